@@ -1,0 +1,109 @@
+// Package api is the HTTP protocol between agents and the server: bodies,
+// headers, limits and error codes. docs/protocol.md describes the routes.
+//
+// Both sides ignore JSON fields that they do not know.
+package api
+
+import (
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/core"
+)
+
+// Protocol is the version that this release speaks.
+const Protocol = 1
+
+// Headers of signed-in requests and their answers.
+const (
+	// HeaderEpoch carries the space's epoch in every answer. One in the body is newer.
+	HeaderEpoch = "Craft-Epoch"
+	// HeaderKnownCommit names the newest commit that the client knows. If the space
+	// has no such commit, the answer is CodeResyncRequired with Diverged set.
+	HeaderKnownCommit = "Craft-Known-Commit"
+)
+
+// Limits that every server of this protocol version has.
+const (
+	MaxJSONBytes  = 1 << 20
+	MaxCommitOps  = 1000
+	MaxIDs        = 10_000   // in one list of blob IDs, and blobs in one batch
+	MaxBatchBytes = 32 << 20 // in one batch upload, framing included
+	MaxPageNodes  = 5000
+	MaxWait       = 60 * time.Second
+)
+
+// Info answers GET /api/info.
+type Info struct {
+	Product     string   `json:"product"`
+	MinProtocol int      `json:"min_protocol"`
+	MaxProtocol int      `json:"max_protocol"`
+	Chunkers    []string `json:"chunkers"`
+	Limits      Limits   `json:"limits"`
+}
+
+// Product is the value of [Info.Product].
+const Product = "craft-cloud"
+
+// Limits are a server's bounds, for clients that do not link this package.
+type Limits struct {
+	ChunkBytes int64 `json:"chunk_bytes"`
+	FileBytes  int64 `json:"file_bytes"`
+	BatchBytes int64 `json:"batch_bytes"`
+	JSONBytes  int64 `json:"json_bytes"`
+	CommitOps  int   `json:"commit_ops"`
+	IDs        int   `json:"ids"`
+	PageNodes  int   `json:"page_nodes"`
+	Depth      int   `json:"depth"`
+}
+
+// LoginRequest is the body of POST /auth/login.
+type LoginRequest struct {
+	Username   string `json:"username"`
+	Password   string `json:"password"`
+	DeviceName string `json:"device_name"`
+}
+
+// LoginResponse holds a token that is shown only once.
+type LoginResponse struct {
+	DeviceID core.DeviceID `json:"device_id"`
+	Token    string        `json:"token"`
+}
+
+// Space answers GET /space.
+type Space struct {
+	ID       core.SpaceID `json:"id"`
+	Root     core.NodeID  `json:"root"`
+	Username string       `json:"username"`
+	core.Position
+}
+
+// Page answers GET /tree and GET /changes. Its Position is the head as it was read.
+type Page struct {
+	core.Position
+	Nodes []core.Node  `json:"nodes"`
+	Next  *core.Cursor `json:"next,omitempty"` // absent on the last page
+}
+
+// IDList is the body of POST /chunks/missing, /chunks/download and /manifests/download.
+type IDList struct {
+	IDs []core.BlobID `json:"ids"`
+}
+
+// Missing answers POST /chunks/missing.
+type Missing struct {
+	Missing []core.BlobID `json:"missing"`
+}
+
+// Device is one sign-in of an account.
+type Device struct {
+	ID       core.DeviceID `json:"id"`
+	Name     string        `json:"name"`
+	Created  time.Time     `json:"created"`
+	LastUsed time.Time     `json:"last_used"`
+	Current  bool          `json:"current"` // it made this request
+}
+
+// Devices answers GET /devices.
+type Devices struct {
+	Devices []Device `json:"devices"`
+}

@@ -1,0 +1,54 @@
+package core
+
+import (
+	"context"
+	"iter"
+)
+
+// BlobKind tells the two uses of a blob apart.
+type BlobKind uint8
+
+// The kinds of blob. The numbers are stored and sent.
+const (
+	BlobChunk    BlobKind = 1
+	BlobManifest BlobKind = 2
+)
+
+func (k BlobKind) String() string {
+	if k == BlobManifest {
+		return "manifest"
+	}
+	return "chunk"
+}
+
+// Blob is a chunk or a manifest with its bytes.
+type Blob struct {
+	Kind BlobKind
+	ID   BlobID
+	Data []byte
+}
+
+// Key names an object in a [BlobBackend]: segments of lower-case ASCII letters,
+// digits and hyphens, joined by slashes. No key is a folder of another.
+type Key string
+
+// BlobBackend keeps opaque bytes under keys. It knows nothing of hashes or
+// packs: the server checks all that it reads. It is safe for concurrent use.
+type BlobBackend interface {
+	// Put stores data whole or not at all, and durably once it returns nil.
+	// It is safe to repeat, and does not keep data after it returns.
+	Put(ctx context.Context, key Key, data []byte) error
+	// Get fills all of into from the object, starting at offset, or fails.
+	// The error is ErrNotFound if, and only if, there is no such object.
+	Get(ctx context.Context, key Key, offset int64, into []byte) error
+	// Delete removes an object. An absent key is a success.
+	Delete(ctx context.Context, key Key) error
+	// List yields every finished Put whose key starts with prefix, in any order.
+	List(ctx context.Context, prefix Key) iter.Seq2[Object, error]
+}
+
+// Object is an entry in a listing.
+type Object struct {
+	Key  Key
+	Size int64
+}
