@@ -64,10 +64,39 @@ func Cut(data []byte) int {
 // roll feeds data to the hash until a byte takes it below limit. It returns how
 // many bytes it used, and the hash after them.
 func roll(h uint64, data []byte, limit uint64) (int, uint64) {
-	for i, b := range data {
-		if h = h<<1 + gear[b]; h < limit {
+	// Pass over blocks that hold no boundary, then find its exact place.
+	i := 0
+	for table := &gear; i < len(data)-7; i += 8 {
+		block := data[i : i+8]
+		h1, h2 := rollTwo(h, table[block[0]], table[block[1]])
+		if h1 < limit || h2 < limit {
+			break
+		}
+		h3, h4 := rollTwo(h2, table[block[2]], table[block[3]])
+		if h3 < limit || h4 < limit {
+			break
+		}
+		h5, h6 := rollTwo(h4, table[block[4]], table[block[5]])
+		if h5 < limit || h6 < limit {
+			break
+		}
+		h7, h8 := rollTwo(h6, table[block[6]], table[block[7]])
+		if h7 < limit || h8 < limit {
+			break
+		}
+		h = h8
+	}
+	for ; i < len(data); i++ {
+		if h = h<<1 + gear[data[i]]; h < limit {
 			return i + 1, h
 		}
 	}
 	return len(data), h
+}
+
+// rollTwo returns the hash after each of two bytes, given their gear words. The
+// second does not wait for the first, which halves the chain of dependent
+// instructions that sets the loop's pace.
+func rollTwo(h, a, b uint64) (first, second uint64) {
+	return h<<1 + a, h<<2 + (a<<1 + b)
 }
