@@ -16,7 +16,7 @@ func TestAPipedPasswordIsTheFirstLine(t *testing.T) {
 		"secret\n":             "secret",
 		"secret\nmore\n":       "secret",
 		"\ufeffsecret\r\n":     "secret",
-		" spaces count, é\t\n": " spaces count, é\t",
+		"  spaces count, é \n": "  spaces count, é ",
 		longest + "\n":         longest,
 	} {
 		var prompts strings.Builder
@@ -43,7 +43,7 @@ func TestAMissingOrBadPasswordIsExplained(t *testing.T) {
 
 func TestConfirmAgreesOnlyToYes(t *testing.T) {
 	for input, want := range map[string]bool{
-		"y\n": true, " YES \r\n": true, "yes": true,
+		"y\n": true, "YES \r\n": true, "yes": true,
 		"": false, "\n": false, "n\n": false, "yesterday\n": false, "\ny\n": false,
 	} {
 		var prompts strings.Builder

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -16,6 +17,7 @@ type pty struct {
 	t             *testing.T
 	tty, keyboard *os.File
 	onPrompt      []func()
+	typing        sync.WaitGroup
 }
 
 func openPty(t *testing.T) *pty {
@@ -46,12 +48,12 @@ func (p *pty) Write(text []byte) (int, error) {
 	if strings.HasSuffix(string(text), ": ") {
 		answer := p.onPrompt[0]
 		p.onPrompt = p.onPrompt[1:]
-		go func() {
+		p.typing.Go(func() {
 			for p.echoes() {
 				time.Sleep(time.Millisecond)
 			}
 			answer()
-		}()
+		})
 	}
 	return len(text), nil
 }
@@ -64,6 +66,7 @@ func (p *pty) willType(lines ...string) {
 
 func (p *pty) checkRestored() {
 	p.t.Helper()
+	p.typing.Wait()
 	if !p.echoes() {
 		p.t.Error("the terminal was left without echo")
 	}

@@ -47,11 +47,11 @@ type listing map[string]state
 // look lists a folder. It leaves out what it cannot read or what vanishes meanwhile.
 func look(folder string) listing {
 	found := listing{}
-	_ = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, _ error) error {
 		switch {
 		case path == names.Private:
 			return fs.SkipDir
-		case err != nil || path == ".":
+		case path == ".":
 		case entry.IsDir():
 			found[path+"/"] = state{exists: true}
 		default:

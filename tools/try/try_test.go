@@ -49,9 +49,6 @@ func TestCleanUpKeepsOnlyTheUsersFiles(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if tc.kept {
-			t.Cleanup(func() { os.RemoveAll(w.root) })
-		}
 		file := filepath.Join(w.root, tc.path)
 		if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
 			t.Fatal(err)
