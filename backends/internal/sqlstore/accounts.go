@@ -1,0 +1,102 @@
+package sqlstore
+
+import (
+	"context"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/core"
+)
+
+const (
+	userColumns   = `users.id, users.name, password_hash, admin, space, users.created`
+	deviceColumns = `devices.id, owner, devices.name, token_hash, devices.created, last_used`
+)
+
+func userFields(u *core.User) fields {
+	return fields{idField(u.ID[:]), &u.Name, &u.PasswordHash, &u.Admin, idField(u.Space[:]), timeField{&u.Created}}
+}
+
+func deviceFields(d *core.Device) fields {
+	return fields{idField(d.ID[:]), idField(d.User[:]), &d.Name, idField(d.Token[:]), timeField{&d.Created}, timeField{&d.LastUsed}}
+}
+
+func (s *Store) CreateUser(ctx context.Context, user core.User, space core.Space) error {
+	return s.transact(ctx, Write, "create user", func(tx txn) error {
+		if err := tx.createSpace(space); err != nil {
+			return err
+		}
+		return tx.exec(`
+			INSERT INTO users (id, name, password_hash, admin, space, created)
+			VALUES ($1, $2, $3, $4, $5, $6)`,
+			args{user.ID[:], user.Name, user.PasswordHash, user.Admin, user.Space[:], user.Created.UnixMicro()})
+	})
+}
+
+func (s *Store) UserByName(ctx context.Context, name string) (core.User, error) {
+	return fetch(ctx, s, Read, "find user", func(tx txn, user *core.User) error {
+		return tx.one(`SELECT `+userColumns+` FROM users WHERE name = $1`, args{name}, userFields(user)...)
+	})
+}
+
+func (s *Store) Users(ctx context.Context) ([]core.User, error) {
+	return fetch(ctx, s, Read, "list users", func(tx txn, users *[]core.User) error {
+		return collect(tx, `SELECT `+userColumns+` FROM users ORDER BY name`, nil, userFields, users)
+	})
+}
+
+func (s *Store) SetPasswordHash(ctx context.Context, user core.UserID, hash string) error {
+	return s.transact(ctx, Write, "set password", func(tx txn) error {
+		return tx.update(`UPDATE users SET password_hash = $2 WHERE id = $1`, args{user[:], hash})
+	})
+}
+
+func (s *Store) CreateDevice(ctx context.Context, device core.Device) error {
+	return s.transact(ctx, Write, "create device", func(tx txn) error {
+		return tx.exec(`
+			INSERT INTO devices (id, owner, name, token_hash, created, last_used)
+			VALUES ($1, $2, $3, $4, $5, $6)`,
+			args{device.ID[:], device.User[:], device.Name, device.Token[:], device.Created.UnixMicro(), device.LastUsed.UnixMicro()})
+	})
+}
+
+func (s *Store) DeviceByToken(ctx context.Context, token core.TokenHash) (core.Device, core.User, error) {
+	type signIn struct {
+		device core.Device
+		user   core.User
+	}
+	found, err := fetch(ctx, s, Read, "find device", func(tx txn, found *signIn) error {
+		return tx.one(`
+			SELECT `+deviceColumns+`, `+userColumns+`
+			FROM devices JOIN users ON users.id = owner
+			WHERE token_hash = $1 AND revoked IS NULL`,
+			args{token[:]}, append(deviceFields(&found.device), userFields(&found.user)...)...)
+	})
+	return found.device, found.user, err
+}
+
+func (s *Store) Devices(ctx context.Context, user core.UserID) ([]core.Device, error) {
+	return fetch(ctx, s, Read, "list a user's devices", func(tx txn, devices *[]core.Device) error {
+		if err := tx.one(`SELECT 1 FROM users WHERE id = $1`, args{user[:]}, new(int)); err != nil {
+			return err
+		}
+		return collect(tx, `
+			SELECT `+deviceColumns+` FROM devices
+			WHERE owner = $1 AND revoked IS NULL ORDER BY created, id`,
+			args{user[:]}, deviceFields, devices)
+	})
+}
+
+func (s *Store) TouchDevice(ctx context.Context, device core.DeviceID, at time.Time) error {
+	return s.transact(ctx, WriteLosable, "touch device", func(tx txn) error {
+		return tx.update(`
+			UPDATE devices SET last_used = CASE WHEN last_used < $2 THEN $2 ELSE last_used END
+			WHERE id = $1 AND revoked IS NULL`,
+			args{device[:], at.UnixMicro()})
+	})
+}
+
+func (s *Store) RevokeDevice(ctx context.Context, device core.DeviceID, at time.Time) error {
+	return s.transact(ctx, Write, "revoke device", func(tx txn) error {
+		return tx.update(`UPDATE devices SET revoked = $2 WHERE id = $1 AND revoked IS NULL`, args{device[:], at.UnixMicro()})
+	})
+}

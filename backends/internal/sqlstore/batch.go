@@ -1,0 +1,61 @@
+package sqlstore
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// batchWidths are how many items one statement takes. With few widths there are
+// few texts, so each stays prepared.
+var batchWidths = [...]int{64, 8, 1}
+
+// batch is a statement over a list of items, written out once for each width.
+type batch [len(batchWidths)]string
+
+var sharedPlaceholder = regexp.MustCompile(`\$\d+`)
+
+// newBatch expands a template. The part in braces is repeated for each item,
+// with commas between. Each ? in it is a value of that item, and $1, $2 and so
+// on are shared by all: "a = $1 AND b IN ({?})" becomes "a = $1 AND b IN ($2, $3)".
+func newBatch(template string) batch {
+	before, rest, _ := strings.Cut(template, "{")
+	item, after, _ := strings.Cut(rest, "}")
+	shared := sharedPlaceholder.FindAllString(template, -1)
+	slices.Sort(shared)
+	lastShared := len(slices.Compact(shared))
+
+	var b batch
+	for i, width := range batchWidths {
+		parts := strings.Split(item+strings.Repeat(", "+item, width-1), "?")
+		for n := 1; n < len(parts); n++ {
+			parts[n] = "$" + strconv.Itoa(lastShared+n) + parts[n]
+		}
+		b[i] = before + strings.Join(parts, "") + after
+	}
+	return b
+}
+
+// inBatches calls run with statements that together cover every item, in order.
+// add appends one item's values.
+func inBatches[T any](b batch, shared args, items []T, add func(args, *T) args, run func(query string, values args) error) error {
+	values := slices.Clone(shared)
+	for i, width := range batchWidths {
+		for ; len(items) >= width; items = items[width:] {
+			values = values[:len(shared)]
+			for n := range width {
+				values = add(values, &items[n])
+			}
+			if err := run(b[i], values); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// scanning is a run function for [inBatches] that reads rows as [txn.each] does.
+func (t txn) scanning(into fields, found func()) func(string, args) error {
+	return func(query string, values args) error { return t.each(query, values, into, found) }
+}

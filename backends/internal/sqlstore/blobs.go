@@ -1,0 +1,113 @@
+package sqlstore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/core"
+)
+
+var (
+	insertBlobs = newBatch(`
+		INSERT INTO blobs (space, pack, touched, kind, id, pack_offset, pack_length, size)
+		VALUES {($1, $2, $3, ?, ?, ?, ?, ?)}
+		ON CONFLICT (space, kind, id) DO UPDATE SET touched = excluded.touched
+		WHERE blobs.touched < excluded.touched`)
+	selectBlobs = newBatch(`
+		SELECT id, pack, pack_offset, pack_length, size, touched FROM blobs
+		WHERE space = $1 AND kind = $2 AND id IN ({?})`)
+	updateTouched = newBatch(`
+		UPDATE blobs SET touched = CASE WHEN touched < $3 THEN $3 ELSE touched END
+		WHERE space = $1 AND kind = $2 AND id IN ({?})`)
+)
+
+func (s *Store) BeginPack(ctx context.Context, pack core.Pack) error {
+	return s.transact(ctx, WriteLosable, "begin pack", func(tx txn) error {
+		return tx.exec(`INSERT INTO packs (id, space, state, size, created) VALUES ($1, $2, 'pending', $3, $4)`,
+			args{pack.ID[:], pack.Space[:], pack.Size, pack.Created.UnixMicro()})
+	})
+}
+
+func (s *Store) IndexPack(ctx context.Context, pack core.PackID, entries []core.BlobEntry, at time.Time) error {
+	entries = distinct(entries, func(a, b core.BlobEntry) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), compareBlobIDs(a.ID, b.ID))
+	})
+	addEntry := func(values args, e *core.BlobEntry) args {
+		return append(values, int64(e.Kind), e.ID[:], e.Offset, e.Length, e.Size)
+	}
+	return s.transact(ctx, Write, "index pack", func(tx txn) error {
+		var space core.SpaceID
+		err := tx.one(`UPDATE packs SET state = 'indexed' WHERE id = $1 AND state = 'pending' RETURNING space`,
+			args{pack[:]}, idField(space[:]))
+		if errors.Is(err, core.ErrNotFound) {
+			return fmt.Errorf("%s is not pending: %w", pack, core.ErrStale)
+		}
+		if err != nil {
+			return err
+		}
+		return inBatches(insertBlobs, args{space[:], pack[:], at.UnixMicro()}, entries, addEntry, tx.exec)
+	})
+}
+
+func (s *Store) FindBlobs(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error) {
+	return fetch(ctx, s, Read, "find blobs", func(tx txn, entries *[]core.BlobEntry) error {
+		return tx.findBlobs(space, kind, ids, func(entry core.BlobEntry, _ time.Time) {
+			*entries = append(*entries, entry)
+		})
+	})
+}
+
+// TouchBlobs looks before it writes, so that asking about blobs that are new, or
+// already touched, waits for neither the writer nor the disk.
+func (s *Store) TouchBlobs(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID, at time.Time) ([]core.BlobEntry, error) {
+	var safe []core.BlobEntry
+	var due []core.BlobID
+	err := s.transact(ctx, Read, "touch blobs", func(tx txn) error {
+		return tx.findBlobs(space, kind, ids, func(entry core.BlobEntry, touched time.Time) {
+			if touched.UnixMicro() < at.UnixMicro() {
+				due = append(due, entry.ID)
+			} else {
+				safe = append(safe, entry)
+			}
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(due) == 0 {
+		return safe, nil
+	}
+	return fetch(ctx, s, Write, "touch blobs", func(tx txn, entries *[]core.BlobEntry) error {
+		if _, err := tx.touchBlobs(space, kind, due, at); err != nil {
+			return err
+		}
+		// Until now nothing protected them, so they may have moved or gone.
+		*entries = slices.Grow(safe, len(due))
+		return tx.findBlobs(space, kind, due, func(entry core.BlobEntry, _ time.Time) {
+			*entries = append(*entries, entry)
+		})
+	})
+}
+
+func (t txn) findBlobs(space core.SpaceID, kind core.BlobKind, ids []core.BlobID, found func(entry core.BlobEntry, touched time.Time)) error {
+	entry := core.BlobEntry{Kind: kind}
+	var touched time.Time
+	into := fields{idField(entry.ID[:]), idField(entry.Pack[:]), &entry.Offset, &entry.Length, &entry.Size, timeField{&touched}}
+	return inBatches(selectBlobs, args{space[:], int64(kind)}, distinct(ids, compareBlobIDs), addBlobID,
+		t.scanning(into, func() { found(entry, touched) }))
+}
+
+// touchBlobs returns how many of ids, which must be distinct, the space holds.
+func (t txn) touchBlobs(space core.SpaceID, kind core.BlobKind, ids []core.BlobID, at time.Time) (held int, err error) {
+	err = inBatches(updateTouched, args{space[:], int64(kind), at.UnixMicro()}, ids, addBlobID,
+		func(query string, values args) error {
+			matched, err := t.count(query, values)
+			held += int(matched)
+			return err
+		})
+	return held, err
+}

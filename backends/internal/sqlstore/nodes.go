@@ -1,0 +1,44 @@
+package sqlstore
+
+import (
+	"context"
+
+	"github.com/craft-cloud/craft-cloud/core"
+)
+
+// nodeColumns are those that the tables nodes and history share.
+const nodeColumns = `seq, changed, id, parent, name, kind, deleted,
+	version, previous, manifest, size, mtime_ns, exec, device, epoch`
+
+func nodeFields(n *core.Node) fields {
+	v := &n.Version
+	return fields{
+		&n.Seq, timeField{&n.Changed}, idField(n.ID[:]), idField(n.Parent[:]), &n.Name, (*string)(&n.Kind), &n.Deleted,
+		idField(v.ID[:]), idField(v.Previous[:]), idField(v.Manifest[:]), &v.Size, &v.ModTime, &v.Exec,
+		idField(v.Device[:]), idField(v.Epoch[:]),
+	}
+}
+
+func (s *Store) ListNodes(ctx context.Context, space core.SpaceID, query core.NodeQuery) (core.NodePage, error) {
+	return fetch(ctx, s, Read, "list a space's nodes", func(tx txn, page *core.NodePage) error {
+		if err := tx.readSpace(space, &page.Space); err != nil {
+			return err
+		}
+		return collect(tx, `
+			SELECT `+nodeColumns+` FROM nodes
+			WHERE space = $1 AND (seq, id) > ($2, $3) AND ($4 OR NOT deleted)
+			ORDER BY seq, id LIMIT CAST($5 AS BIGINT)`, // Given a bare $5, SQLite plans again for each value.
+			args{space[:], query.After.Seq, query.After.Node[:], query.Deleted, max(query.Limit, 0)},
+			nodeFields, &page.Nodes)
+	})
+}
+
+func (s *Store) NodeHistory(ctx context.Context, space core.SpaceID, node core.NodeID) ([]core.Node, error) {
+	return fetch(ctx, s, Read, "read a node's history", func(tx txn, states *[]core.Node) error {
+		if err := tx.readSpace(space, new(core.Space)); err != nil {
+			return err
+		}
+		return collect(tx, `SELECT `+nodeColumns+` FROM history WHERE space = $1 AND id = $2 ORDER BY seq DESC`,
+			args{space[:], node[:]}, nodeFields, states)
+	})
+}

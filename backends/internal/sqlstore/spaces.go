@@ -1,0 +1,60 @@
+package sqlstore
+
+import (
+	"context"
+
+	"github.com/craft-cloud/craft-cloud/core"
+)
+
+const spaceColumns = `id, root, epoch, head_seq, head_commit, head_time, oldest_seq`
+
+func spaceFields(s *core.Space) fields {
+	head := &s.Head
+	return fields{
+		idField(s.ID[:]), idField(s.Root[:]),
+		idField(head.Epoch[:]), &head.Seq, idField(head.Commit[:]), timeField{&head.Time},
+		&s.OldestSeq,
+	}
+}
+
+func (t txn) createSpace(s core.Space) error {
+	head := s.Head
+	return t.exec(`INSERT INTO spaces (`+spaceColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		args{s.ID[:], s.Root[:], head.Epoch[:], head.Seq, orNull(head.Commit[:]), head.Time.UnixMicro(), s.OldestSeq})
+}
+
+func (t txn) readSpace(id core.SpaceID, into *core.Space) error {
+	return t.one(`SELECT `+spaceColumns+` FROM spaces WHERE id = $1`, args{id[:]}, spaceFields(into)...)
+}
+
+func (s *Store) Space(ctx context.Context, space core.SpaceID) (core.Space, error) {
+	return fetch(ctx, s, Read, "find space", func(tx txn, found *core.Space) error {
+		return tx.readSpace(space, found)
+	})
+}
+
+func (s *Store) Spaces(ctx context.Context) ([]core.Space, error) {
+	return fetch(ctx, s, Read, "list spaces", func(tx txn, spaces *[]core.Space) error {
+		return collect(tx, `SELECT `+spaceColumns+` FROM spaces ORDER BY id`, nil, spaceFields, spaces)
+	})
+}
+
+func (s *Store) SetEpoch(ctx context.Context, space core.SpaceID, epoch core.Epoch) error {
+	err := s.transact(ctx, Write, "set a space's epoch", func(tx txn) error {
+		return tx.update(`UPDATE spaces SET epoch = $2 WHERE id = $1`, args{space[:], epoch[:]})
+	})
+	if err == nil {
+		s.waiters.wake(space)
+	}
+	return err
+}
+
+func (s *Store) FindCommit(ctx context.Context, space core.SpaceID, commit core.CommitID) (core.Position, error) {
+	return fetch(ctx, s, Read, "find commit", func(tx txn, at *core.Position) error {
+		at.Commit = commit
+		return tx.one(`
+			SELECT epoch, seq, committed FROM commits JOIN spaces ON spaces.id = space
+			WHERE space = $1 AND commits.id = $2`,
+			args{space[:], commit[:]}, idField(at.Epoch[:]), &at.Seq, timeField{&at.Time})
+	})
+}
