@@ -61,6 +61,8 @@ type FsTraits struct {
 	TrustedTimes bool
 	// SeesWriters is set if [File.HasWriter] can tell.
 	SeesWriters bool
+	// UniqueIDs is set if a new file does not get the [FileID] of one deleted a moment before.
+	UniqueIDs bool
 }
 
 // EntryType is what a directory entry is.

@@ -2,6 +2,7 @@ package names
 
 import (
 	"cmp"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -33,6 +34,13 @@ func Conflict(name string, isDir bool, device string, at time.Time, attempt int)
 		ext = ""
 	}
 	return shorten(strings.TrimSuffix(name, ext), room-len(ext)) + label + ext
+}
+
+var conflictLabel = regexp.MustCompile(` \(conflict, .+, \d{4}-\d\d-\d\d \d\d-\d\d(, \d+)?\)`)
+
+// IsConflict reports whether a name is one that [Conflict] gives.
+func IsConflict(name string) bool {
+	return strings.Contains(name, " (conflict, ") && conflictLabel.MatchString(name)
 }
 
 // extension returns the last dot and what follows it. The dots that start a name

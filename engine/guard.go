@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/engine/tree"
+)
+
+// The mass-delete guard trips on more than guardCount files, or on more than
+// guardShare of the synced ones if they are at least guardFloor, within guardBurst.
+const (
+	guardCount = 500
+	guardShare = 0.2
+	guardFloor = 10
+	guardBurst = time.Minute
+)
+
+// direction is which way a change travels.
+type direction uint8
+
+const (
+	up direction = iota
+	down
+)
+
+// guard holds back deletions that look like an accident, until they are approved.
+// A file that is emptied counts as deleted.
+type guard struct {
+	trees    *tree.Trees
+	doomed   map[core.NodeID]direction
+	approved map[core.NodeID]bool
+	passed   [2][]time.Time // when each recent deletion went through
+}
+
+func newGuard(t *tree.Trees) guard {
+	return guard{trees: t, doomed: map[core.NodeID]direction{}, approved: map[core.NodeID]bool{}}
+}
+
+// judge reports whether syncing a node would delete or empty a file, and on which side.
+func (g *guard) judge(id core.NodeID) (direction, bool) {
+	t := g.trees
+	local, synced, remote := t.Local.Get(id), t.Synced.Get(id), t.Remote.Get(id)
+	if synced == nil || synced.Dir {
+		return 0, false
+	}
+	keptHere := local != nil && (local.Unread() || local.Content() == synced.Content)
+	switch {
+	case local == nil:
+		return up, remote != nil && remote.Content == synced.Content && len(t.Holders(id)) == 0
+	case remote == nil:
+		// One that only makes room for its successor does not wait.
+		return down, keptHere && local.Place == synced.Place && !t.RemoteHasPath(t.LocalPath(id))
+	case synced.Size > 0 && local.Stat.Size == 0:
+		return up, remote.Content == synced.Content
+	}
+	return down, keptHere && synced.Size > 0 && remote.Size == 0
+}
+
+// note keeps the count right for a node that has changed.
+func (g *guard) note(id core.NodeID) {
+	if way, doomed := g.judge(id); doomed {
+		g.doomed[id] = way
+		return
+	}
+	delete(g.doomed, id)
+	delete(g.approved, id)
+	g.trees.Guarded.Delete(id)
+}
+
+// review decides which deletions wait. Those that have not settled count too, so
+// that the first files of a large delete do not slip through. While any wait, so
+// do later ones that go the same way.
+func (g *guard) review(now time.Time) {
+	var fresh [2][]core.NodeID
+	var waiting, ripe [2]bool
+	for id, way := range g.doomed {
+		switch {
+		case g.trees.Guarded.Has(id):
+			waiting[way] = true
+		case !g.approved[id]:
+			fresh[way], ripe[way] = append(fresh[way], id), ripe[way] || !g.trees.Settling[id]
+		}
+	}
+	for way, ids := range fresh {
+		g.passed[way] = slices.DeleteFunc(g.passed[way], func(at time.Time) bool { return now.Sub(at) > guardBurst })
+		count, total := len(ids)+len(g.passed[way]), g.trees.SyncedFiles()+len(g.passed[way])
+		if ripe[way] && (waiting[way] || count > guardCount || count >= guardFloor && float64(count) > guardShare*float64(total)) {
+			slices.SortFunc(ids, core.NodeID.Compare)
+			for _, id := range ids {
+				g.trees.Guarded.Put(id, struct{}{})
+			}
+		}
+	}
+}
+
+// pass counts a node's change towards the burst, if it was a deletion that nobody approved.
+func (g *guard) pass(id core.NodeID, now time.Time) {
+	if way, doomed := g.doomed[id]; doomed && !g.approved[id] {
+		g.passed[way] = append(g.passed[way], now)
+	}
+	delete(g.doomed, id)
+}
+
+// Approve lets the deletions in a set go, and reports whether that set is one
+// that waits. Any that have come since have changed the set's name, so nothing is
+// approved unseen.
+func (e *Engine) Approve(name string) bool {
+	t := e.trees
+	var ids []core.NodeID
+	if guarded := t.Guarded.IDs(); e.setName(guarded) == name {
+		ids = guarded
+	} else if held := e.heldDeletes(); e.setName(held) == name {
+		ids = held
+	}
+	for _, id := range ids {
+		e.guard.approved[id] = true
+		t.Guarded.Delete(id)
+		if trace := t.Traces.Get(id); trace != nil {
+			released := *trace
+			released.HeldBy = nil
+			t.Traces.Put(id, released)
+		}
+	}
+	return len(ids) > 0
+}

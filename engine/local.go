@@ -1,0 +1,269 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/engine/observe"
+	"github.com/craft-cloud/craft-cloud/engine/plan"
+	"github.com/craft-cloud/craft-cloud/engine/transfer"
+	"github.com/craft-cloud/craft-cloud/engine/tree"
+)
+
+var errNoFreeName = errors.New("every conflict name for this minute is taken")
+
+// workLocally carries out every step that does not change the server. Those that
+// do stay on the agenda.
+func (e *Engine) workLocally(ctx context.Context) error {
+	for progress := true; progress; {
+		progress = false
+		var destructive []plan.Step
+		for _, id := range e.trees.Agenda.Take() {
+			e.guard.note(id)
+			step, advanced, err := e.advance(ctx, id)
+			if progress = progress || advanced; err != nil {
+				e.reconsiderAll()
+				return err
+			}
+			if step.Op != plan.None {
+				destructive = append(destructive, step)
+			}
+		}
+		e.guard.review(e.Now())
+		destroyed, err := e.destroy(ctx, destructive)
+		if err != nil {
+			return err
+		}
+		progress = progress || destroyed
+	}
+	return nil
+}
+
+// reconsiderAll refills an agenda that a failure left half read.
+func (e *Engine) reconsiderAll() {
+	for _, ids := range [][]core.NodeID{e.trees.Remote.IDs(), e.trees.Local.IDs(), e.trees.Synced.IDs()} {
+		for _, id := range ids {
+			e.trees.Agenda.Add(id)
+		}
+	}
+}
+
+// advance takes a node's steps for as long as it can. If the next one would
+// destroy a file, it returns that step, for the guard to see first.
+func (e *Engine) advance(ctx context.Context, id core.NodeID) (destructive plan.Step, advanced bool, err error) {
+	for !e.problems.retry.has(id) {
+		switch step := plan.Next(e.trees, id); {
+		case step.Op == plan.None:
+			e.finished(id)
+		case step.Op == plan.Wait && step.Cause == plan.Unsure:
+			// Whatever ends this wait puts the node back on the agenda.
+		case step.Op == plan.Wait, step.Op.OnServer():
+			e.trees.Agenda.Add(id)
+		case step.Op == plan.Read:
+			e.transfers.queueUp(id, e.trees.Local.Get(id).Stat.Size)
+		case e.arrivesIgnored(step):
+		case step.Op == plan.Land && !e.downloaded(id):
+			e.transfers.queueDown(id, e.trees.Remote.Get(id).Size)
+		case e.destroysFile(step):
+			e.trees.Agenda.Add(id)
+			return step, advanced, nil
+		default:
+			// A conflict name must not be mistaken, after a crash, for a move of the node it was parted from.
+			if step.Op == plan.AsideLocal && e.unsaved.detached {
+				if err := e.save(ctx); err != nil {
+					return plan.Step{}, advanced, err
+				}
+			}
+			if e.take(id, step) {
+				advanced = true
+				continue
+			}
+		}
+		break
+	}
+	return plan.Step{}, advanced, nil
+}
+
+// finished drops all that was kept for a node whose trees agree.
+func (e *Engine) finished(id core.NodeID) {
+	e.problems.clear(id)
+	delete(e.trees.Refused, id)
+	delete(e.readiness.lastChange, id)
+	delete(e.transfers.suspects, id)
+	e.transfers.discard(id)
+}
+
+// arrivesIgnored reports whether a step would bring something that the next scan ignores.
+func (e *Engine) arrivesIgnored(step plan.Step) bool {
+	return step.Op == plan.Land && observe.Ignores(step.To.Name, core.TypeFile) != tree.Known ||
+		step.Op == plan.MakeLocal && observe.Ignores(step.To.Name, core.TypeDir) != tree.Known
+}
+
+func (e *Engine) destroysFile(step plan.Step) bool {
+	local := e.trees.Local.Get(step.Node)
+	return (step.Op == plan.Land || step.Op == plan.RemoveLocal) && local != nil && !local.Dir()
+}
+
+// take carries out a step that the node id asked for, and reports whether it worked.
+func (e *Engine) take(id core.NodeID, step plan.Step) bool {
+	t := e.trees
+	var out plan.Outcome
+	var err error
+	switch step.Op {
+	case plan.Agree:
+		if step.Cause == plan.MoveUndone {
+			e.Log.Warn("a move is undone: with one made elsewhere it would put a folder inside itself", "path", t.LocalPath(step.Node))
+		}
+	case plan.Detach:
+		out.NewID, e.unsaved.detached = e.newNodeID(), true
+	case plan.MakeLocal:
+		out.Local, err = e.makeFolder(step.To)
+	case plan.Land:
+		out.Local, err = e.landNew(step)
+	case plan.AsideLocal:
+		step.To, out.Local, err = e.setAside(step)
+	case plan.MoveLocal:
+		if out.Local, err = e.move(step); errors.Is(err, core.ErrOtherVolume) {
+			plan.Split(t, step.Node, e.newNodeID())
+			return true
+		}
+	case plan.RemoveLocal:
+		err = e.removeFolder(step.Node)
+	}
+	if err != nil {
+		e.stumble(id, err, e.pathsOf(step)...)
+		return false
+	}
+	e.record(step, out)
+	return true
+}
+
+func (e *Engine) record(step plan.Step, out plan.Outcome) {
+	e.needsNameFlush(step.Node)
+	plan.Record(e.trees, step, out)
+	e.needsNameFlush(step.Node)
+	e.problems.clear(step.Node)
+	e.tally.countLocal(step)
+	// An entry that has changed hands keeps its wait to be read again.
+	for _, id := range []core.NodeID{step.Node, out.NewID} {
+		if local := e.trees.Local.Get(id); local != nil && local.Racy {
+			e.readiness.recheck.set(id, certainFrom(local.Stat))
+		}
+	}
+}
+
+// pathsOf returns the paths that a step relies on.
+func (e *Engine) pathsOf(step plan.Step) (paths []core.Path) {
+	if e.trees.Local.Has(step.Node) {
+		paths = append(paths, e.trees.LocalPath(step.Node))
+	}
+	if step.To.Name != "" {
+		paths = append(paths, e.trees.PathOf(step.To))
+	}
+	return paths
+}
+
+func (e *Engine) makeFolder(place core.Place) (tree.Local, error) {
+	path := e.trees.PathOf(place)
+	if err := e.Disk.Mkdir(path); err != nil {
+		return tree.Local{}, err
+	}
+	stat, err := e.Disk.Stat(path)
+	if err == nil && stat.Type != core.TypeDir {
+		err = core.ErrNotDir
+	}
+	stat.ModTime, stat.ChangeTime = 0, 0
+	return tree.Local{Place: place, Stat: stat}, err
+}
+
+func (e *Engine) setAside(step plan.Step) (core.Place, tree.Local, error) {
+	local := e.trees.Local.Get(step.Node)
+	var free bool
+	if step.To, free = plan.AsidePlace(e.trees, local.Place, local.Dir(), e.Device, e.Now()); !free {
+		return step.To, tree.Local{}, errNoFreeName
+	}
+	moved, err := e.move(step)
+	if err == nil && step.Cause == plan.Collision {
+		e.Log.Warn("conflict: both copies are kept", "path", e.trees.PathOf(local.Place), "yours", step.To.Name)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		e.lookAgain(e.trees.PathOf(step.To))
+	}
+	return step.To, moved, err
+}
+
+func (e *Engine) move(step plan.Step) (tree.Local, error) {
+	local := *e.trees.Local.Get(step.Node)
+	from, to := e.trees.LocalPath(step.Node), e.trees.PathOf(step.To)
+	if err := e.checkUntouched(step.Node); err != nil {
+		return local, err
+	}
+	if err := e.Disk.Rename(from, to); err != nil {
+		return local, err
+	}
+	local.Place = step.To
+	if !local.Dir() {
+		local.Stat = e.statAfterRename(to, local.Stat)
+	}
+	return local, nil
+}
+
+// statAfterRename returns a file's stat with the change time that our rename gave
+// it. If anything else changed, it returns the old one, so that the next look notices.
+func (e *Engine) statAfterRename(path core.Path, before core.Stat) core.Stat {
+	after, err := e.Disk.Stat(path)
+	if err != nil || !tree.SameBytes(before, after) || before.Perm != after.Perm {
+		e.lookAgain(path)
+		return before
+	}
+	return after
+}
+
+// checkUntouched makes sure that a node is as it was last seen, and not being written.
+func (e *Engine) checkUntouched(id core.NodeID) error {
+	local, path := e.trees.Local.Get(id), e.trees.LocalPath(id)
+	stat, err := e.Disk.Stat(path)
+	switch {
+	case err != nil:
+		return err
+	case stat.ID != local.Stat.ID, !local.Dir() && stat != local.Stat:
+		return transfer.ErrChanged
+	case local.Dir():
+		return nil
+	}
+	for _, member := range e.withJournals(id) {
+		if e.hasWriter(e.trees.LocalPath(member)) {
+			return transfer.ErrWriter
+		}
+	}
+	return nil
+}
+
+func (e *Engine) hasWriter(path core.Path) bool {
+	file, err := e.Disk.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return file.HasWriter()
+}
+
+// removeFolder removes a folder that holds nothing but litter.
+func (e *Engine) removeFolder(id core.NodeID) error {
+	if err := e.checkUntouched(id); err != nil {
+		return err
+	}
+	path := e.trees.LocalPath(id)
+	for _, litter := range e.trees.LocalChildren(id) {
+		if err := e.Disk.Remove(e.trees.LocalPath(litter)); err != nil {
+			return err
+		}
+	}
+	if err := e.Disk.RemoveDir(path); err != nil {
+		return err
+	}
+	delete(e.unsaved.folders, path) // its parent's flush covers it
+	return nil
+}

@@ -1,0 +1,186 @@
+// Package plan decides what to do next for a node, given the three trees.
+//
+// It reads no disk, network or clock, so equal trees give equal steps. Content
+// and place are decided apart, and unknown is never read as deleted. A step is
+// valid for the trees that it was made from, whatever order nodes are asked in;
+// [Record] says what it does to them. Asking again after each step leads to trees
+// that agree.
+package plan
+
+import (
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/engine/tree"
+)
+
+// Next returns the next step for a node.
+func Next(t *tree.Trees, id core.NodeID) Step {
+	p := planner{t}
+	step := p.decide(id)
+	if step.Op == Wait && (step.Cause == NameHere || step.Cause == NameThere) && p.waitsInRing(step) {
+		return p.pushAside(step)
+	}
+	return step
+}
+
+type planner struct{ *tree.Trees }
+
+// sides are one node's entries in the three trees. Any may be nil.
+type sides struct {
+	id             core.NodeID
+	local          *tree.Local
+	synced, remote *tree.Node
+}
+
+func (p planner) sides(id core.NodeID) sides {
+	return sides{id, p.Local.Get(id), p.Synced.Get(id), p.Remote.Get(id)}
+}
+
+func (n sides) agreed() bool {
+	if n.local == nil || n.synced == nil || n.remote == nil {
+		return n.local == nil && n.synced == nil && n.remote == nil
+	}
+	return *n.synced == *n.remote && n.local.Place == n.synced.Place && n.local.Content() == n.synced.Content
+}
+
+// pullsMove reports whether the server moved the node and this disk has yet to follow.
+// If both sides moved it, the server's move stands.
+func (n sides) pullsMove() bool {
+	return n.local != nil && n.remote != nil && n.local.Place != n.remote.Place &&
+		(n.synced == nil || n.synced.Place != n.remote.Place)
+}
+
+// pushesMove reports whether the node was moved here, and only here.
+func (n sides) pushesMove() bool {
+	return n.local != nil && n.remote != nil && n.local.Place != n.remote.Place && !n.pullsMove()
+}
+
+func (p planner) decide(id core.NodeID) Step {
+	n := p.sides(id)
+	switch {
+	case n.agreed():
+		return Step{Node: id}
+	case p.Settling[id], n.local != nil && n.local.Unknown != tree.Known:
+		return wait(id, nobody, Unsure)
+	case n.local != nil && !p.vouched(n.local.Parent):
+		return wait(id, nobody, Ordinary)
+	case n.local == nil && n.remote == nil:
+		return Step{Op: Forget, Node: id}
+	case n.synced == nil && n.remote == nil:
+		return p.madeHere(n)
+	case n.synced == nil && n.local == nil:
+		return p.madeThere(n)
+	case n.synced == nil:
+		return madeOnBothSides(n)
+	case n.remote == nil:
+		return p.deletedThere(n)
+	case n.local == nil:
+		return p.deletedHere(n)
+	}
+	place, content := p.decidePlace(n), p.decideContent(n)
+	// A conflict copy goes beside the node, so it lets the place go first.
+	if place.Op == None || place.Op == Wait && content.Op != None && content.Op != Wait {
+		return content
+	}
+	return place
+}
+
+// vouched reports whether the scan vouches for a local entry and all above it.
+func (p planner) vouched(id core.NodeID) bool {
+	for above, local := range p.LastSeen(id) {
+		if local.Unknown != tree.Known || p.Settling[above] {
+			return false
+		}
+	}
+	return true
+}
+
+func (p planner) madeHere(n sides) Step {
+	if n.local.Unread() {
+		return Step{Op: Read, Node: n.id}
+	}
+	if n.local.Dir() && p.holdsOnlyIgnored(n.id) {
+		return wait(n.id, nobody, Ordinary)
+	}
+	return p.toServer(Step{Op: MakeRemote, Node: n.id, To: n.local.Place})
+}
+
+// holdsOnlyIgnored reports whether a local folder has entries and none that would sync.
+func (p planner) holdsOnlyIgnored(dir core.NodeID) bool {
+	children := p.LocalChildren(dir)
+	for _, id := range children {
+		if child := p.Local.Get(id); !child.Unknown.IsIgnored() && (p.Remote.Has(id) || !p.holdsOnlyIgnored(id)) {
+			return false
+		}
+	}
+	return len(children) > 0
+}
+
+func (p planner) madeThere(n sides) Step {
+	if n.remote.Dir {
+		return p.toDisk(Step{Op: MakeLocal, Node: n.id, To: n.remote.Place})
+	}
+	return p.toDisk(Step{Op: Land, Node: n.id, To: n.remote.Place})
+}
+
+// madeOnBothSides handles a node with no common past, as after a reconcile.
+// The server's place stands, and different contents are both kept.
+func madeOnBothSides(n sides) Step {
+	switch {
+	case n.local.Unread():
+		return Step{Op: Read, Node: n.id}
+	case n.local.Manifest != n.remote.Manifest:
+		return Step{Op: Detach, Node: n.id}
+	}
+	base := n.remote.At(n.local.Place)
+	base.Exec = n.local.Content().Exec
+	return agree(n.id, base)
+}
+
+func (p planner) deletedThere(n sides) Step {
+	switch {
+	case n.local.Dir() && !p.HoldsOnlyLitter(n.id):
+		return wait(n.id, nobody, Ordinary) // what it holds will go, or will bring it back
+	case n.local.Unread():
+		return Step{Op: Read, Node: n.id}
+	case !n.local.Dir() && (n.local.Content() != n.synced.Content || n.local.Place != n.synced.Place):
+		return Step{Op: Forget, Node: n.id} // work done here wins over the delete
+	case n.local.Racy:
+		return wait(n.id, nobody, Unsure)
+	}
+	return Step{Op: RemoveLocal, Node: n.id}
+}
+
+func (p planner) deletedHere(n sides) Step {
+	switch {
+	case len(p.Holders(n.id)) > 0:
+		return wait(n.id, nobody, Doubtful)
+	case n.remote.Content != n.synced.Content:
+		return Step{Op: Forget, Node: n.id} // their edit wins over the delete
+	case *n.remote != *n.synced:
+		return agree(n.id, *n.remote)
+	case !p.RemoteIsEmpty(n.id):
+		return wait(n.id, nobody, Ordinary)
+	}
+	return Step{Op: DeleteRemote, Node: n.id}
+}
+
+func (p planner) decideContent(n sides) Step {
+	local, synced, remote := n.local.Content(), n.synced.Content, n.remote.Content
+	refusedAt, refused := p.Refused[n.id]
+	switch caughtUp := n.remote.At(n.synced.Place); {
+	case (remote == synced || remote == local) && caughtUp != *n.synced:
+		return agree(n.id, caughtUp)
+	case n.local.Unread():
+		return Step{Op: Read, Node: n.id}
+	case local == remote:
+		return Step{Node: n.id}
+	case local == synced && n.local.Racy:
+		return wait(n.id, nobody, Ordinary)
+	case local == synced:
+		return Step{Op: Land, Node: n.id, To: n.local.Place}
+	case remote != synced && refused && refusedAt == n.synced.Revision:
+		return Step{Op: Detach, Node: n.id}
+	}
+	// Even if both changed it: whether the two can be merged is the server's to say.
+	return Step{Op: UpdateRemote, Node: n.id}
+}

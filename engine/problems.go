@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"errors"
+	"io/fs"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/engine/transfer"
+)
+
+// maxRetry is the longest that a node with a problem is left alone.
+const maxRetry = 5 * time.Minute
+
+// problems are the nodes whose last step failed. All else goes on meanwhile.
+type problems struct {
+	byNode map[core.NodeID]problem
+	retry  alarms
+}
+
+type problem struct {
+	err      error
+	attempts int
+}
+
+func (p *problems) clear(id core.NodeID) {
+	delete(p.byNode, id)
+	p.retry.cancel(id)
+}
+
+// surprising reports whether an error means that the disk is not as it was last seen.
+func surprising(err error) bool {
+	for _, sign := range []error{transfer.ErrChanged, fs.ErrNotExist, fs.ErrExist, core.ErrNotDir, core.ErrNotFile, core.ErrNotEmpty} {
+		if errors.Is(err, sign) {
+			return true
+		}
+	}
+	return false
+}
+
+// stumble notes that a step for a node failed at the given paths, and when to try again.
+func (e *Engine) stumble(id core.NodeID, err error, paths ...core.Path) {
+	attempts := e.problems.byNode[id].attempts
+	delay := min(settleWindow<<min(attempts, 8), maxRetry)
+	switch {
+	case surprising(err):
+		for _, path := range paths {
+			e.Notice(core.Hint{Path: path, Kind: core.HintLost})
+		}
+		if attempts < 2 {
+			delay = 0 // a fresh look nearly always explains it
+		}
+	case errors.Is(err, transfer.ErrWriter), errors.Is(err, core.ErrInUse):
+		delay = settleWindow // nothing tells when a program lets go
+	case attempts == 0:
+		e.Log.Warn("skipped for now", "path", e.trees.ShownPath(id), "error", err)
+	}
+	e.problems.byNode[id] = problem{err: err, attempts: attempts + 1}
+	e.problems.retry.set(id, e.Now().Add(delay))
+	if delay == 0 {
+		e.problems.retry.next = time.Unix(0, 0)
+	}
+}

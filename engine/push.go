@@ -1,0 +1,215 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/engine/plan"
+)
+
+// push commits every step on the server that is ready, and reports whether there was any.
+func (e *Engine) push(ctx context.Context) (bool, error) {
+	batches := splitCommits(e.draftCommit())
+	for _, ops := range batches {
+		for _, op := range ops {
+			e.needsNameFlush(op.Node)
+		}
+		e.journal.Commit = &PendingCommit{ID: e.NewID(), Ops: ops}
+		if err := e.save(ctx); err != nil {
+			e.journal.Commit = nil
+			return false, err
+		}
+		known := e.journal.Known
+		if err := e.sendCommit(ctx); err != nil {
+			return false, err
+		}
+		if e.journal.Known == known {
+			break // refused, and the later batches may build on it
+		}
+	}
+	return len(batches) > 0, nil
+}
+
+// drafted is an operation, and the set that it must not be parted from.
+type drafted struct {
+	plan.Submission
+	set set
+}
+
+// draftCommit plans as if each step on the server had been accepted, so that one
+// commit can hold a folder and all that goes into it. It leaves the trees as they were.
+func (e *Engine) draftCommit() []drafted {
+	t := e.trees
+	var ops []drafted
+	var unready map[set]bool
+	defer t.Remote.Rehearse()()
+	defer t.Synced.Rehearse()()
+
+	// try drafts a node's steps, and reports whether there may be more later.
+	try := func(id core.NodeID, in set) (waits bool) {
+		for {
+			step := plan.Next(t, id)
+			if !step.Op.OnServer() || e.problems.retry.has(step.Node) || t.Guarded.Has(step.Node) {
+				return step.Op == plan.Wait
+			}
+			if in != (set{}) && unready == nil {
+				unready = e.unreadySets()
+			}
+			free := true
+			if step.Op == plan.AsideRemote {
+				node := t.Remote.Get(step.Node)
+				step.To, free = plan.AsidePlace(t, node.Place, node.Dir, e.Device, e.Now())
+			}
+			if unready[in] || !free {
+				return false
+			}
+			op := plan.Submit(t, step, e.NewID())
+			op.Record(t, true)
+			ops = append(ops, drafted{op, in})
+		}
+	}
+	groups := e.bySet(t.Agenda.All())
+	for drafted := -1; drafted < len(ops); {
+		drafted = len(ops)
+		for i := range groups {
+			group := &groups[i]
+			for before := -1; before < len(ops); {
+				before = len(ops)
+				waiting := group.ids[:0]
+				for _, id := range group.ids {
+					if try(id, group.set) {
+						waiting = append(waiting, id)
+					}
+				}
+				group.ids = waiting
+			}
+		}
+	}
+	return ops
+}
+
+type group struct {
+	set set
+	ids []core.NodeID
+}
+
+// bySet groups nodes, those that stand alone first.
+func (e *Engine) bySet(ids []core.NodeID) []group {
+	groups := []group{{}}
+	index := map[set]int{{}: 0}
+	for _, id := range ids {
+		s := e.setOf(id)
+		if _, known := index[s]; !known {
+			index[s], groups = len(groups), append(groups, group{set: s})
+		}
+		groups[index[s]].ids = append(groups[index[s]].ids, id)
+	}
+	return groups
+}
+
+// opBytes bounds an operation's JSON, in which a byte of a name takes at most six.
+func opBytes(op api.Op) int { return 400 + 6*(len(op.From.Name)+len(op.To.Name)) }
+
+// splitCommits cuts operations into commits that fit the limits, outside any set if it can.
+func splitCommits(ops []drafted) (commits [][]plan.Submission) {
+	last := map[set]int{}
+	for i, op := range ops {
+		last[op.set] = i
+	}
+	for start := 0; start < len(ops); {
+		end, clean, open, size := start, start, 0, opBytes(api.Op{})
+		for ; end < len(ops) && end-start < api.MaxCommitOps; end++ {
+			if size += opBytes(ops[end].Op); size > api.MaxJSONBytes {
+				break
+			}
+			if ops[end].set != (set{}) {
+				open = max(open, last[ops[end].set])
+			}
+			if open <= end {
+				clean = end + 1
+			}
+		}
+		if clean > start {
+			end = clean
+		}
+		commit := make([]plan.Submission, end-start)
+		for i := range commit {
+			commit[i] = ops[start+i].Submission
+		}
+		commits, start = append(commits, commit), end
+	}
+	return commits
+}
+
+// sendCommit sends the journal's commit, perhaps not for the first time, and records the answer.
+func (e *Engine) sendCommit(ctx context.Context) error {
+	pending := e.journal.Commit
+	commit := api.Commit{ID: pending.ID, Ops: make([]api.Op, len(pending.Ops))}
+	for i, op := range pending.Ops {
+		commit.Ops[i] = op.Op
+	}
+	at, err := e.Remote.Commit(ctx, commit, e.journal.Known)
+	refusal, _ := errors.AsType[*api.Error](err)
+	switch api.CodeOf(err) {
+	case api.CodeConflict, api.CodeResyncRequired, api.CodeInvalid, api.CodeTooLarge:
+		e.journal.Commit, e.unsaved.journal, e.feed.behind = nil, true, true
+		return e.refused(ctx, pending.Ops, refusal)
+	}
+	if err != nil {
+		return err
+	}
+	seen := e.journal.Seen
+	exact := at.Epoch == seen.Epoch && at.Seq == seen.Seq+1
+	for _, op := range pending.Ops {
+		e.guard.pass(op.Node, e.Now())
+		op.Record(e.trees, exact)
+		e.tally.countRemote(op)
+	}
+	e.journal.Commit, e.journal.Known, e.unsaved.journal = nil, at.Commit, true
+	if exact {
+		e.reach(at)
+	} else {
+		e.feed.behind = true
+	}
+	return nil
+}
+
+// refused learns what it can from a refusal. Nearly always, the remote tree was out of date.
+func (e *Engine) refused(ctx context.Context, ops []plan.Submission, refusal *api.Error) error {
+	if refusal.Code == api.CodeResyncRequired {
+		return nil
+	}
+	if len(refusal.Conflicts) == 0 {
+		return refusal
+	}
+	learnt := false
+	for _, conflict := range refusal.Conflicts {
+		if conflict.Op < 0 || conflict.Op >= len(ops) {
+			return fmt.Errorf("%w: a conflict names no operation of the commit", ErrDamagedData)
+		}
+		switch op := ops[conflict.Op]; {
+		case conflict.Reason == api.ConflictMissingManifest:
+			e.markUnread(op.Node)
+			learnt = true
+		case conflict.Reason == api.ConflictStaleVersion && op.Kind == api.OpUpdate:
+			at, before := e.trees.Refused[op.Node]
+			e.trees.Refused[op.Node], learnt = op.Base, learnt || !before || at != op.Base
+		}
+	}
+	seen := e.journal.Seen
+	if err := e.catchUp(ctx); err != nil || learnt || seen != e.journal.Seen {
+		return err
+	}
+	// The same plan would get the same answer. The later conflicts may only follow from the first.
+	first := refusal.Conflicts[0]
+	e.stumble(ops[first.Op].Node, refusedError{first.Reason})
+	return nil
+}
+
+type refusedError struct{ reason api.ConflictReason }
+
+func (r refusedError) Error() string { return "the server refused it: " + string(r.reason) }
+

@@ -1,0 +1,152 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/engine/match"
+	"github.com/craft-cloud/craft-cloud/engine/tree"
+)
+
+// How long a change must stand before it is acted on.
+const (
+	briefQuiet   = 100 * time.Millisecond
+	settleWindow = 2 * time.Second
+	writerWindow = time.Minute
+)
+
+// readiness keeps the clocks of the local tree, which the planner does not read.
+type readiness struct {
+	settle  alarms // the node's change is ready
+	recheck alarms // a racy file can be read for certain
+	forget  alarms // the node's trace is too old to matter
+	// lastChange is when each file that has not been read yet was seen to change.
+	lastChange map[core.NodeID]time.Time
+}
+
+// startWait sets when a change that was just seen will be ready.
+func (e *Engine) startWait(change match.Change, now time.Time) {
+	id, r := change.Node, &e.readiness
+	r.recheck.cancel(id)
+	delete(r.lastChange, id)
+	if local := e.trees.Local.Get(id); local != nil && local.Unknown == tree.Known {
+		if local.Racy {
+			r.recheck.set(id, certainFrom(local.Stat))
+		} else if local.Unread() {
+			r.lastChange[id] = now
+		}
+	}
+	if trace := e.trees.Traces.Get(id); trace != nil {
+		r.forget.set(id, trace.At.Add(match.Memory))
+	}
+	if wait := e.waitFor(change, now); wait > 0 {
+		e.trees.Settling[id] = true
+		r.settle.set(id, now.Add(wait))
+	} else {
+		delete(e.trees.Settling, id)
+		r.settle.cancel(id)
+	}
+}
+
+// waitFor is the readiness table. Its row for a file that a writer has open is
+// in [Engine.despiteWriter], and that for bundles in [Engine.unreadySets].
+func (e *Engine) waitFor(change match.Change, now time.Time) time.Duration {
+	local := e.trees.Local.Get(change.Node)
+	switch {
+	case !e.Continuous, local != nil && local.Unknown != tree.Known:
+		return 0
+	case local == nil:
+		return settleWindow
+	case local.Dir():
+		return briefQuiet
+	case change.Kind == match.Moved:
+		return settleWindow
+	case change.Kind == match.Replaced && local.Stat.Size > 0 && e.scope.Appeared(e.trees.LocalPath(change.Node)):
+		return 0 // a finished atomic save
+	case e.traits.TrustedTimes && now.Sub(e.lastWrite(local.Stat)) >= settleWindow:
+		return briefQuiet
+	}
+	return settleWindow
+}
+
+// lastWrite is when a file was last written, as far as its times tell. A copy
+// that is under way may carry its source's old time, so where no writer shows,
+// the change time counts too.
+func (e *Engine) lastWrite(stat core.Stat) time.Time {
+	if e.traits.SeesWriters {
+		return modTime(stat)
+	}
+	return time.Unix(0, max(stat.ModTime, stat.ChangeTime))
+}
+
+// despiteWriter reports whether a file is ready even if a program has it open for writing.
+func (e *Engine) despiteWriter(id core.NodeID, now time.Time) bool {
+	return !e.Continuous || now.Sub(e.readiness.lastChange[id]) >= writerWindow
+}
+
+// resumeWaits treats what was unfinished at the last stop as just seen.
+func (e *Engine) resumeWaits() {
+	now := e.Now()
+	for _, id := range e.trees.Agenda.All() {
+		if e.trees.Traces.Has(id) {
+			e.startWait(match.Change{Node: id, Kind: match.Moved}, now)
+		} else if local := e.trees.Local.Get(id); local != nil && (local.Unread() || local.Racy) {
+			e.startWait(match.Change{Node: id, Kind: match.Written}, now)
+		}
+	}
+	e.forgetTraces(now)
+}
+
+func (e *Engine) endWaits(now time.Time) {
+	t, r := e.trees, &e.readiness
+	for _, id := range r.settle.ring(now) {
+		delete(t.Settling, id)
+		t.Agenda.Add(id)
+	}
+	for _, id := range r.recheck.ring(now) {
+		if local := t.Local.Get(id); local != nil && local.Racy {
+			e.markUnread(id)
+		}
+	}
+	e.forgetTraces(now)
+}
+
+func (e *Engine) forgetTraces(now time.Time) {
+	t, r := e.trees, &e.readiness
+	for _, id := range r.forget.ring(now) {
+		if t.Traces.Has(id) && !t.Local.Has(id) && t.Synced.Has(id) {
+			r.forget.set(id, now.Add(match.Memory)) // its delete still waits, so it may yet turn up
+		} else {
+			t.Traces.Delete(id)
+		}
+	}
+}
+
+func (e *Engine) markUnread(id core.NodeID) {
+	if local := e.trees.Local.Get(id); local != nil {
+		unread := *local
+		unread.Manifest, unread.Racy = core.BlobID{}, false
+		e.trees.Local.Put(id, unread)
+	}
+}
+
+// withContent returns a file's entry with the content that it had at the given time.
+func (e *Engine) withContent(id core.NodeID, local tree.Local, content core.BlobID, at time.Time) tree.Local {
+	local.Manifest = content
+	local.Racy = at.Sub(modTime(local.Stat)).Abs() < timeStep(local.Stat)
+	if local.Racy {
+		e.readiness.recheck.set(id, certainFrom(local.Stat))
+	}
+	delete(e.readiness.lastChange, id)
+	return local
+}
+
+// timeStep is how close two writes can be and still leave the same time.
+func timeStep(stat core.Stat) time.Duration {
+	if stat.ModTime%int64(time.Second) == 0 {
+		return 2 * time.Second // FAT's, the coarsest
+	}
+	return 20 * time.Millisecond // a kernel's tick, with room to spare
+}
+
+func certainFrom(stat core.Stat) time.Time { return modTime(stat).Add(timeStep(stat)) }

@@ -1,0 +1,188 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/core/names"
+	"github.com/craft-cloud/craft-cloud/engine/plan"
+	"github.com/craft-cloud/craft-cloud/engine/transfer"
+	"github.com/craft-cloud/craft-cloud/engine/tree"
+)
+
+// Report is what the user should know of a folder.
+type Report struct {
+	Files     int            `json:"files"` // synced
+	Skipped   []Skip         `json:"skipped"`
+	Conflicts []ConflictCopy `json:"conflicts"`
+	// PendingDeletes wait because there are so many.
+	PendingDeletes *DeleteSet `json:"pending_deletes"`
+	// HeldDeletes wait because the files may only be out of sight.
+	HeldDeletes *DeleteSet `json:"held_deletes"`
+}
+
+// Skip is something that is not synced, with why and what to do.
+type Skip struct {
+	Path   core.Path `json:"path"`
+	Reason string    `json:"reason"`
+}
+
+// ConflictCopy is a file or folder that was kept under a conflict name.
+type ConflictCopy struct {
+	Path core.Path `json:"path"`
+}
+
+// DeleteSet is deletions that wait to be approved under the name Set.
+type DeleteSet struct {
+	Set   string      `json:"set"`
+	Paths []core.Path `json:"paths"`
+	// Behind lists what may be hiding held deletes.
+	Behind []core.Path `json:"behind,omitempty"`
+}
+
+// Tally counts the changes that have travelled since the engine was opened.
+type Tally struct {
+	Sent, Received Changed
+}
+
+// Changed counts nodes by what happened to them.
+type Changed struct {
+	Files, Folders, Moves, Deletes int
+}
+
+func (t *Tally) countLocal(step plan.Step) {
+	switch step.Op {
+	case plan.Land:
+		t.Received.Files++
+	case plan.MakeLocal:
+		t.Received.Folders++
+	case plan.MoveLocal:
+		t.Received.Moves++
+	case plan.RemoveLocal:
+		t.Received.Deletes++
+	}
+}
+
+func (t *Tally) countRemote(op plan.Submission) {
+	switch op.Kind {
+	case api.OpCreate, api.OpUpdate:
+		t.Sent.Files++
+	case api.OpMkdir:
+		t.Sent.Folders++
+	case api.OpMove:
+		t.Sent.Moves++
+	case api.OpDelete:
+		t.Sent.Deletes++
+	}
+}
+
+// Tally returns the counts so far.
+func (e *Engine) Tally() Tally { return e.tally }
+
+// Report describes the folder as of the last round. Its cost follows what it lists.
+func (e *Engine) Report() Report {
+	t := e.trees
+	r := Report{Files: t.SyncedFiles(), Skipped: e.skipped(), Conflicts: []ConflictCopy{}}
+	for _, path := range e.paths(t.ConflictCopies()) {
+		r.Conflicts = append(r.Conflicts, ConflictCopy{path})
+	}
+	if ids := t.Guarded.IDs(); len(ids) > 0 {
+		r.PendingDeletes = &DeleteSet{Set: e.setName(ids), Paths: e.paths(ids)}
+	}
+	if ids := e.heldDeletes(); len(ids) > 0 {
+		var holders tree.Set
+		for _, id := range ids {
+			for _, holder := range t.Holders(id) {
+				holders.Add(holder)
+			}
+		}
+		r.HeldDeletes = &DeleteSet{Set: e.setName(ids), Paths: e.paths(ids), Behind: e.paths(holders.All())}
+	}
+	return r
+}
+
+func (e *Engine) heldDeletes() []core.NodeID {
+	return slices.DeleteFunc(e.trees.Traces.IDs(), func(id core.NodeID) bool {
+		return len(e.trees.Holders(id)) == 0 || !e.trees.Remote.Has(id)
+	})
+}
+
+func (e *Engine) paths(ids []core.NodeID) []core.Path {
+	paths := make([]core.Path, len(ids))
+	for i, id := range ids {
+		paths[i] = e.trees.ShownPath(id)
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// setName is short, and changes with any of the nodes or their paths.
+func (e *Engine) setName(ids []core.NodeID) string {
+	var listing []byte
+	for _, id := range ids {
+		listing = append(append(append(listing, id[:]...), e.trees.ShownPath(id)...), 0)
+	}
+	sum := core.HashBlob(listing)
+	return hex.EncodeToString(sum[:5])
+}
+
+var unknownReasons = []struct {
+	reason tree.Reason
+	text   string
+}{
+	{tree.BadName, ""},
+	{tree.TooBig, "is over 256 GiB, the largest file that syncs; split it"},
+	{tree.TooDeep, "is more than 256 folders deep; move it higher up"},
+	{tree.Link, "is a link, and links are never followed; put the real file or folder here to sync it"},
+	{tree.Special, "is a pipe, socket or device, which cannot be synced"},
+	{tree.Unlistable, "is a folder that cannot be read, so nothing in it is changed or deleted; check its permissions"},
+	{tree.Unmounted, "had a drive mounted on it; mount it again, or rename this folder if the drive is gone for good"},
+}
+
+func (e *Engine) skipped() []Skip {
+	t := e.trees
+	reasons := map[core.NodeID]string{}
+	for _, id := range t.Agenda.All() {
+		if step := plan.Next(t, id); step.Op == plan.Wait && step.Cause == plan.CaseTwin {
+			reasons[id] = "differs only by case from a name beside it, which Windows and macOS cannot tell apart; rename it"
+		}
+	}
+	for id, p := range e.problems.byNode {
+		reasons[id] = explain(p.err)
+	}
+	for _, unknown := range unknownReasons {
+		for _, id := range t.UnknownFor(unknown.reason) {
+			if reasons[id] = unknown.text; unknown.reason == tree.BadName {
+				reasons[id] = names.Check(t.Local.Get(id).Name).Error()
+			}
+		}
+	}
+	skips := make([]Skip, 0, len(reasons))
+	for id, reason := range reasons {
+		skips = append(skips, Skip{t.ShownPath(id), reason})
+	}
+	slices.SortFunc(skips, func(a, b Skip) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Reason, b.Reason)) })
+	return skips
+}
+
+// explain says what a failed step means to the user.
+func explain(err error) string {
+	switch {
+	case errors.Is(err, transfer.ErrWriter), errors.Is(err, core.ErrInUse):
+		return "is in use by another program; it syncs once that program closes it"
+	case surprising(err):
+		return "keeps changing; it syncs once it is still"
+	case errors.Is(err, fs.ErrPermission):
+		return "cannot be read or changed here; check its permissions and its folder's"
+	case errors.Is(err, core.ErrNoSpace):
+		return "does not fit on this disk; free some space and it goes on by itself"
+	case errors.Is(err, errors.ErrUnsupported):
+		return "cannot be put in place safely on this kind of disk; keep the folder on ext4, XFS, Btrfs or the like"
+	}
+	return "could not be synced, and will be tried again: " + err.Error()
+}

@@ -1,0 +1,106 @@
+// Package transfer moves the content of files between a disk and a server.
+//
+// Reading, hashing, asking, sending and writing overlap, in batches of many blobs.
+// Only the chunks that the other side lacks travel, and memory is bounded whatever
+// the size of a file. It knows paths and blobs, and nothing of trees.
+package transfer
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/craft-cloud/craft-cloud/core"
+)
+
+// Store is where a space's blobs are. It is safe for concurrent use.
+type Store interface {
+	// Missing returns those of the chunks that the space lacks.
+	Missing(ctx context.Context, chunks []core.BlobID) ([]core.BlobID, error)
+	// Upload stores blobs durably. A manifest follows its chunks, in this call or an earlier one.
+	Upload(ctx context.Context, blobs []core.Blob) error
+	// Download hands over each blob once, in any order. Data is valid only during the call.
+	Download(ctx context.Context, kind core.BlobKind, ids []core.BlobID, each func(core.Blob) error) error
+}
+
+// Why a transfer fails, beside the errors of the disk and the store.
+var (
+	ErrChanged = errors.New("it changed while it was read")
+	ErrWriter  = errors.New("a program has it open for writing")
+	ErrDamaged = errors.New("the server sent damaged data")
+)
+
+// The most that one request carries.
+const (
+	batchBytes = 8 << 20
+	batchBlobs = 4000
+)
+
+type buffer = [batchBytes]byte
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
+// Lane is a share of the link: all transfers in it together have at most so many
+// batches under way. Files in one lane never hold up those in another.
+type Lane struct {
+	disk    core.Fs
+	store   Store
+	batches chan struct{}
+}
+
+// NewLane returns a lane of the given width. One of width 1 starts no goroutines.
+func NewLane(disk core.Fs, store Store, width int) *Lane {
+	return &Lane{disk: disk, store: store, batches: make(chan struct{}, width)}
+}
+
+// crew runs the batches of one transfer. The first error stops the rest.
+type crew struct {
+	lane  *Lane
+	ctx   context.Context
+	stop  context.CancelCauseFunc
+	group sync.WaitGroup
+}
+
+func (l *Lane) newCrew(ctx context.Context) *crew {
+	c := &crew{lane: l}
+	c.ctx, c.stop = context.WithCancelCause(ctx)
+	return c
+}
+
+// acquire waits for room in the lane, which run or release gives back.
+func (c *crew) acquire() (*buffer, error) {
+	if c.ctx.Err() == nil {
+		select {
+		case c.lane.batches <- struct{}{}:
+			return buffers.Get().(*buffer), nil
+		case <-c.ctx.Done():
+		}
+	}
+	return nil, context.Cause(c.ctx)
+}
+
+func (c *crew) release(buf *buffer) {
+	buffers.Put(buf)
+	<-c.lane.batches
+}
+
+func (c *crew) run(buf *buffer, work func() error) {
+	task := func() {
+		defer c.release(buf)
+		if err := work(); err != nil {
+			c.stop(err)
+		}
+	}
+	if cap(c.lane.batches) == 1 {
+		task()
+	} else {
+		c.group.Go(task)
+	}
+}
+
+// wait returns the first failure once every batch has ended.
+func (c *crew) wait() error {
+	c.group.Wait()
+	defer c.stop(nil)
+	return context.Cause(c.ctx)
+}

@@ -1,0 +1,178 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/core/chunker"
+	"github.com/craft-cloud/craft-cloud/engine/plan"
+	"github.com/craft-cloud/craft-cloud/engine/transfer"
+)
+
+// class is a range of file sizes with a lane of its own in each direction, so that
+// a small change overtakes a large transfer.
+type class struct {
+	upTo     int64 // the largest file
+	batches  int   // under way at once, of 8 MiB each
+	jobs     int
+	jobBytes int64 // a job takes files until it has this much
+}
+
+var classes = [...]class{
+	{upTo: chunker.MinSize, batches: 3, jobs: 3, jobBytes: 7 << 20},
+	{upTo: 64 << 20, batches: 3, jobs: 2, jobBytes: 32 << 20},
+	{upTo: 1 << 62, batches: 4, jobs: 2, jobBytes: 1},
+}
+
+// jobFiles is the most files in one job.
+const jobFiles = api.MaxCommitOps
+
+// transfers are the files whose content is on its way, or waits to be.
+type transfers struct {
+	queues [2][len(classes)]queue
+	nodes  map[core.NodeID]direction // queued or in a job
+	ready  map[core.NodeID]download  // downloaded, and not landed yet
+	// suspects were in a job that was refused, perhaps for one file's sake. Each goes alone next.
+	suspects map[core.NodeID]bool
+	// draftFolders are those that may hold leftovers.
+	draftFolders map[core.Path]bool
+}
+
+type queue struct {
+	*transfer.Lane
+	class
+	waiting []core.NodeID
+	running int
+}
+
+func newTransfers(config Config) transfers {
+	t := transfers{
+		nodes:        map[core.NodeID]direction{},
+		ready:        map[core.NodeID]download{},
+		suspects:     map[core.NodeID]bool{},
+		draftFolders: map[core.Path]bool{rootDrafts: true},
+	}
+	for way := range t.queues {
+		for i, c := range classes {
+			if config.Schedule != nil {
+				c.batches = 1
+			}
+			t.queues[way][i] = queue{Lane: transfer.NewLane(config.Disk, config.Remote, c.batches), class: c}
+		}
+	}
+	return t
+}
+
+func (t *transfers) queueUp(id core.NodeID, size int64)   { t.enqueue(up, id, size) }
+func (t *transfers) queueDown(id core.NodeID, size int64) { t.enqueue(down, id, size) }
+
+func (t *transfers) enqueue(way direction, id core.NodeID, size int64) {
+	if _, busy := t.nodes[id]; busy {
+		return // its job's end puts it back on the agenda
+	}
+	t.nodes[id] = way
+	for i := range t.queues[way] {
+		if q := &t.queues[way][i]; size <= q.upTo {
+			q.waiting = append(q.waiting, id)
+			return
+		}
+	}
+}
+
+// startTransfers starts as many jobs as the lanes have room for.
+func (e *Engine) startTransfers() {
+	for i := range classes {
+		for way, start := range []func(*queue, []core.NodeID){up: e.upload, down: e.download} {
+			q := &e.transfers.queues[way][i]
+			for q.running < q.jobs && len(q.waiting) > 0 {
+				if ids := e.nextJob(q, direction(way)); len(ids) > 0 {
+					q.running++
+					start(q, ids)
+				}
+			}
+		}
+	}
+}
+
+// nextJob takes the next files from a queue, passing over those that have since changed.
+func (e *Engine) nextJob(q *queue, way direction) (ids []core.NodeID) {
+	t := e.trees
+	for size := int64(0); len(q.waiting) > 0 && len(ids) < jobFiles && size < q.jobBytes; q.waiting = q.waiting[1:] {
+		id := q.waiting[0]
+		if len(ids) > 0 && (e.transfers.suspects[id] || e.transfers.suspects[ids[0]]) {
+			break
+		}
+		switch op := plan.Next(t, id).Op; {
+		case way == up && op == plan.Read:
+			ids, size = append(ids, id), size+t.Local.Get(id).Stat.Size
+		case way == down && op == plan.Land:
+			ids, size = append(ids, id), size+t.Remote.Get(id).Size
+		default:
+			e.release(id)
+		}
+	}
+	if len(q.waiting) == 0 {
+		q.waiting = nil
+	}
+	return ids
+}
+
+func (e *Engine) release(id core.NodeID) {
+	delete(e.transfers.nodes, id)
+	e.trees.Agenda.Add(id)
+}
+
+// endJob hands a job's nodes back to the planner. A refusal that is about one
+// file's content stays with that file; any other failure is the round's.
+func (e *Engine) endJob(q *queue, ids []core.NodeID, err error) error {
+	q.running--
+	code := api.CodeOf(err)
+	aboutContent := code == api.CodeTooLarge || code == api.CodeQuotaExceeded || code == api.CodeNotFound
+	for _, id := range ids {
+		e.release(id)
+		if aboutContent || code == api.CodeInternal {
+			e.transfers.suspects[id] = true
+		}
+	}
+	if !aboutContent {
+		return err
+	}
+	if len(ids) == 1 {
+		e.stumble(ids[0], err)
+	}
+	return nil
+}
+
+func (e *Engine) upload(q *queue, ids []core.NodeID) {
+	t, started := e.trees, e.Now()
+	sources := make([]transfer.Source, len(ids))
+	for i, id := range ids {
+		sources[i] = transfer.Source{Path: t.LocalPath(id), Stat: t.Local.Get(id).Stat, DespiteWriter: e.despiteWriter(id, started)}
+		if remote := t.Remote.Get(id); remote != nil {
+			sources[i].Known = remote.Manifest
+		}
+	}
+	e.jobs.spawn(func(ctx context.Context) func() error {
+		results, err := q.Send(ctx, sources)
+		return func() error {
+			if err != nil {
+				return e.endJob(q, ids, err)
+			}
+			for i, sent := range results {
+				id, source := ids[i], sources[i]
+				switch local := t.Local.Get(id); {
+				case local == nil || local.Stat != source.Stat: // it has changed again
+				case sent.Err != nil:
+					e.stumble(id, sent.Err, source.Path)
+				default:
+					t.Local.Put(id, e.withContent(id, *local, sent.ID, started))
+					e.unsaved.files = append(e.unsaved.files, FileChunks{source.Stat.ID, sent.Manifest})
+					e.problems.clear(id)
+				}
+			}
+			return e.endJob(q, ids, nil)
+		}
+	})
+}
+

@@ -1,0 +1,222 @@
+// Package tree holds the three trees that the engine works from, keyed by node
+// ID: the server as last seen, this disk as last seen, and what both last agreed on.
+//
+// Every change puts its node on the agenda and marks its row unsaved, so the
+// work that follows is the size of the change and not of the trees.
+package tree
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/names"
+)
+
+// Trees is all that the matcher and the planner know. It belongs to one goroutine.
+type Trees struct {
+	Root core.NodeID
+
+	Remote Table[Node]
+	Synced Table[Node]
+	Local  Table[Local]
+	Traces Table[Trace]
+	// Guarded holds the deletions that wait for approval.
+	Guarded Table[struct{}]
+
+	// Agenda holds the nodes that may need a step.
+	Agenda Set
+	// Settling holds the nodes that changed here too lately to act on.
+	Settling map[core.NodeID]bool
+	// Refused holds the revision against which the server refused a node's edit.
+	Refused map[core.NodeID]core.VersionID
+
+	remoteNames folders
+	localNames  folders
+	vacated     map[core.Place]core.NodeID
+	localFiles  map[core.FileID]core.NodeID
+	tracedFiles map[core.FileID]core.NodeID
+	lostFiles   []core.FileID // left the local tree since the last save
+	unknown     map[Reason]map[core.NodeID]struct{}
+	conflicts   map[core.NodeID]struct{}
+	syncedFiles int
+}
+
+// Rows are the stored form of the trees, whole or in part.
+type Rows struct {
+	Remote, Synced []Row[Node]
+	Local          []Row[Local]
+	Traces         []Row[Trace]
+	Guarded        []Row[struct{}]
+}
+
+// New returns the trees that rows describe.
+func New(root core.NodeID, rows Rows) *Trees {
+	t := &Trees{
+		Root:        root,
+		Settling:    map[core.NodeID]bool{},
+		Refused:     map[core.NodeID]core.VersionID{},
+		remoteNames: folders{},
+		localNames:  folders{},
+		vacated:     map[core.Place]core.NodeID{},
+		localFiles:  map[core.FileID]core.NodeID{},
+		tracedFiles: map[core.FileID]core.NodeID{},
+		unknown:     map[Reason]map[core.NodeID]struct{}{},
+		conflicts:   map[core.NodeID]struct{}{},
+	}
+	t.Remote = newTable(t.remoteChanged)
+	t.Synced = newTable(t.syncedChanged)
+	t.Local = newTable(t.localChanged)
+	t.Traces = newTable(t.traceChanged)
+	t.Guarded = newTable(func(id core.NodeID, _, _ *struct{}) { t.Agenda.Add(id) })
+
+	t.Remote.load(rows.Remote)
+	for i, row := range rows.Synced {
+		if remote := t.Remote.Get(row.ID); remote != nil && *remote == *row.Value {
+			rows.Synced[i].Value = remote // nearly every node: keep one copy
+		}
+	}
+	t.Synced.load(rows.Synced)
+	t.Traces.load(rows.Traces)
+	t.Local.load(rows.Local)
+	t.Guarded.load(rows.Guarded)
+	return t
+}
+
+// Unsaved returns the rows that changed since [Trees.MarkSaved], and the files
+// that have left the disk since then.
+func (t *Trees) Unsaved() (Rows, []core.FileID) {
+	rows := Rows{
+		Remote: t.Remote.unsavedRows(), Synced: t.Synced.unsavedRows(), Local: t.Local.unsavedRows(),
+		Traces: t.Traces.unsavedRows(), Guarded: t.Guarded.unsavedRows(),
+	}
+	t.lostFiles = slices.DeleteFunc(t.lostFiles, func(file core.FileID) bool {
+		_, back := t.localFiles[file]
+		return back
+	})
+	return rows, t.lostFiles
+}
+
+// MarkSaved notes that all which [Trees.Unsaved] returned is stored.
+func (t *Trees) MarkSaved() {
+	t.Remote.unsaved, t.Synced.unsaved, t.Local.unsaved = Set{}, Set{}, Set{}
+	t.Traces.unsaved, t.Guarded.unsaved = Set{}, Set{}
+	t.lostFiles = nil
+}
+
+// AgreementUnsaved reports whether anything is unsaved that a scan could not learn again.
+func (t *Trees) AgreementUnsaved() bool {
+	return t.Remote.unsaved.Len()+t.Synced.unsaved.Len()+t.Guarded.unsaved.Len() > 0
+}
+
+// SightingsUnsaved reports whether anything that the scans found is unsaved.
+func (t *Trees) SightingsUnsaved() bool { return t.Local.unsaved.Len()+t.Traces.unsaved.Len() > 0 }
+
+// SyncedFiles counts the files in the synced tree.
+func (t *Trees) SyncedFiles() int { return t.syncedFiles }
+
+func (t *Trees) remoteChanged(id core.NodeID, before, after *Node) {
+	t.Agenda.Add(id)
+	if before != nil {
+		t.remoteNames.remove(before.Place, id)
+	}
+	if after != nil {
+		t.remoteNames.add(after.Place, id)
+	}
+}
+
+func (t *Trees) syncedChanged(id core.NodeID, before, after *Node) {
+	t.Agenda.Add(id)
+	if before != nil && !before.Dir {
+		t.syncedFiles--
+	}
+	if after != nil && !after.Dir {
+		t.syncedFiles++
+	}
+}
+
+func (t *Trees) localChanged(id core.NodeID, before, after *Local) {
+	t.Agenda.Add(id)
+	if before != nil {
+		t.localNames.remove(before.Place, id)
+		deleteIf(t.localFiles, before.Stat.ID, id)
+		delete(t.unknown[before.Unknown], id)
+		delete(t.conflicts, id)
+		if !before.Dir() && (after == nil || after.Stat.ID != before.Stat.ID) {
+			t.lostFiles = append(t.lostFiles, before.Stat.ID)
+		}
+	}
+	if after == nil {
+		return
+	}
+	t.localNames.add(after.Place, id)
+	t.localFiles[after.Stat.ID] = id
+	delete(t.vacated, after.Place)
+	if names.IsConflict(after.Name) {
+		t.conflicts[id] = struct{}{}
+	}
+	if after.Unknown != Known {
+		if t.unknown[after.Unknown] == nil {
+			t.unknown[after.Unknown] = map[core.NodeID]struct{}{}
+		}
+		t.unknown[after.Unknown][id] = struct{}{}
+	}
+}
+
+func (t *Trees) traceChanged(id core.NodeID, before, after *Trace) {
+	t.Agenda.Add(id)
+	if before != nil {
+		deleteIf(t.tracedFiles, before.Last.Stat.ID, id)
+		for _, place := range before.Left {
+			deleteIf(t.vacated, place, id)
+		}
+	}
+	if after != nil {
+		t.tracedFiles[after.Last.Stat.ID] = id
+		for _, place := range after.Left {
+			if len(t.LocalAt(place)) == 0 {
+				t.vacated[place] = id
+			}
+		}
+	}
+}
+
+func deleteIf[K comparable](index map[K]core.NodeID, key K, id core.NodeID) {
+	if index[key] == id {
+		delete(index, key)
+	}
+}
+
+// folders indexes a tree by parent and folded name. A name has several nodes
+// where a disk tells case twins apart, or in the middle of an update.
+type folders map[core.NodeID]map[string][]core.NodeID
+
+func (f folders) at(place core.Place) []core.NodeID { return f[place.Parent][names.Fold(place.Name)] }
+
+func (f folders) add(place core.Place, id core.NodeID) {
+	if f[place.Parent] == nil {
+		f[place.Parent] = map[string][]core.NodeID{}
+	}
+	key := names.Fold(place.Name)
+	twins := append(slices.Clip(f[place.Parent][key]), id)
+	slices.SortFunc(twins, core.NodeID.Compare)
+	f[place.Parent][key] = twins
+}
+
+func (f folders) remove(place core.Place, id core.NodeID) {
+	folder, key := f[place.Parent], names.Fold(place.Name)
+	switch {
+	case len(folder[key]) > 1:
+		folder[key] = slices.DeleteFunc(slices.Clone(folder[key]), func(twin core.NodeID) bool { return twin == id })
+	case len(folder) > 1:
+		delete(folder, key)
+	default:
+		delete(f, place.Parent)
+	}
+}
+
+func (f folders) children(parent core.NodeID) []core.NodeID {
+	ids := slices.Concat(slices.Collect(maps.Values(f[parent]))...)
+	slices.SortFunc(ids, core.NodeID.Compare)
+	return ids
+}
