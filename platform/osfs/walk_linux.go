@@ -1,0 +1,111 @@
+package osfs
+
+import (
+	"io/fs"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/craft-cloud/craft-cloud/core"
+)
+
+// at calls do with the folder that holds path, and path's name in it.
+// The root is "." in itself.
+func (f *Fs) at(path core.Path, do func(dir int, name string) error) error {
+	if !valid(path) {
+		return fs.ErrInvalid
+	}
+	return control(f.conn, func(root int) error {
+		if path == "" {
+			return do(root, ".")
+		}
+		parent, name := path.Split()
+		if parent == "" {
+			return do(root, name)
+		}
+		dir, err := descend(root, parent)
+		if err != nil {
+			return err
+		}
+		defer unix.Close(dir)
+		return do(dir, name)
+	})
+}
+
+// descend returns a handle on the folder at path, below root.
+func descend(root int, path core.Path) (int, error) {
+	dir := root
+	for name := range strings.SplitSeq(string(path), "/") {
+		next, err := openAt(dir, name, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW)
+		if dir != root {
+			unix.Close(dir)
+		}
+		if err != nil {
+			return -1, err
+		}
+		dir = next
+	}
+	return dir, nil
+}
+
+// atEntry calls do with a handle that pins whatever is at path without opening
+// it, so that a pipe or device notices nothing. [procPath] leads to what it pins.
+func (f *Fs) atEntry(path core.Path, do func(pinned int, stat inode) error) error {
+	return f.at(path, func(dir int, name string) error {
+		pinned, err := openAt(dir, name, unix.O_PATH|unix.O_NOFOLLOW)
+		if err != nil {
+			return err
+		}
+		defer unix.Close(pinned)
+		stat, err := f.statAt(pinned, "")
+		if err != nil {
+			return err
+		}
+		return do(pinned, stat)
+	})
+}
+
+// atFile is [Fs.atEntry] for a plain file only.
+func (f *Fs) atFile(path core.Path, do func(pinned int, stat core.Stat) error) error {
+	return f.atEntry(path, func(pinned int, stat inode) error {
+		if stat.Type != core.TypeFile {
+			return core.ErrNotFile
+		}
+		return do(pinned, stat.Stat)
+	})
+}
+
+func valid(path core.Path) bool {
+	for name := range strings.SplitSeq(string(path), "/") {
+		if name == "" || name == "." || name == ".." || strings.ContainsRune(name, 0) {
+			return path == ""
+		}
+	}
+	return true
+}
+
+// procPath names the very file that fd refers to, wherever it now is.
+func procPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
+// reopen opens a pinned file or folder for I/O.
+func reopen(pinned, flags int) (int, error) {
+	return openAt(unix.AT_FDCWD, procPath(pinned), flags)
+}
+
+func openAt(dir int, name string, flags int) (fd int, err error) {
+	err = retry(func() error {
+		fd, err = unix.Openat(dir, name, flags|unix.O_CLOEXEC, 0o666)
+		return err
+	})
+	return fd, err
+}
+
+// control calls do with a descriptor that cannot be closed meanwhile.
+func control(conn syscall.RawConn, do func(fd int) error) (err error) {
+	if conn.Control(func(fd uintptr) { err = do(int(fd)) }) != nil {
+		return fs.ErrClosed
+	}
+	return err
+}
