@@ -212,4 +212,3 @@ func (e *Engine) refused(ctx context.Context, ops []plan.Submission, refusal *ap
 type refusedError struct{ reason api.ConflictReason }
 
 func (r refusedError) Error() string { return "the server refused it: " + string(r.reason) }
-

@@ -115,4 +115,3 @@ func (e *Engine) writeStamp(stamp uint64) error {
 	_, err = file.WriteAt(binary.BigEndian.AppendUint64([]byte(stampFormat), stamp), 0)
 	return errors.Join(err, file.Close())
 }
-

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
-	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/core/names"
 	"github.com/craft-cloud/craft-cloud/engine/plan"
 	"github.com/craft-cloud/craft-cloud/engine/transfer"
@@ -44,45 +43,6 @@ type DeleteSet struct {
 	// Behind lists what may be hiding held deletes.
 	Behind []core.Path `json:"behind,omitempty"`
 }
-
-// Tally counts the changes that have travelled since the engine was opened.
-type Tally struct {
-	Sent, Received Changed
-}
-
-// Changed counts nodes by what happened to them.
-type Changed struct {
-	Files, Folders, Moves, Deletes int
-}
-
-func (t *Tally) countLocal(step plan.Step) {
-	switch step.Op {
-	case plan.Land:
-		t.Received.Files++
-	case plan.MakeLocal:
-		t.Received.Folders++
-	case plan.MoveLocal:
-		t.Received.Moves++
-	case plan.RemoveLocal:
-		t.Received.Deletes++
-	}
-}
-
-func (t *Tally) countRemote(op plan.Submission) {
-	switch op.Kind {
-	case api.OpCreate, api.OpUpdate:
-		t.Sent.Files++
-	case api.OpMkdir:
-		t.Sent.Folders++
-	case api.OpMove:
-		t.Sent.Moves++
-	case api.OpDelete:
-		t.Sent.Deletes++
-	}
-}
-
-// Tally returns the counts so far.
-func (e *Engine) Tally() Tally { return e.tally }
 
 // Report describes the folder as of the last round. Its cost follows what it lists.
 func (e *Engine) Report() Report {

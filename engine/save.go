@@ -13,10 +13,10 @@ import (
 
 // unsaved is what the next save must cover, beside the trees' own rows.
 type unsaved struct {
-	journal bool
+	journal  bool
 	detached bool // a file has been parted from its node
-	files   []FileChunks
-	folders map[core.Path]bool // whose entries must be durable before the state says so
+	files    []FileChunks
+	folders  map[core.Path]bool // whose entries must be durable before the state says so
 }
 
 func (e *Engine) needsFlush(folders ...core.Path) {

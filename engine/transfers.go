@@ -175,4 +175,3 @@ func (e *Engine) upload(q *queue, ids []core.NodeID) {
 		}
 	})
 }
-

@@ -1,0 +1,52 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/core/chunker"
+)
+
+// ErrIncompatible means that this agent and the server have no protocol in common.
+var ErrIncompatible = errors.New("this agent and the server are of releases that do not work together")
+
+// Probe makes sure that the server is there and that this agent can work with it.
+func (c *Client) Probe(ctx context.Context) error {
+	r := get("/info", nil)
+	r.anonymous = true
+	info, err := callJSON[api.Info](ctx, c, r)
+	switch {
+	case err != nil:
+		return err
+	case info.Product != api.Product:
+		return fmt.Errorf("%s: %w", c.server, ErrNotOurServer)
+	case info.MaxProtocol < api.Protocol:
+		return fmt.Errorf("%w (it speaks protocol %d, and this agent %d); upgrade the server", ErrIncompatible, info.MaxProtocol, api.Protocol)
+	case info.MinProtocol > api.Protocol || !slices.Contains(info.Chunkers, chunker.Name):
+		return fmt.Errorf("%w (it needs more than protocol %d with %s); upgrade this agent", ErrIncompatible, api.Protocol, chunker.Name)
+	}
+	return nil
+}
+
+// Login makes a new device, and returns a client that is signed in as it.
+func (c *Client) Login(ctx context.Context, login api.LoginRequest) (*Client, api.LoginResponse, error) {
+	r := jsonRequest("/v1/auth/login", login)
+	r.anonymous = true
+	device, err := callJSON[api.LoginResponse](ctx, c, r)
+	return New(c.server, device.Token, c.transport), device, err
+}
+
+// Space describes the account's own space.
+func (c *Client) Space(ctx context.Context) (api.Space, error) {
+	return callJSON[api.Space](ctx, c, get("/v1/space", nil))
+}
+
+// RevokeDevice signs one of the account's devices out.
+func (c *Client) RevokeDevice(ctx context.Context, device core.DeviceID) error {
+	return c.call(ctx, request{method: http.MethodDelete, route: "/v1/devices/" + device.String()}, nil)
+}

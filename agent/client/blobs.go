@@ -1,0 +1,131 @@
+package client
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/core/chunker"
+	"github.com/craft-cloud/craft-cloud/core/manifest"
+	"github.com/craft-cloud/craft-cloud/engine"
+)
+
+func (c *Client) idRequest(route string, ids []core.BlobID) request {
+	r := jsonRequest(route, api.IDList{IDs: ids})
+	r.known = *c.known.Load()
+	return r
+}
+
+// Missing implements [engine.Remote].
+func (c *Client) Missing(ctx context.Context, chunks []core.BlobID) (missing []core.BlobID, err error) {
+	for ids := range slices.Chunk(chunks, api.MaxIDs) {
+		answer, err := callJSON[api.Missing](ctx, c, c.idRequest("/v1/chunks/missing", ids))
+		if err != nil {
+			return nil, err
+		}
+		missing = append(missing, answer.Missing...)
+	}
+	return missing, nil
+}
+
+// Upload implements [engine.Remote]. Behind a proxy that refuses a batch for its
+// size, it sends smaller ones from then on.
+func (c *Client) Upload(ctx context.Context, blobs []core.Blob) error {
+	for len(blobs) > 0 {
+		count, size := c.nextBatch(blobs)
+		err := c.call(ctx, c.batchRequest(blobs[:count], size), nil)
+		switch {
+		case api.CodeOf(err) == api.CodeTooLarge && count > 1:
+			c.batchLimit.Store(min(c.batchLimit.Load(), size/2))
+		case err != nil:
+			return err
+		default:
+			blobs = blobs[count:]
+		}
+	}
+	return nil
+}
+
+// nextBatch says how many of the blobs go in one request: always at least one.
+func (c *Client) nextBatch(blobs []core.Blob) (count int, size int64) {
+	for _, blob := range blobs[:min(len(blobs), api.MaxIDs)] {
+		framed := int64(api.FrameHeaderSize + len(blob.Data))
+		if count > 0 && size+framed > c.batchLimit.Load() {
+			break
+		}
+		count, size = count+1, size+framed
+	}
+	return count, size
+}
+
+func (c *Client) batchRequest(blobs []core.Blob, size int64) request {
+	r := request{method: http.MethodPost, route: "/v1/batch", contentType: api.BatchContentType, known: *c.known.Load()}
+	if size > api.MaxBatchBytes { // only the manifest of a huge file can be
+		r.method, r.route, r.contentType = http.MethodPut, "/v1/manifests/"+blobs[0].ID.String(), "application/octet-stream"
+		r.body = [][]byte{blobs[0].Data}
+		return r
+	}
+	headers := make([]byte, 0, api.FrameHeaderSize*len(blobs))
+	for _, blob := range blobs {
+		headers = api.FrameHeader{Kind: blob.Kind, ID: blob.ID, Length: uint32(len(blob.Data))}.Append(headers)
+		r.body = append(r.body, headers[len(headers)-api.FrameHeaderSize:], blob.Data)
+	}
+	return r
+}
+
+// Download implements [engine.Remote].
+func (c *Client) Download(ctx context.Context, kind core.BlobKind, ids []core.BlobID, each func(core.Blob) error) error {
+	for part := range slices.Chunk(ids, api.MaxIDs) {
+		err := c.call(ctx, c.idRequest("/v1/"+kind.String()+"s/download", part), func(body io.Reader) error {
+			return readFrames(body, kind, each)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type frameReader struct {
+	*bufio.Reader
+	data []byte
+}
+
+var frameReaders = sync.Pool{New: func() any { return &frameReader{Reader: bufio.NewReaderSize(nil, 64<<10)} }}
+
+func readFrames(body io.Reader, kind core.BlobKind, each func(core.Blob) error) error {
+	r := frameReaders.Get().(*frameReader)
+	defer frameReaders.Put(r)
+	r.Reset(body)
+	defer r.Reset(nil)
+	limit := uint32(chunker.MaxSize)
+	if kind == core.BlobManifest {
+		limit = manifest.MaxEncodedSize
+	}
+	for {
+		var raw [api.FrameHeaderSize]byte
+		if _, err := io.ReadFull(r, raw[:]); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		header := api.ParseFrameHeader(raw)
+		if header.Kind != kind || header.Length > limit {
+			return fmt.Errorf("%w: a frame is not a %s", engine.ErrDamagedData, kind)
+		}
+		r.data = slices.Grow(r.data[:0], int(header.Length))[:header.Length]
+		if _, err := io.ReadFull(r, r.data); err != nil {
+			return fmt.Errorf("the download was cut short: %w", err)
+		}
+		if err := each(core.Blob{Kind: kind, ID: header.ID, Data: r.data}); err != nil {
+			return err
+		}
+	}
+}

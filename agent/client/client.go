@@ -1,0 +1,150 @@
+// Package client speaks the HTTP protocol to a server. It is the engine's Remote
+// for a personal space.
+//
+// It follows no redirect and uses no proxy, and an answer that is not the
+// server's own, such as a Wi-Fi sign-in page, counts as being offline.
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+)
+
+// ErrNotOurServer means that something else answered in the server's place.
+var ErrNotOurServer = errors.New("the answer is not from a Craft Cloud server; a Wi-Fi sign-in page or a proxy may be in the way")
+
+// maxAnswerBytes is room for the largest page of nodes.
+const maxAnswerBytes = 16 << 20
+
+// Client is a connection to one server. It is safe for concurrent use.
+type Client struct {
+	server    string
+	token     string
+	transport http.RoundTripper
+	pulse     pulse
+	// known is the newest commit that the engine has named. Every request repeats it.
+	known atomic.Pointer[core.CommitID]
+	// batchLimit falls when a proxy refuses a batch for its size.
+	batchLimit atomic.Int64
+}
+
+// New returns a client of the server at a URL from [ParseServer]. The token may be
+// empty until after [Client.Login].
+func New(server, token string, transport http.RoundTripper) *Client {
+	c := &Client{server: server, token: token, transport: transport}
+	c.batchLimit.Store(api.MaxBatchBytes)
+	c.known.Store(&core.CommitID{})
+	return c
+}
+
+// request is one call. Its body is the parts, end to end.
+type request struct {
+	method, route string
+	contentType   string
+	body          [][]byte
+	known         core.CommitID
+	anonymous     bool
+}
+
+func jsonRequest[T any](route string, body T) request {
+	data, _ := json.Marshal(body) // the API's types always encode
+	return request{method: http.MethodPost, route: route, contentType: "application/json", body: [][]byte{data}}
+}
+
+// callJSON makes a request and decodes its answer.
+func callJSON[T any](ctx context.Context, c *Client, r request) (answer T, err error) {
+	err = c.call(ctx, r, func(body io.Reader) error {
+		data, err := io.ReadAll(io.LimitReader(body, maxAnswerBytes))
+		if err == nil && json.Unmarshal(data, &answer) != nil {
+			return ErrNotOurServer
+		}
+		return err
+	})
+	return answer, err
+}
+
+// call makes a request and hands a successful answer to read, which may be nil.
+func (c *Client) call(ctx context.Context, r request, read func(io.Reader) error) error {
+	ctx, watch := c.pulse.watch(ctx)
+	defer watch.end()
+	err := c.exchange(ctx, r, watch, read)
+	if cause := context.Cause(ctx); err != nil && cause != nil {
+		err = cause
+	}
+	if err != nil && api.CodeOf(err) == "" {
+		return fmt.Errorf("%s: %w", c.server, err)
+	}
+	return err
+}
+
+func (c *Client) exchange(ctx context.Context, r request, watch *watch, read func(io.Reader) error) error {
+	req, err := http.NewRequestWithContext(ctx, r.method, c.server+"/api"+r.route, nil)
+	if err != nil {
+		return err
+	}
+	if r.body != nil {
+		loan := &loan{parts: r.body, watch: watch}
+		defer loan.recall()
+		req.GetBody = func() (io.ReadCloser, error) { return loan.reader(), nil }
+		req.Body, req.ContentLength = loan.reader(), loan.length()
+		req.Header.Set("Content-Type", r.contentType)
+	}
+	if !r.anonymous {
+		req.Header.Set("Authorization", "Bearer "+c.token)
+		req.Header["Idempotency-Key"] = nil // not sent; lets net/http retry on a connection that had died
+	}
+	if !r.known.IsZero() {
+		req.Header.Set(api.HeaderKnownCommit, r.known.String())
+	}
+	resp, err := c.transport.RoundTrip(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	watch.beat()
+	body := watchedReader{resp.Body, watch}
+	switch {
+	case resp.StatusCode < 200 || resp.StatusCode > 299:
+		return refusal(resp, body)
+	case !r.anonymous && resp.Header.Get(api.HeaderEpoch) == "":
+		return ErrNotOurServer
+	case read == nil:
+		return nil
+	}
+	return read(body)
+}
+
+func refusal(resp *http.Response, body io.Reader) error {
+	data, err := io.ReadAll(io.LimitReader(body, maxAnswerBytes))
+	refused := &api.Error{}
+	switch {
+	case json.NewDecoder(bytes.NewReader(data)).Decode(refused) == nil && refused.Code.Status() == resp.StatusCode && refused.Code != "":
+		seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
+		refused.RetryAfter = time.Duration(seconds) * time.Second
+		return refused
+	case resp.StatusCode == http.StatusRequestEntityTooLarge:
+		return api.Errorf(api.CodeTooLarge, "a proxy in front of the server refused the request as too large (HTTP 413); its admin should allow 40 MiB, as with client_max_body_size in nginx")
+	case err != nil:
+		return err
+	}
+	return fmt.Errorf("HTTP %d: %w", resp.StatusCode, ErrNotOurServer)
+}
+
+func get(route string, query url.Values) request {
+	if len(query) > 0 {
+		route += "?" + query.Encode()
+	}
+	return request{method: http.MethodGet, route: route}
+}

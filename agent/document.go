@@ -1,0 +1,60 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/craft-cloud/craft-cloud/platform/private"
+)
+
+// documentFormat is the version of the agent's JSON files.
+const documentFormat = 1
+
+// header starts each of them.
+type header struct {
+	Format int `json:"format"`
+}
+
+var thisFormat = header{documentFormat}
+
+type document interface {
+	account | marker | savedStatus | namedSet
+}
+
+// readDocument reads one of the agent's files. If it is damaged, remedy says what to do.
+func readDocument[D document](path, remedy string) (doc D, err error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return doc, err
+	}
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	var head header
+	switch err = json.Unmarshal(data, &head); {
+	case err != nil:
+	case head.Format > documentFormat:
+		return doc, newerFormat(path)
+	case head.Format < 1:
+		err = errors.New("it names no format")
+	default:
+		err = json.Unmarshal(data, &doc)
+	}
+	if err != nil {
+		return doc, damaged(path, err, remedy)
+	}
+	return doc, nil
+}
+
+func damaged(path string, cause error, remedy string) *Problem {
+	return &Problem{CodeDamagedFile, fmt.Sprintf("%s is damaged: %v", path, cause), remedy}
+}
+
+func writeDocument[D document](path string, doc D) error {
+	data, err := json.MarshalIndent(doc, "", "  ")
+	if err != nil {
+		return err
+	}
+	return private.WriteFile(path, append(data, '\n'))
+}

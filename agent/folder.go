@@ -1,0 +1,157 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gofrs/flock"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/names"
+	"github.com/craft-cloud/craft-cloud/engine/observe"
+	"github.com/craft-cloud/craft-cloud/engine/tree"
+	"github.com/craft-cloud/craft-cloud/platform/private"
+)
+
+// marker says whose a synced folder is. Without it an empty folder, such as the
+// mount point of an unplugged drive, would read as "delete everything".
+type marker struct {
+	header
+	Space core.SpaceID `json:"space"`
+	Root  core.NodeID  `json:"root"`
+}
+
+// folder is the absolute path of a synced folder.
+type folder string
+
+func (f folder) private(name string) string { return filepath.Join(string(f), names.Private, name) }
+
+const (
+	markerFile = "root.json"
+	loginAgain = "run `craft-cloud-agent login` again"
+)
+
+// check fails unless the folder is there and is the one that was set up for the space.
+func (f folder) check(want marker) error {
+	if info, err := os.Lstat(f.private("")); err == nil && !info.IsDir() {
+		return &Problem{CodeWrongFolder, f.private("") + " is a link or a file, and must be a plain folder", "Remove it and " + loginAgain + " with --adopt"}
+	}
+	found, err := readDocument[marker](f.private(markerFile), "Remove it and "+loginAgain+" with --adopt; no file is deleted")
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return &Problem{CodeFolderMissing, fmt.Sprintf("the synced folder %s is missing, or has lost its marker %s/%s", f, names.Private, markerFile),
+			"Nothing was deleted. If its drive is unplugged, plug it in; if the folder is gone for good, " + loginAgain + " to get the files back"}
+	case err != nil:
+		return err
+	case found != want:
+		return &Problem{CodeWrongFolder, fmt.Sprintf("%s belongs to another account or server", f),
+			"Nothing was deleted. Put the right folder back, or " + loginAgain + " with --adopt to sync this one"}
+	}
+	return nil
+}
+
+// claim is a lock on a synced folder.
+type claim struct {
+	*flock.Flock
+	folder folder
+	marker marker
+	file   fs.FileInfo
+}
+
+func (f folder) claim(ctx context.Context, home Home, want marker) (*claim, error) {
+	if err := f.checkApart(home); err != nil {
+		return nil, err
+	}
+	if err := f.check(want); err != nil {
+		return nil, err
+	}
+	lock, err := f.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	file, err := lock.Stat()
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return &claim{lock, f, want, file}, nil
+}
+
+func (f folder) lock(ctx context.Context) (*flock.Flock, error) {
+	return takeLock(ctx, f.private(lockFile), "on the folder "+string(f))
+}
+
+// check fails unless the folder's path still leads to the folder that was claimed.
+func (c *claim) check() error {
+	if err := c.folder.check(c.marker); err != nil {
+		return err
+	}
+	if now, err := os.Stat(c.Path()); err != nil || !os.SameFile(now, c.file) {
+		return &Problem{CodeWrongFolder, fmt.Sprintf("%s was replaced while it was being synced", c.folder), "Nothing was deleted. Sync again"}
+	}
+	return nil
+}
+
+// checkUnused refuses a folder that already has files, unless it was this space's before.
+func (f folder) checkUnused() error {
+	entries, err := os.ReadDir(string(f))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		return e.Name() != names.Private && observe.Ignores(e.Name(), core.TypeFile) != tree.Litter
+	}) {
+		return &Problem{CodeFolderInUse, fmt.Sprintf("%s is not empty", f),
+			"Add --adopt to sync what is in it (nothing is overwritten or deleted), or choose another --folder"}
+	}
+	return err
+}
+
+// mark sets the folder up for a space.
+func (f folder) mark(ctx context.Context, m marker) error {
+	if err := os.MkdirAll(string(f), 0o777); err != nil {
+		return err
+	}
+	if err := private.MkdirAll(f.private("")); err != nil {
+		return err
+	}
+	if info, err := os.Lstat(f.private("")); err != nil || !info.IsDir() {
+		return f.check(m)
+	}
+	lock, err := f.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	return writeDocument(f.private(markerFile), m)
+}
+
+// checkApart keeps the device's token, which is in the home, from ever being synced.
+func (f folder) checkApart(home Home) error {
+	synced, data := resolve(string(f)), resolve(string(home))
+	if within(synced, data) || within(data, synced) {
+		return &Problem{CodeNested, fmt.Sprintf("the synced folder %s and the data folder %s lie one inside the other", f, home),
+			"Choose a --folder and a --data-dir that are apart"}
+	}
+	return nil
+}
+
+// resolve follows the links in as much of an absolute path as exists.
+func resolve(path string) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		return real
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolve(parent), filepath.Base(path))
+	}
+	return path
+}
+
+func within(path, dir string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}

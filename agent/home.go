@@ -1,0 +1,77 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/craft-cloud/craft-cloud/platform/private"
+)
+
+// Home is the absolute path of the agent's data folder. Only its owner can read it.
+type Home string
+
+// What a home holds.
+const (
+	accountFile  = "account.json"
+	stateFile    = "state.db"
+	statusFile   = "status.json"
+	shownFile    = "shown.json"
+	approvalFile = "approval.json"
+	lockFile     = "lock"
+)
+
+func (h Home) path(name string) string { return filepath.Join(string(h), name) }
+
+// lock makes this process the only agent that works from the home.
+func (h Home) lock(ctx context.Context) (*flock.Flock, error) {
+	if err := private.MkdirAll(string(h)); err != nil {
+		return nil, err
+	}
+	return takeLock(ctx, h.path(lockFile), "with the data folder "+string(h))
+}
+
+// locked reports whether an agent is working from the home.
+func (h Home) locked() bool {
+	probe := flock.New(h.path(lockFile), flock.SetFlag(os.O_RDONLY))
+	defer probe.Close()
+	free, err := probe.TryRLock()
+	return err == nil && !free
+}
+
+// lockPatience outlasts a probe by [Home.locked].
+const lockPatience = 500 * time.Millisecond
+
+func takeLock(ctx context.Context, path, where string) (*flock.Flock, error) {
+	patient, cancel := context.WithTimeout(ctx, lockPatience)
+	defer cancel()
+	lock := flock.New(path, flock.SetPermissions(0o600))
+	_, err := lock.TryLockContext(patient, 10*time.Millisecond)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, &Problem{CodeBusy, "another craft-cloud-agent is running " + where, "It does the syncing; stop it first if you need this command"}
+	case err != nil:
+		return nil, fmt.Errorf("lock %s: %w", path, err)
+	}
+	return lock, nil
+}
+
+// forgetState removes all that was known of a folder.
+func (h Home) forgetState() error {
+	return h.remove(stateFile+"-wal", stateFile, statusFile, shownFile, approvalFile)
+}
+
+func (h Home) remove(names ...string) error {
+	for _, name := range names {
+		if err := os.Remove(h.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+// Package cli is the command line of craft-cloud-agent.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/spf13/cobra"
+
+	"github.com/craft-cloud/craft-cloud/agent"
+	"github.com/craft-cloud/craft-cloud/platform/console"
+	"github.com/craft-cloud/craft-cloud/platform/datadir"
+)
+
+// The exit codes.
+const (
+	exitDone     = 0
+	exitTryAgain = 1
+	exitApproval = 2
+	exitNeedsYou = 3
+)
+
+// errDeletionsWait ends a command that has already listed them.
+var errDeletionsWait = errors.New("deletions wait for approval")
+
+// Main runs the command in os.Args and returns its exit code.
+func Main() int {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		cancel()
+		<-signals // stopping at any instant is as safe as a crash
+		os.Exit(exitTryAgain)
+	}()
+
+	err := newRoot().ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return exitDone
+	case errors.Is(err, errDeletionsWait):
+		return exitApproval
+	case ctx.Err() != nil:
+		err = errors.New("interrupted; nothing is lost")
+	}
+	fmt.Fprintln(os.Stderr, "craft-cloud-agent:", console.Text(err.Error()))
+	if _, needsYou := errors.AsType[*agent.Problem](err); needsYou {
+		return exitNeedsYou
+	}
+	return exitTryAgain
+}
+
+// homeCommand is a command that works on the data folder.
+type homeCommand func(cmd *cobra.Command, home agent.Home, args []string) error
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "craft-cloud-agent",
+		Short: "Keep a folder the same on every machine",
+		Long: `Keeps a folder the same on every machine, through your own Craft Cloud server.
+
+Exit codes: 0 done; 1 try again, or mistyped; 2 deletions wait for approval; 3 needs you.`,
+		Example: `  craft-cloud-agent login https://nas.local:8420 --user ana
+  craft-cloud-agent run
+  craft-cloud-agent status`,
+		Version:       console.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.PersistentFlags().String("data-dir", "", "where the agent keeps its sign-in and state (default: craft-cloud in your data folder)")
+	_ = root.MarkPersistentFlagDirname("data-dir") // the flag exists
+	root.AddCommand(newLogin(), newLogout(), newSync(), newRun(), newStatus())
+	return root
+}
+
+func withHome(run homeCommand) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) (err error) {
+		dir := cmd.Flag("data-dir").Value.String()
+		if dir == "" {
+			if dir, err = datadir.For("craft-cloud"); err != nil {
+				return fmt.Errorf("%w; give --data-dir", err)
+			}
+		}
+		if dir, err = filepath.Abs(dir); err != nil {
+			return err
+		}
+		return run(cmd, agent.Home(dir), args)
+	}
+}
+
+func newLogger(cmd *cobra.Command) hclog.Logger {
+	return safeLogger{hclog.New(&hclog.LoggerOptions{Output: cmd.ErrOrStderr(), TimeFormat: "2006-01-02 15:04:05"})}
+}
+
+// safeLogger keeps file names and servers' messages from acting on the terminal.
+type safeLogger struct{ hclog.Logger }
+
+func (l safeLogger) Info(message string, args ...any)  { l.Logger.Info(message, asText(args)...) }
+func (l safeLogger) Warn(message string, args ...any)  { l.Logger.Warn(message, asText(args)...) }
+func (l safeLogger) Error(message string, args ...any) { l.Logger.Error(message, asText(args)...) }
+
+func asText(args []any) []any {
+	for i, arg := range args {
+		args[i] = console.Text(fmt.Sprint(arg))
+	}
+	return args
+}

@@ -1,0 +1,266 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/engine"
+)
+
+const (
+	safetyScan    = 10 * time.Minute // in case an event was missed
+	unwatchedScan = time.Minute
+	// gatherWrites lets a run of writes to a file cost one look. It is far below any wait for quiet.
+	gatherWrites = 25 * time.Millisecond
+	// publishAfter keeps the status file out of the way of a change that is crossing.
+	publishAfter  = 200 * time.Millisecond
+	approvalCheck = 2 * time.Second
+	restAfter     = 2 * time.Second
+
+	firstRetry = 2 * time.Second
+	lastRetry  = 5 * time.Minute
+)
+
+// Loop decides when an engine's rounds run: on hints, on news, when something is
+// due, and with backoff after a failure.
+type Loop struct {
+	Engine *engine.Engine
+	Log    hclog.Logger
+	// Probe checks the server, before the first round and after each failure.
+	Probe func(context.Context) error
+	Watch func() (core.Watcher, error)
+	// Fatal reports whether a failure ends the loop, or is to be tried again.
+	Fatal func(error) bool
+	// Publish is told what the loop is doing, soon after it may have changed.
+	Publish func(Activity)
+	// Approval returns the set of deletions that the user has just approved, or "".
+	Approval func() string
+	// Rest is called when the loop has been idle for a moment after some work.
+	Rest func()
+	// Random returns a number from 0 up to 1, to spread retries.
+	Random func() float64
+
+	watcher  core.Watcher
+	activity Activity
+	tally    engine.Tally
+	probed   bool
+	failures int
+	failedAt time.Time
+	due      struct{ round, scan, publish, approval, rest time.Time }
+}
+
+// Run works until ctx ends or a failure is fatal.
+func (l *Loop) Run(ctx context.Context) error {
+	defer l.stopWatching()
+	l.scan(time.Now())
+	for ctx.Err() == nil {
+		now := time.Now()
+		if passed(l.due.scan, now) {
+			l.scan(now)
+		}
+		if passed(l.due.approval, now) {
+			l.takeApproval(now)
+		}
+		if passed(l.nextRound(), now) {
+			if err := l.round(ctx); err != nil {
+				return err
+			}
+		}
+		if passed(l.due.publish, now) {
+			l.publish(now)
+		}
+		if passed(l.due.rest, now) {
+			l.due.rest = time.Time{}
+			l.Rest()
+		}
+		l.wait(ctx)
+	}
+	return ctx.Err()
+}
+
+func passed(due, now time.Time) bool { return !due.IsZero() && !due.After(now) }
+
+// sooner moves a due time forward to t.
+func sooner(due *time.Time, t time.Time) {
+	if due.IsZero() || !t.IsZero() && t.Before(*due) {
+		*due = t
+	}
+}
+
+// nextRound lets nothing cut a backoff short.
+func (l *Loop) nextRound() time.Time {
+	if !l.activity.NextTry.IsZero() {
+		return l.activity.NextTry
+	}
+	return l.due.round
+}
+
+func (l *Loop) wait(ctx context.Context) {
+	until := l.nextRound()
+	for _, due := range []time.Time{l.due.scan, l.due.publish, l.due.approval, l.due.rest} {
+		sooner(&until, due)
+	}
+	var hints <-chan core.Hint
+	if l.watcher != nil {
+		hints = l.watcher.Hints()
+	}
+	select {
+	case <-ctx.Done():
+	case <-at(until):
+	case <-l.Engine.Wake():
+		l.due.round = time.Now()
+	case hint, open := <-hints:
+		l.hear(hint, open)
+	}
+	// All that has been reported goes into the same round. A storm cannot hold that off for ever.
+	for n := 0; n < 100_000 && l.watcher != nil; n++ {
+		select {
+		case hint, open := <-hints:
+			l.hear(hint, open)
+		default:
+			return
+		}
+	}
+}
+
+func (l *Loop) hear(hint core.Hint, open bool) {
+	now := time.Now()
+	if !open {
+		l.notWatching(l.watcher.Err())
+		l.stopWatching()
+		l.due.scan, hint = now.Add(unwatchedScan), core.Hint{Kind: core.HintLost}
+	}
+	l.Engine.Notice(hint)
+	if hint.Kind == core.HintChanged {
+		now = now.Add(gatherWrites)
+	}
+	sooner(&l.due.round, now)
+}
+
+// scan has the whole folder looked at, after starting a watcher if there is none.
+func (l *Loop) scan(now time.Time) {
+	l.due.round, l.due.scan = now, now.Add(safetyScan)
+	l.Engine.Notice(core.Hint{Kind: core.HintLost})
+	if l.watcher != nil {
+		return
+	}
+	watcher, err := l.Watch()
+	if err != nil {
+		l.notWatching(err)
+		l.due.scan = now.Add(unwatchedScan)
+		return
+	}
+	l.watcher, l.activity.NotWatching = watcher, ""
+}
+
+func (l *Loop) notWatching(cause error) {
+	if l.activity.NotWatching == "" {
+		l.Log.Warn("not watching the folder; scanning it every minute instead", "error", cause)
+	}
+	l.activity.NotWatching = "the watcher stopped"
+	if cause != nil {
+		l.activity.NotWatching = cause.Error()
+	}
+}
+
+func (l *Loop) stopWatching() {
+	if l.watcher != nil {
+		_ = l.watcher.Close() // it holds nothing that could be lost
+		l.watcher = nil
+	}
+}
+
+// round returns only a fatal failure.
+func (l *Loop) round(ctx context.Context) (err error) {
+	if !l.probed {
+		err = l.Probe(ctx)
+	}
+	if err == nil {
+		err = l.Engine.Round(ctx)
+	}
+	if err != nil && (ctx.Err() != nil || l.Fatal(err)) {
+		return err
+	}
+	now := time.Now()
+	l.probed, l.due.round, l.due.rest = err == nil, l.Engine.Due(), time.Time{}
+	sooner(&l.due.publish, now.Add(publishAfter))
+	if err != nil {
+		l.backOff(err, now)
+		return nil
+	}
+	if l.activity.Error != "" {
+		l.Log.Info("back online")
+	}
+	l.activity.Error, l.activity.NextTry = "", time.Time{}
+	// A round that only starts the same doomed upload again is no recovery.
+	if !l.Engine.Busy() || now.Sub(l.failedAt) > 2*lastRetry {
+		l.failures = 0
+	}
+	return nil
+}
+
+func (l *Loop) backOff(err error, now time.Time) {
+	delay := min(firstRetry<<min(l.failures, 10), lastRetry)
+	delay = delay/2 + time.Duration(l.Random()*float64(delay/2))
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		delay = max(delay, min(refusal.RetryAfter, lastRetry))
+	}
+	if l.activity.Error != err.Error() {
+		l.Log.Warn("offline; trying again by itself", "error", err)
+	}
+	l.failures, l.failedAt = l.failures+1, now
+	l.activity.Error, l.activity.NextTry = err.Error(), now.Add(delay)
+}
+
+func (l *Loop) takeApproval(now time.Time) {
+	l.due.approval = now.Add(approvalCheck)
+	switch set := l.Approval(); {
+	case set == "":
+	case l.Engine.Approve(set):
+		l.Log.Info("deletions approved", "set", set)
+		l.due.round = now
+	default:
+		l.Log.Warn("an approval is discarded: those are not the deletions that wait now", "set", set)
+	}
+}
+
+func (l *Loop) publish(now time.Time) {
+	before, a := l.activity, &l.activity
+	a.Report, l.due.publish = l.Engine.Report(), time.Time{}
+	tally := l.Engine.Tally()
+	switch {
+	case a.Error != "":
+		a.State = Offline
+	case l.Engine.Busy():
+		a.State = Syncing
+	case before.State != Idle || tally != l.tally:
+		l.logWork(tally)
+		a.State, a.LastSynced, l.tally = Idle, now, tally
+		l.due.rest = now.Add(restAfter)
+	}
+	l.logWaiting("deletions wait for approval", before.PendingDeletes, a.PendingDeletes)
+	l.logWaiting("deletions are held, as the files may only be out of sight", before.HeldDeletes, a.HeldDeletes)
+	if a.PendingDeletes == nil && a.HeldDeletes == nil {
+		l.due.approval = time.Time{}
+	} else {
+		sooner(&l.due.approval, now.Add(approvalCheck))
+	}
+	l.Publish(*a)
+}
+
+func (l *Loop) logWork(tally engine.Tally) {
+	if done := tally.Since(l.tally); done != (engine.Tally{}) {
+		l.Log.Info("in sync", "sent", done.Sent.String(), "received", done.Received.String())
+	}
+}
+
+func (l *Loop) logWaiting(what string, before, now *engine.DeleteSet) {
+	if now != nil && (before == nil || before.Set != now.Set) {
+		l.Log.Warn(what+"; `craft-cloud-agent status` lists them", "count", len(now.Paths), "set", now.Set)
+	}
+}

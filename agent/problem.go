@@ -1,0 +1,87 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/craft-cloud/craft-cloud/agent/client"
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/engine"
+)
+
+// Problem is a failure that trying again will not mend: it needs a person.
+// Nothing has been deleted because of it.
+type Problem struct {
+	Code Code   `json:"code"`
+	What string `json:"what"`
+	Next string `json:"next"`
+}
+
+func (p *Problem) Error() string { return fmt.Sprintf("%s (%s). %s", p.What, p.Code, p.Next) }
+
+// Code is stable, for programs to match.
+type Code string
+
+// The problems.
+const (
+	CodeNotSignedIn   Code = "not_signed_in"
+	CodeSignedIn      Code = "already_signed_in"
+	CodeSignInRefused Code = "sign_in_refused"
+	CodeRevoked       Code = "device_revoked"
+	CodeCertificate   Code = "certificate_untrusted"
+	CodeIncompatible  Code = "incompatible_server"
+	CodeRefused       Code = "request_refused"
+	CodeDamagedData   Code = "damaged_server_data"
+	CodeDamagedFile   Code = "damaged_file"
+	CodeNewerFormat   Code = "newer_format"
+	CodeBusy          Code = "another_agent"
+	CodeFolderMissing Code = "folder_missing"
+	CodeWrongFolder   Code = "wrong_folder"
+	CodeFolderInUse   Code = "folder_not_empty"
+	CodeNested        Code = "folders_nested"
+)
+
+// aboutFolder reports whether the problem can be looked at again without the network.
+func (p *Problem) aboutFolder() bool {
+	return p.Code == CodeFolderMissing || p.Code == CodeWrongFolder || p.Code == CodeNested || p.Code == CodeBusy
+}
+
+// diagnose returns err as a [Problem] if it is one, and otherwise nil.
+func (h Home) diagnose(err error) *Problem {
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return problem
+	}
+	if untrusted, ok := errors.AsType[*client.CertificateError](err); ok {
+		return &Problem{CodeCertificate, untrusted.Error(),
+			"Nothing was sent to it. If the server's admin confirms that fingerprint, run `craft-cloud-agent login` again with --fingerprint; if not, someone may be posing as the server"}
+	}
+	switch code := api.CodeOf(err); {
+	case code == api.CodeUnauthorized:
+		return &Problem{CodeRevoked, "the server no longer accepts this device", "Your files are untouched. Run `craft-cloud-agent login` again"}
+	case code == api.CodeInvalid, code == api.CodeForbidden, code == api.CodeNotFound, code == api.CodeTooLarge, code == api.CodeConflict:
+		return &Problem{CodeRefused, "the server refused a request: " + err.Error(), "Check that the agent and the server are up to date, and tell the server's admin"}
+	case errors.Is(err, client.ErrIncompatible):
+		return &Problem{CodeIncompatible, err.Error(), "Your files are untouched"}
+	case errors.Is(err, engine.ErrDamagedData):
+		return &Problem{CodeDamagedData, err.Error(), "None of it was written to your files. Tell the server's admin"}
+	case errors.Is(err, engine.ErrDamagedState):
+		return &Problem{CodeDamagedFile, fmt.Sprintf("%s is damaged: %v", h.path(stateFile), err),
+			"Remove that file and sync again: every file is then compared with the server's, and none is deleted"}
+	case errors.Is(err, core.ErrNewerFormat):
+		return newerFormat(h.path(stateFile))
+	}
+	return nil
+}
+
+// explain returns err, as a [Problem] if it is one.
+func (h Home) explain(err error) error {
+	if problem := h.diagnose(err); problem != nil {
+		return problem
+	}
+	return err
+}
+
+func newerFormat(path string) *Problem {
+	return &Problem{CodeNewerFormat, path + " was written by a newer release", "Upgrade craft-cloud-agent"}
+}

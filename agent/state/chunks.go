@@ -1,0 +1,50 @@
+package state
+
+import (
+	"context"
+	"database/sql"
+	"encoding/binary"
+	"encoding/json"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/engine"
+)
+
+func prefix(id core.BlobID) int64 { return int64(binary.BigEndian.Uint64(id[:])) }
+
+func (w *writer) chunks(files []engine.FileChunks) {
+	for _, file := range files {
+		w.exec(`DELETE FROM chunks WHERE file_id = ?`, int64(file.File))
+		var offset int64
+		for _, chunk := range file.Chunks {
+			w.exec(`INSERT INTO chunks VALUES (?, ?, ?)`, int64(file.File), offset, prefix(chunk.ID))
+			offset += int64(chunk.Size)
+		}
+	}
+}
+
+// FindChunks implements [engine.State].
+func (d *DB) FindChunks(ctx context.Context, ids []core.BlobID) (map[core.BlobID]engine.ChunkSpot, error) {
+	prefixes := make([]int64, len(ids))
+	for i, id := range ids {
+		prefixes[i] = prefix(id)
+	}
+	list, err := json.Marshal(prefixes)
+	if err != nil {
+		return nil, err
+	}
+	// One holder of each is enough, however many files share a chunk.
+	const query = `
+		SELECT wanted.key, chunks.file_id, chunks.offset
+		FROM json_each(?) AS wanted CROSS JOIN chunks
+		ON (chunks.file_id, chunks.offset) = (SELECT file_id, offset FROM chunks WHERE prefix = wanted.value LIMIT 1)`
+	found := map[core.BlobID]engine.ChunkSpot{}
+	l := loader{ctx: context.WithoutCancel(ctx), db: d.db}
+	l.each(query, func(r *sql.Rows) error {
+		var i, file, offset int64
+		err := r.Scan(&i, &file, &offset)
+		found[ids[i]] = engine.ChunkSpot{File: core.FileID(file), Offset: offset}
+		return err
+	}, string(list))
+	return found, l.err
+}

@@ -1,0 +1,91 @@
+// Package state keeps the engine's trees and journal in a SQLite file.
+package state
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path/filepath"
+
+	"github.com/pressly/goose/v3"
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/engine"
+)
+
+//go:embed migrations/*.sql
+var embedded embed.FS
+
+// DB implements [engine.State]. Only one process may have its file open.
+type DB struct {
+	db *sql.DB
+}
+
+var _ engine.State = (*DB)(nil)
+
+// Open opens the state at path, creating and migrating it as needed.
+func Open(ctx context.Context, path string) (*DB, error) {
+	const options = "?_pragma=locking_mode(exclusive)&_journal_mode=WAL&_synchronous=FULL&_pragma=fullfsync(1)" +
+		"&_pragma=cache_size(-8192)&_pragma=journal_size_limit(8388608)&_pragma=temp_store(memory)"
+	return open(ctx, "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+options)
+}
+
+// OpenMemory returns a state that lasts until it is closed.
+func OpenMemory(ctx context.Context) (*DB, error) { return open(ctx, ":memory:") }
+
+func open(ctx context.Context, source string) (*DB, error) {
+	db, err := sql.Open("sqlite", source)
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1)
+	if err := migrate(ctx, db); err != nil {
+		return nil, errors.Join(classify("open", err), db.Close())
+	}
+	return &DB{db}, nil
+}
+
+func migrate(ctx context.Context, db *sql.DB) error {
+	migrations, err := fs.Sub(embedded, "migrations")
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(goose.DialectSQLite3, db, migrations,
+		goose.WithDisableGlobalRegistry(true), goose.WithLogger(goose.NopLogger()))
+	if err != nil {
+		return err
+	}
+	switch stored, known, err := provider.GetVersions(ctx); {
+	case err != nil:
+		return err
+	case stored > known:
+		return core.ErrNewerFormat
+	}
+	_, err = provider.Up(ctx)
+	return err
+}
+
+// Close closes the file.
+func (d *DB) Close() error { return d.db.Close() }
+
+// classify names the failures that the agent treats apart.
+func classify(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		switch failure.Code() & 0xff {
+		case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB, codes.SQLITE_ERROR:
+			return fmt.Errorf("%w: %w", engine.ErrDamagedState, err)
+		case codes.SQLITE_FULL:
+			err = core.ErrNoSpace
+		}
+	}
+	return fmt.Errorf("%s the saved state: %w", doing, err)
+}
