@@ -1,0 +1,19 @@
+//go:build !linux
+
+package watch
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/craft-cloud/craft-cloud/core"
+)
+
+// Watcher watches a folder on a real disk. None can be made on this system.
+type Watcher struct{ core.Watcher }
+
+// New fails: only Linux is supported.
+func New(root string) (*Watcher, error) {
+	return nil, fmt.Errorf("watch %q: watching a folder needs Linux, and this is %s: %w", root, runtime.GOOS, errors.ErrUnsupported)
+}
