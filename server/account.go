@@ -1,0 +1,92 @@
+package server
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/core/chunker"
+	"github.com/craft-cloud/craft-cloud/core/manifest"
+)
+
+// maxLoginBytes is small because anyone may send that body.
+const maxLoginBytes = 16 << 10
+
+func info(c *call) error {
+	return c.sendJSON(http.StatusOK, api.Info{
+		Product:     api.Product,
+		MinProtocol: api.Protocol,
+		MaxProtocol: api.Protocol,
+		Chunkers:    []string{chunker.Name},
+		Limits: api.Limits{
+			ChunkBytes: chunker.MaxSize,
+			FileBytes:  manifest.MaxFileSize,
+			BatchBytes: api.MaxBatchBytes,
+			JSONBytes:  api.MaxJSONBytes,
+			CommitOps:  api.MaxCommitOps,
+			IDs:        api.MaxIDs,
+			PageNodes:  api.MaxPageNodes,
+			Depth:      core.MaxDepth,
+		},
+	})
+}
+
+func (s *Server) login(c *call) error {
+	body, err := c.body(maxLoginBytes)
+	if err != nil {
+		return err
+	}
+	var request api.LoginRequest
+	if err := body.decodeJSON(&request); err != nil {
+		return err
+	}
+	from := clientAddress(c.r, s.proxies)
+	response, err := s.accounts.SignIn(c.ctx, request, from)
+	if api.CodeOf(err) == api.CodeUnauthorized {
+		s.log.Warn("wrong username or password", "address", from)
+	}
+	if err != nil {
+		return err
+	}
+	s.log.Info("signed in", "user", request.Username, "device", response.DeviceID, "address", from)
+	return c.sendJSON(http.StatusOK, response)
+}
+
+func describeSpace(c *call) error {
+	return c.sendJSON(http.StatusOK, api.Space{ID: c.space.ID, Root: c.space.Root, Username: c.user.Name, Position: c.space.Head})
+}
+
+func (s *Server) listDevices(c *call) error {
+	devices, err := s.meta.Devices(c.ctx, c.user.ID)
+	if err != nil {
+		return err
+	}
+	listed := make([]api.Device, len(devices))
+	for i, d := range devices {
+		listed[i] = api.Device{ID: d.ID, Name: d.Name, Created: d.Created, LastUsed: d.LastUsed, Current: d.ID == c.device.ID}
+	}
+	return c.sendJSON(http.StatusOK, api.Devices{Devices: listed})
+}
+
+func (s *Server) revokeDevice(c *call) error {
+	var id core.DeviceID
+	if err := id.UnmarshalText([]byte(c.r.PathValue("id"))); err != nil {
+		return api.Errorf(api.CodeInvalid, "a device's ID is a UUID, which %.80q is not", c.r.PathValue("id"))
+	}
+	devices, err := s.meta.Devices(c.ctx, c.user.ID)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(devices, func(d core.Device) bool { return d.ID == id }) {
+		return api.Errorf(api.CodeNotFound, "you have no device %s", id)
+	}
+	if err := s.meta.RevokeDevice(c.ctx, id, time.Now()); err != nil && !errors.Is(err, core.ErrNotFound) {
+		return err
+	}
+	s.log.Info("revoked a device", "user", c.user.Name, "device", id)
+	c.sendStatus(http.StatusNoContent)
+	return nil
+}

@@ -1,0 +1,134 @@
+package server
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"time"
+	"unicode/utf8"
+
+	"github.com/craft-cloud/craft-cloud/core/api"
+)
+
+// A whole body must arrive within stallTimeout plus timePerMiB for each MiB that
+// its route allows.
+const timePerMiB = 30 * time.Second
+
+// body reads a request within its limits. Its only errors are io.EOF and refusals.
+type body struct {
+	size    int64 // the most that it can yield
+	limit   int64
+	source  io.Reader
+	control *http.ResponseController
+	due     time.Time // set by the first read, as waiting for a turn is not the client's fault
+}
+
+func (c *call) body(limit int64) (*body, error) {
+	b := &body{size: c.r.ContentLength, limit: limit, control: c.control}
+	if b.size > limit {
+		return nil, b.tooLarge()
+	}
+	if b.size < 0 {
+		b.size = limit
+	}
+	b.source = http.MaxBytesReader(c.w, c.r.Body, b.size)
+	return b, nil
+}
+
+// admit waits until the user has room for the body, which they hold until leave.
+func (s *Server) admit(c *call, limit int64) (b *body, leave func(), err error) {
+	if b, err = c.body(limit); err != nil {
+		return nil, nil, err
+	}
+	leave, err = s.users.get(c.user.ID).bodies.enter(c.ctx, b.size)
+	return b, leave, err
+}
+
+func (b *body) Read(into []byte) (int, error) {
+	now := time.Now()
+	if b.due.IsZero() {
+		b.due = now.Add(stallTimeout + timePerMiB*time.Duration(b.limit>>20))
+	}
+	b.setDeadline(now.Add(min(stallTimeout, b.due.Sub(now))))
+	n, err := b.source.Read(into)
+	if err == nil {
+		return n, nil
+	}
+	if errors.Is(err, io.EOF) {
+		b.setDeadline(time.Time{}) // Left in place, it would cancel a request that takes long to answer.
+		return n, io.EOF
+	}
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return n, b.tooLarge()
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return n, api.Errorf(api.CodeTimeout, "the request's body stalled or came too slowly; send it again")
+	}
+	return n, api.Errorf(api.CodeInvalid, "the request's body broke off; send it again")
+}
+
+func (b *body) setDeadline(at time.Time) {
+	_ = b.control.SetReadDeadline(at) // A recorder has no deadlines.
+}
+
+func (b *body) tooLarge() error {
+	return api.Errorf(api.CodeTooLarge, "the request's body is over this route's limit of %d bytes", b.limit)
+}
+
+func (b *body) decodeJSON(into any) error {
+	text, err := io.ReadAll(b)
+	if err != nil {
+		return err
+	}
+	// Package json would quietly turn a name that is not UTF-8 into another name.
+	if !utf8.Valid(text) {
+		return api.Errorf(api.CodeInvalid, "the request's body is not UTF-8")
+	}
+	err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), into)
+	if err != nil && api.CodeOf(err) == "" {
+		return api.Errorf(api.CodeInvalid, "the request's body is not the JSON that this route takes: %.200s", describeJSONError(err))
+	}
+	return err
+}
+
+// describeJSONError speaks of fields where package json speaks of Go types.
+func describeJSONError(err error) string {
+	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case !ok:
+		return err.Error()
+	case mismatch.Field == "":
+		return "it cannot be a JSON " + mismatch.Value
+	default:
+		return mismatch.Field + " cannot be a JSON " + mismatch.Value
+	}
+}
+
+// list is a JSON array that is refused as soon as it passes a limit. A megabyte of
+// tiny elements would otherwise decode into a hundred.
+type list[T any] struct {
+	field string
+	limit int
+	items []T
+}
+
+func (l *list[T]) UnmarshalJSON(text []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	if start, err := decoder.Token(); err != nil || start != nil && start != json.Delim('[') {
+		return api.Errorf(api.CodeInvalid, "%s must be a list", l.field)
+	}
+	for l.items = nil; decoder.More(); {
+		if len(l.items) == l.limit {
+			return api.Errorf(api.CodeTooLarge, "%s holds more than %d items; split the request", l.field, l.limit)
+		}
+		var item T
+		if err := decoder.Decode(&item); err != nil {
+			return api.Errorf(api.CodeInvalid, "%s[%d]: %.200s", l.field, len(l.items), describeJSONError(err))
+		}
+		l.items = append(l.items, item)
+	}
+	return nil
+}

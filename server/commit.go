@@ -1,0 +1,107 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net/http"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/server/internal/commit"
+)
+
+// A commit that loses a race to another process is judged again, after a random
+// pause whose bound doubles each time.
+const (
+	commitAttempts = 12
+	firstPause     = time.Millisecond
+)
+
+func (s *Server) commit(c *call) error {
+	body, leave, err := s.admit(c, api.MaxJSONBytes)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	sent := struct {
+		ID  core.CommitID `json:"id"`
+		Ops list[api.Op]  `json:"ops"`
+	}{Ops: list[api.Op]{field: "ops", limit: api.MaxCommitOps}}
+	if err := body.decodeJSON(&sent); err != nil {
+		return err
+	}
+	if err := commit.Check(sent.Ops.items); err != nil {
+		return err
+	}
+	if sent.ID.IsZero() {
+		sent.ID = core.NewID[core.CommitID]()
+	}
+	position, err := s.applyCommit(c.ctx, c.space.ID, commit.Request{ID: sent.ID, Ops: sent.Ops.items, Device: c.device.ID})
+	if err != nil {
+		return err
+	}
+	return c.sendJSON(http.StatusOK, position)
+}
+
+func (s *Server) applyCommit(ctx context.Context, space core.SpaceID, request commit.Request) (core.Position, error) {
+	turn := s.spaces.get(space).committing
+	if err := turn.Acquire(ctx, 1); err != nil {
+		return core.Position{}, err
+	}
+	defer turn.Release(1)
+
+	for attempt := range commitAttempts {
+		position, err := s.tryCommit(ctx, space, request)
+		if !errors.Is(err, core.ErrStale) {
+			return position, err
+		}
+		select {
+		case <-time.After(rand.N(firstPause << attempt)):
+		case <-ctx.Done():
+			return core.Position{}, ctx.Err()
+		}
+	}
+	return core.Position{}, &api.Error{
+		Code:       api.CodeUnavailable,
+		Message:    "the space is changing too fast to take this commit; send it again",
+		RetryAfter: time.Second,
+	}
+}
+
+func (s *Server) tryCommit(ctx context.Context, space core.SpaceID, request commit.Request) (core.Position, error) {
+	view, err := s.readTree(ctx, space, request.Ops)
+	if err != nil {
+		return core.Position{}, err
+	}
+	// Asked after the read, so that a commit never conflicts with its own first try.
+	if first, err := s.meta.FindCommit(ctx, space, request.ID); !errors.Is(err, core.ErrNotFound) {
+		return first, err
+	}
+	manifests, err := s.meta.FindBlobs(ctx, space, core.BlobManifest, commit.Manifests(request.Ops))
+	if err != nil {
+		return core.Position{}, err
+	}
+	request.Now = time.Now()
+	change, conflicts := commit.Decide(request, view, manifests)
+	if conflicts != nil {
+		refusal := api.Errorf(api.CodeConflict, "%d of %d operations do not fit the tree as it is now, so none was applied", len(conflicts), len(request.Ops))
+		refusal.Conflicts = conflicts
+		return core.Position{}, refusal
+	}
+	if err := s.meta.Apply(ctx, space, change); err != nil {
+		return core.Position{}, err
+	}
+	return core.Position{Epoch: change.Epoch, Seq: change.Seq, Commit: change.Commit, Time: change.Time}, nil
+}
+
+func (s *Server) readTree(ctx context.Context, space core.SpaceID, ops []api.Op) (core.TreeView, error) {
+	query := commit.Query(ops)
+	for {
+		view, err := s.meta.ReadTree(ctx, space, query)
+		if err != nil || !commit.Widen(&query, view) {
+			return view, err
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+)
+
+const pollRetryAfter = 5 * time.Second
+
+// lastNodeID sorts after all others, so a cursor with it passes a whole commit.
+var lastNodeID = core.NodeID(bytes.Repeat([]byte{0xff}, len(core.NodeID{})))
+
+// listing is the query string of tree and changes.
+type listing struct {
+	after core.Cursor
+	limit int
+	since int64
+	wait  time.Duration
+}
+
+func parseListing(rawQuery string) (listing, error) {
+	values, err := url.ParseQuery(rawQuery)
+	if err != nil {
+		return listing{}, api.Errorf(api.CodeInvalid, "the query string is malformed: %v", err)
+	}
+	number := func(name string) int64 {
+		n, parseErr := strconv.ParseInt(cmp.Or(values.Get(name), "0"), 10, 64)
+		if parseErr != nil || n < 0 {
+			err = api.Errorf(api.CodeInvalid, "%s must be a whole number from 0 up, not %.40q", name, values.Get(name))
+		}
+		return n
+	}
+	l := listing{
+		after: core.Cursor{Seq: number("after_seq")},
+		limit: int(min(cmp.Or(number("limit"), api.MaxPageNodes), api.MaxPageNodes)),
+		since: number("since"),
+		wait:  time.Duration(min(number("wait"), int64(api.MaxWait/time.Second))) * time.Second,
+	}
+	if node := values.Get("after_node"); node != "" && l.after.Node.UnmarshalText([]byte(node)) != nil {
+		err = api.Errorf(api.CodeInvalid, "after_node must be a UUID, not %.40q", node)
+	}
+	return l, err
+}
+
+func (s *Server) tree(c *call) error {
+	l, err := parseListing(c.r.URL.RawQuery)
+	if err != nil {
+		return err
+	}
+	return s.sendPage(c, core.NodeQuery{After: l.after, Limit: l.limit}, func(core.Space) error { return nil })
+}
+
+func (s *Server) changes(c *call) error {
+	l, err := parseListing(c.r.URL.RawQuery)
+	if err != nil {
+		return err
+	}
+	if l.wait > 0 && l.since == c.space.Head.Seq {
+		if err := s.waitForChange(c, l.wait); err != nil {
+			return err
+		}
+	}
+	if l.after.Seq <= l.since {
+		l.after = core.Cursor{Seq: l.since, Node: lastNodeID}
+	}
+	return s.sendPage(c, core.NodeQuery{After: l.after, Limit: l.limit, Deleted: true}, func(space core.Space) error {
+		switch {
+		case l.since > space.Head.Seq:
+			return diverged(fmt.Sprintf("commit numbered %d", l.since))
+		case l.since < space.OldestSeq:
+			return api.Errorf(api.CodeResyncRequired, "the server no longer has the changes since %d; list the tree again", l.since)
+		}
+		return nil
+	})
+}
+
+// waitForChange returns nil when it is time to answer, whether or not anything changed.
+func (s *Server) waitForChange(c *call, wait time.Duration) error {
+	polls := s.spaces.get(c.space.ID).polls
+	if !polls.TryAcquire(1) {
+		refusal := api.Errorf(api.CodeRateLimited, "%d requests already wait for changes in this space; try again later", pollSlots)
+		refusal.RetryAfter = pollRetryAfter
+		return refusal
+	}
+	defer polls.Release(1)
+
+	waiting, cancel := context.WithTimeout(c.ctx, wait)
+	defer cancel()
+	defer context.AfterFunc(s.running, cancel)()
+	if err := s.meta.WaitForChange(waiting, c.space.ID, c.space.Head); err != nil && waiting.Err() == nil {
+		return err
+	}
+	return s.authenticate(c) // The device may have been revoked meanwhile.
+}
+
+// sendPage answers with one page, if the space as it was read with it passes check.
+func (s *Server) sendPage(c *call, query core.NodeQuery, check func(core.Space) error) error {
+	pages := s.users.get(c.user.ID).pages
+	if err := pages.Acquire(c.ctx, 1); err != nil {
+		return err
+	}
+	defer pages.Release(1)
+
+	limit := query.Limit
+	query.Limit++ // One more tells whether this page is the last.
+	read, err := s.meta.ListNodes(c.ctx, c.space.ID, query)
+	if err != nil {
+		return err
+	}
+	if err := check(read.Space); err != nil {
+		return err
+	}
+	page := api.Page{Position: read.Space.Head, Nodes: read.Nodes}
+	if len(page.Nodes) > limit {
+		last := page.Nodes[limit-1]
+		page.Nodes, page.Next = page.Nodes[:limit], &core.Cursor{Seq: last.Seq, Node: last.ID}
+	}
+	if page.Nodes == nil {
+		page.Nodes = []core.Node{}
+	}
+	return c.sendJSON(http.StatusOK, page)
+}

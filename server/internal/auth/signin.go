@@ -1,0 +1,117 @@
+package auth
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+)
+
+const (
+	// Each hash holds its whole memory cost, so few run at once and the queue is short.
+	maxHashing  = 2
+	hashingWait = 2 * time.Second
+
+	maxDeviceNameBytes = 255
+
+	// tokenPrefix lets people and secret scanners recognise a token.
+	tokenPrefix = "cc1_"
+	tokenSize   = 32
+)
+
+// SignIn checks a password and makes a device. An unknown user gets the same answer
+// as a wrong password, after the same work.
+func (a *Accounts) SignIn(ctx context.Context, request api.LoginRequest, from netip.Addr) (api.LoginResponse, error) {
+	if err := checkRequest(request); err != nil {
+		return api.LoginResponse{}, err
+	}
+	user, err := a.checkCredentials(ctx, request, from)
+	if err != nil {
+		return api.LoginResponse{}, err
+	}
+	secret := make([]byte, tokenSize)
+	rand.Read(secret)
+	token, now := tokenPrefix+hex.EncodeToString(secret), time.Now()
+	device := core.Device{
+		ID:       core.NewID[core.DeviceID](),
+		User:     user.ID,
+		Name:     request.DeviceName,
+		Token:    hashToken(token),
+		Created:  now,
+		LastUsed: now,
+	}
+	if err := a.meta.CreateDevice(ctx, device); err != nil {
+		return api.LoginResponse{}, fmt.Errorf("add a device: %w", err)
+	}
+	return api.LoginResponse{DeviceID: device.ID, Token: token}, nil
+}
+
+// Authenticate finds the device that holds a token, and its owner.
+func (a *Accounts) Authenticate(ctx context.Context, token string) (core.Device, core.User, error) {
+	device, user, err := a.meta.DeviceByToken(ctx, hashToken(token))
+	if errors.Is(err, core.ErrNotFound) {
+		err = api.Errorf(api.CodeUnauthorized, "this device's token is unknown or was revoked; sign in again")
+	}
+	return device, user, err
+}
+
+func hashToken(token string) core.TokenHash { return sha256.Sum256([]byte(token)) }
+
+func checkRequest(request api.LoginRequest) error {
+	switch name := request.DeviceName; {
+	case request.Username == "" || request.Password == "":
+		return api.Errorf(api.CodeInvalid, "signing in needs a username and a password")
+	case strings.TrimSpace(name) == "" || len(name) > maxDeviceNameBytes || strings.ContainsFunc(name, unicode.IsControl):
+		return api.Errorf(api.CodeInvalid, "device_name must be 1 to %d bytes long, with no control characters", maxDeviceNameBytes)
+	}
+	return nil
+}
+
+func (a *Accounts) checkCredentials(ctx context.Context, request api.LoginRequest, from netip.Addr) (core.User, error) {
+	// The turn comes before the count, so that a busy server costs nobody a try.
+	waiting, cancel := context.WithTimeout(ctx, hashingWait)
+	defer cancel()
+	if err := a.hashing.Acquire(waiting, 1); err != nil {
+		return core.User{}, &api.Error{Code: api.CodeRateLimited, Message: "the server is busy with other sign-ins; try again", RetryAfter: time.Second}
+	}
+	defer a.hashing.Release(1)
+
+	attempt := newAttempt(a.meta, request.Username, from)
+	if err := attempt.count(ctx); err != nil {
+		return core.User{}, err
+	}
+	user, hash, err := a.findHash(ctx, request.Username)
+	if err != nil {
+		return core.User{}, err
+	}
+	if !hash.matches(request.Password) {
+		return core.User{}, api.Errorf(api.CodeUnauthorized, "the username or the password is wrong")
+	}
+	return user, attempt.forgive(ctx)
+}
+
+func (a *Accounts) findHash(ctx context.Context, username string) (core.User, passwordHash, error) {
+	if !usernamePattern.MatchString(username) {
+		return core.User{}, unmatchable(a.cost), nil
+	}
+	user, err := a.meta.UserByName(ctx, strings.ToLower(username))
+	if errors.Is(err, core.ErrNotFound) {
+		return core.User{}, unmatchable(a.cost), nil
+	} else if err != nil {
+		return core.User{}, passwordHash{}, fmt.Errorf("find user %s: %w", username, err)
+	}
+	hash, err := parseHash(user.PasswordHash)
+	if err != nil {
+		return core.User{}, passwordHash{}, fmt.Errorf("user %s: %w", user.Name, err)
+	}
+	return user, hash, nil
+}

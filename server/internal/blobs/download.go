@@ -1,0 +1,105 @@
+package blobs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+)
+
+// Blobs at most maxGap apart in a pack are fetched in one read of up to maxRun bytes.
+const (
+	maxGap = 64 << 10
+	maxRun = 2 << 20
+)
+
+// DamageError means that the index lists a blob which the backend does not hold intact.
+type DamageError struct {
+	Entry core.BlobEntry
+	Cause error
+}
+
+func (e *DamageError) Error() string {
+	return fmt.Sprintf("%s %s at byte %d of %s: %v", e.Entry.Kind, e.Entry.ID, e.Entry.Offset, packKey(e.Entry.Pack), e.Cause)
+}
+
+func (e *DamageError) Unwrap() error { return e.Cause }
+
+// Download is a plan to read some blobs.
+type Download struct {
+	Count  int   // distinct blobs
+	Bytes  int64 // their total length
+	Memory int64 // about what reading them holds
+
+	store *Store
+	runs  []run
+}
+
+// run is neighbouring entries of one pack, in order.
+type run []core.BlobEntry
+
+func (r run) start() int64 { return r[0].Offset }
+func (r run) end() int64   { return r[len(r)-1].Offset + r[len(r)-1].Length }
+
+func (r run) takes(next core.BlobEntry) bool {
+	return next.Pack == r[0].Pack && next.Offset-r.end() <= maxGap && next.Offset+next.Length-r.start() <= maxRun
+}
+
+// Locate plans a download, or refuses it if the space lacks one of the blobs.
+func (s *Store) Locate(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID) (*Download, error) {
+	entries, err := s.index.FindBlobs(ctx, space, kind, ids)
+	if err != nil {
+		return nil, fmt.Errorf("look up %ss: %w", kind, err)
+	}
+	if missing := absent(ids, entries); len(missing) > 0 {
+		return nil, api.Errorf(api.CodeNotFound, "this space has no %s %s", kind, missing[0])
+	}
+	slices.SortFunc(entries, func(a, b core.BlobEntry) int {
+		return cmp.Or(a.Pack.Compare(b.Pack), cmp.Compare(a.Offset, b.Offset))
+	})
+	d := &Download{Count: len(entries), store: s}
+	for _, entry := range entries {
+		if entry.Length <= formatSize || entry.Length > formatSize+MaxSize(kind) {
+			return nil, &DamageError{entry, fmt.Errorf("the index gives it a length of %d", entry.Length)}
+		}
+		d.Bytes += entry.Length - formatSize
+	}
+	for len(entries) > 0 {
+		n := 1
+		for n < len(entries) && run(entries[:n]).takes(entries[n]) {
+			n++
+		}
+		r := run(entries[:n])
+		d.runs, entries = append(d.runs, r), entries[n:]
+		d.Memory = max(d.Memory, r.end()-r.start())
+	}
+	return d, nil
+}
+
+// Each checks each blob and hands it to use, which must not keep its bytes.
+func (d *Download) Each(ctx context.Context, use func(core.Blob) error) error {
+	buf := d.store.buffers.get(d.Memory)
+	defer d.store.buffers.put(buf)
+	for _, r := range d.runs {
+		key, read := packKey(r[0].Pack), (*buf)[:r.end()-r.start()]
+		if err := d.store.backend.Get(ctx, key, r.start(), read); errors.Is(err, core.ErrNotFound) {
+			return &DamageError{r[0], errors.New("the pack is gone")}
+		} else if err != nil {
+			return fmt.Errorf("read %s: %w", key, err)
+		}
+		for _, entry := range r {
+			data, err := unwrap(entry.ID, read[entry.Offset-r.start():][:entry.Length])
+			if err != nil {
+				return &DamageError{entry, err}
+			}
+			if err := use(core.Blob{Kind: entry.Kind, ID: entry.ID, Data: data}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package blobs
+
+import (
+	"context"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/core/manifest"
+)
+
+// checkManifests gives each manifest's entry the size of its file, and refuses the
+// upload unless every chunk that they list is in it or in the space.
+func (u *upload) checkManifests(ctx context.Context) error {
+	refs := references{upload: u, absent: map[core.BlobID]bool{}}
+	for i, entry := range u.pack.entries {
+		if entry.Kind != core.BlobManifest {
+			continue
+		}
+		chunks, err := manifest.Decode(u.pack.blob(entry))
+		if err != nil {
+			return api.Errorf(api.CodeInvalid, "manifest %s: %v", entry.ID, err)
+		}
+		u.pack.entries[i].Size = chunks.Size()
+		for _, chunk := range chunks {
+			if err := refs.add(ctx, chunk); err != nil {
+				return err
+			}
+		}
+	}
+	if err := refs.lookUp(ctx); err != nil {
+		return err
+	}
+	return refs.refusal()
+}
+
+// references checks chunks against the index a bounded number at a time, since one
+// manifest may list a million.
+type references struct {
+	upload  *upload
+	pending []manifest.Chunk
+	missing []core.BlobID
+	absent  map[core.BlobID]bool // what missing holds
+}
+
+func (r *references) add(ctx context.Context, chunk manifest.Chunk) error {
+	if size, sent := r.upload.sizes[blobName{core.BlobChunk, chunk.ID}]; sent {
+		return checkSize(chunk, size)
+	}
+	if r.pending = append(r.pending, chunk); len(r.pending) < api.MaxIDs {
+		return nil
+	}
+	return r.lookUp(ctx)
+}
+
+func (r *references) lookUp(ctx context.Context) error {
+	ids := make([]core.BlobID, len(r.pending))
+	for i, chunk := range r.pending {
+		ids[i] = chunk.ID
+	}
+	found, err := r.upload.store.touch(ctx, r.upload.space, core.BlobChunk, ids)
+	if err != nil {
+		return err
+	}
+	sizes := make(map[core.BlobID]int64, len(found))
+	for _, entry := range found {
+		sizes[entry.ID] = entry.Size
+	}
+	for _, chunk := range r.pending {
+		if size, stored := sizes[chunk.ID]; stored {
+			if err := checkSize(chunk, size); err != nil {
+				return err
+			}
+		} else if !r.absent[chunk.ID] {
+			r.absent[chunk.ID] = true
+			if r.missing = append(r.missing, chunk.ID); len(r.missing) == api.MaxIDs {
+				return r.refusal()
+			}
+		}
+	}
+	r.pending = r.pending[:0]
+	return nil
+}
+
+func (r *references) refusal() error {
+	if len(r.missing) == 0 {
+		return nil
+	}
+	return &api.Error{
+		Code:    api.CodeMissingChunks,
+		Message: "a manifest lists chunks that this space lacks, so nothing was stored; send them before it or with it",
+		Missing: r.missing,
+	}
+}
+
+func checkSize(chunk manifest.Chunk, actual int64) error {
+	if int64(chunk.Size) != actual {
+		return api.Errorf(api.CodeInvalid, "a manifest gives chunk %s a size of %d bytes, but it has %d", chunk.ID, chunk.Size, actual)
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+// Package cli is the command line of craft-cloud-server. Results go to standard
+// output; logs, prompts and errors go to standard error.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/platform/console"
+	"github.com/craft-cloud/craft-cloud/server/internal/config"
+)
+
+const (
+	programName   = "craft-cloud-server"
+	defaultConfig = "craft-cloud.toml"
+)
+
+// Main runs the command in os.Args and returns the exit code.
+func Main() int {
+	root := newRoot()
+	err := root.Execute()
+	if err == nil {
+		return 0
+	}
+	message := err.Error()
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		message = refusal.Message
+	}
+	root.PrintErrln(programName + ": " + message)
+	return 1
+}
+
+// program holds the flags that every command has.
+type program struct {
+	configPath string
+}
+
+func newRoot() *cobra.Command {
+	p := &program{}
+	root := &cobra.Command{
+		Use:   programName,
+		Short: "Keep the files that Craft Cloud's agents sync, with every version",
+		Example: `  craft-cloud-server init --admin ana --listen 0.0.0.0:8420
+  craft-cloud-server serve
+  craft-cloud-server user add bo`,
+		Version:       console.Version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().StringVar(&p.configPath, "config", defaultConfig, "the config `FILE`")
+	root.SetFlagErrorFunc(usageError)
+	root.AddCommand(
+		p.initCommand(),
+		p.serveCommand(),
+		group("config", "Check the config file", p.configCheckCommand()),
+		group("user", "Add and list accounts, and reset passwords", p.userAddCommand(), p.userListCommand(), p.resetPasswordCommand()),
+		group("device", "List and revoke signed-in devices", p.deviceListCommand(), p.deviceRevokeCommand()),
+		p.resetEpochCommand(),
+	)
+	return root
+}
+
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	var examples []string
+	for _, command := range commands {
+		first, _, _ := strings.Cut(command.Example, "\n")
+		examples = append(examples, first)
+	}
+	parent := &cobra.Command{
+		Use:     name,
+		Short:   short,
+		Example: strings.Join(examples, "\n"),
+		// Without these two, cobra would answer a mistyped command with success.
+		Args: noArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	parent.AddCommand(commands...)
+	return parent
+}
+
+func noArgs(cmd *cobra.Command, args []string) error {
+	return usageError(cmd, cobra.NoArgs(cmd, args))
+}
+
+func oneArg(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("usage: %s", cmd.UseLine())
+	}
+	return nil
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+}
+
+func (p *program) loadConfig() (config.Config, error) {
+	cfg, err := config.Load(p.configPath)
+	if errors.Is(err, fs.ErrNotExist) {
+		return cfg, fmt.Errorf("there is no config file %s; name yours with --config, or make one with `%s`",
+			p.configPath, p.command("init --admin NAME"))
+	}
+	return cfg, err
+}
+
+// command spells out a command line that uses the same config file.
+func (p *program) command(words string) string {
+	if p.configPath == defaultConfig {
+		return programName + " " + words
+	}
+	return programName + " " + words + " --config " + shellWord(p.configPath)
+}

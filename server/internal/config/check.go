@@ -1,0 +1,63 @@
+package config
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/go-hclog"
+)
+
+func (c *Config) checkBackends() error {
+	return errors.Join(
+		checkBackend("meta.backend", c.Meta.Backend, BackendSQLite),
+		checkBackend("blobs.backend", c.Blobs.Backend, BackendDisk),
+	)
+}
+
+func checkBackend(key, chosen, available string) error {
+	if !strings.EqualFold(chosen, available) {
+		return fmt.Errorf("%s is %q, which this release does not have; the only choice is %q", key, chosen, available)
+	}
+	return nil
+}
+
+func (c *Config) checkLogLevel() error {
+	if hclog.LevelFromString(c.LogLevel) == hclog.NoLevel {
+		return fmt.Errorf("log_level is %q; use debug, info, warn or error", c.LogLevel)
+	}
+	return nil
+}
+
+func (c *Config) checkDataDir() error {
+	switch {
+	case c.DataDir == "":
+		return errors.New("data_dir is empty; name a folder")
+	case c.DataDir == "~" || strings.HasPrefix(c.DataDir, "~/"):
+		return fmt.Errorf("data_dir is %q, but only a shell knows ~; write the whole path", c.DataDir)
+	}
+	return nil
+}
+
+func (c *Config) checkTLS() error {
+	switch {
+	case c.TLS.Cert == "" && c.TLS.Key == "":
+		return nil
+	case c.TLS.Key == "":
+		return errors.New("a certificate needs its key: set tls.key_file or tls.key")
+	case c.TLS.Cert == "":
+		return errors.New("a key needs its certificate: set tls.cert_file or tls.cert")
+	}
+	_, err := c.TLS.Certificate()
+	return err
+}
+
+// Certificate returns the one that the file gives.
+func (t TLS) Certificate() (tls.Certificate, error) {
+	pair, err := tls.X509KeyPair([]byte(t.Cert), []byte(t.Key))
+	if err != nil {
+		return pair, fmt.Errorf("tls.cert and tls.key are not a PEM certificate and its unencrypted key: %w", err)
+	}
+	return pair, nil
+}

@@ -1,0 +1,88 @@
+package server
+
+import (
+	"context"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// What one user or space may hold at once. Nothing is shared between users, so a
+// slow or greedy client holds up only its own account.
+const (
+	smallBytes = 1 << 20
+
+	bodySlots      = 8
+	largeBodyBytes = 64 << 20
+
+	downloadSlots      = 32
+	sendingSlots       = 16
+	largeDownloadBytes = 32 << 20
+
+	pageSlots = 8
+	pollSlots = 16
+)
+
+type userLoad struct {
+	bodies    gate
+	downloads *semaphore.Weighted // each holds its list of blobs while it waits to be sent
+	sending   gate
+	pages     *semaphore.Weighted
+}
+
+func newUserLoad() *userLoad {
+	return &userLoad{
+		bodies:    newGate(bodySlots, largeBodyBytes),
+		downloads: semaphore.NewWeighted(downloadSlots),
+		sending:   newGate(sendingSlots, largeDownloadBytes),
+		pages:     semaphore.NewWeighted(pageSlots),
+	}
+}
+
+type spaceLoad struct {
+	// committing queues this process's commits, which would otherwise keep spoiling
+	// each other's reads. Only the store's own check makes a commit safe.
+	committing *semaphore.Weighted
+	polls      *semaphore.Weighted
+}
+
+func newSpaceLoad() *spaceLoad {
+	return &spaceLoad{committing: semaphore.NewWeighted(1), polls: semaphore.NewWeighted(pollSlots)}
+}
+
+// gate bounds transfers in number and in bytes. Small ones have slots of their own,
+// so that they never wait behind large ones.
+type gate struct {
+	small, large *semaphore.Weighted
+	slots, bytes int64
+}
+
+func newGate(slots, largeBytes int64) gate {
+	return gate{small: semaphore.NewWeighted(slots), large: semaphore.NewWeighted(largeBytes), slots: slots, bytes: largeBytes}
+}
+
+// enter waits its turn for size bytes. What is larger than the whole gate goes alone.
+func (g gate) enter(ctx context.Context, size int64) (leave func(), err error) {
+	lane, weight := g.small, int64(1)
+	if size > smallBytes {
+		lane, weight = g.large, min(max(size, g.bytes/g.slots), g.bytes)
+	}
+	if err := lane.Acquire(ctx, weight); err != nil {
+		return nil, err
+	}
+	return func() { lane.Release(weight) }, nil
+}
+
+// registry makes a value for each key on first use. It grows only with the accounts.
+type registry[K comparable, V any] struct {
+	create func() *V
+	values sync.Map
+}
+
+func (r *registry[K, V]) get(key K) *V {
+	value, ok := r.values.Load(key)
+	if !ok {
+		value, _ = r.values.LoadOrStore(key, r.create())
+	}
+	return value.(*V)
+}

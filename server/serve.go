@@ -1,0 +1,50 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+)
+
+const (
+	headerTimeout  = 15 * time.Second
+	idleTimeout    = 2 * time.Minute
+	shutdownGrace  = 20 * time.Second
+	maxHeaderBytes = 32 << 10
+)
+
+// Serve answers HTTP/1.1 on listener until ctx ends. Then it ends long polls at
+// once, and gives other requests 20 seconds to finish.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	web := &http.Server{
+		Handler:           s,
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       stallTimeout, // for a body that no route reads; the others extend it
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          s.log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Warn}),
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- web.Serve(listener) }()
+	select {
+	case err := <-ended:
+		return errors.Join(err, web.Close())
+	case <-ctx.Done():
+	}
+
+	s.log.Info("stopping")
+	s.stop()
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	err := web.Shutdown(grace)
+	if errors.Is(err, context.DeadlineExceeded) {
+		s.log.Warn("cutting off requests that are still running", "after", shutdownGrace)
+		err = web.Close()
+	}
+	<-ended
+	return err
+}

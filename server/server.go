@@ -1,0 +1,88 @@
+// Package server is the HTTP API of Craft Cloud over any pair of stores.
+// docs/protocol.md describes its routes.
+//
+// It keeps no truth in memory, only limits on load, so several servers and the
+// admin commands can share the stores. Below internal, commit has the rules of the
+// tree, blobs has packs, auth has accounts, and cli is the program around it all.
+package server
+
+import (
+	"context"
+	"net/http"
+	"net/netip"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/server/internal/auth"
+	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
+)
+
+// PasswordCost is the work of one Argon2id hash.
+type PasswordCost = auth.Cost
+
+// TestPasswordCost takes microseconds, and protects nothing.
+var TestPasswordCost = PasswordCost{MemoryKiB: 8, Passes: 1}
+
+// Options adjust a server. The zero value is safe.
+type Options struct {
+	// Log is silent if nil.
+	Log hclog.Logger
+	// PasswordCost applies to new passwords. Zero means 19 MiB and two passes.
+	PasswordCost PasswordCost
+	// TrustedProxies are the peers whose X-Forwarded-For is believed.
+	TrustedProxies []netip.Prefix
+}
+
+// Server is an http.Handler. To run it inside testing/synctest, make it there.
+type Server struct {
+	meta     core.MetaStore
+	blobs    *blobs.Store
+	accounts *auth.Accounts
+	log      hclog.Logger
+	proxies  []netip.Prefix
+	mux      *http.ServeMux
+
+	users    registry[core.UserID, userLoad]
+	spaces   registry[core.SpaceID, spaceLoad]
+	lastUsed *lastUsed
+
+	running context.Context // ends when long polls must
+	stop    context.CancelFunc
+}
+
+// New returns a server over the stores, which stay the caller's to close.
+func New(meta core.MetaStore, backend core.BlobBackend, options Options) *Server {
+	if options.Log == nil {
+		options.Log = hclog.NewNullLogger()
+	}
+	if options.PasswordCost == (PasswordCost{}) {
+		options.PasswordCost = auth.DefaultCost
+	}
+	s := &Server{
+		meta:     meta,
+		blobs:    blobs.New(meta, backend),
+		accounts: auth.New(meta, options.PasswordCost),
+		log:      options.Log,
+		proxies:  options.TrustedProxies,
+		users:    registry[core.UserID, userLoad]{create: newUserLoad},
+		spaces:   registry[core.SpaceID, spaceLoad]{create: newSpaceLoad},
+		lastUsed: newLastUsed(meta, options.Log),
+	}
+	s.running, s.stop = context.WithCancel(context.Background())
+	s.mux = s.routes()
+	return s
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
+
+// AddUser makes an account with an empty space.
+func (s *Server) AddUser(ctx context.Context, name, password string, admin bool) (core.User, error) {
+	return s.accounts.AddUser(ctx, name, password, admin)
+}
+
+// Close ends long polls, and returns once the server has no goroutine of its own.
+func (s *Server) Close() {
+	s.stop()
+	s.lastUsed.close()
+}

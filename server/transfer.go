@@ -1,0 +1,144 @@
+package server
+
+import (
+	"bufio"
+	"net/http"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
+)
+
+// frameBufferSize gathers small frames into few writes. Large ones pass it by.
+const frameBufferSize = 64 << 10
+
+func (s *Server) missingChunks(c *call) error {
+	body, leave, err := s.admit(c, api.MaxJSONBytes)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	ids, err := decodeIDs(body)
+	if err != nil {
+		return err
+	}
+	missing, err := s.blobs.MissingChunks(c.ctx, c.space.ID, ids)
+	if err != nil {
+		return err
+	}
+	return c.sendJSON(http.StatusOK, api.Missing{Missing: missing})
+}
+
+func (s *Server) putBatch(c *call) error {
+	return s.receive(c, api.MaxBatchBytes, func(b *body) error {
+		return s.blobs.PutBatch(c.ctx, c.space.ID, b, b.size)
+	})
+}
+
+func (s *Server) putBlob(kind core.BlobKind) handler {
+	return func(c *call) error {
+		id, err := blobInPath(c)
+		if err != nil {
+			return err
+		}
+		return s.receive(c, blobs.MaxSize(kind), func(b *body) error {
+			return s.blobs.Put(c.ctx, c.space.ID, kind, id, b, b.size)
+		})
+	}
+}
+
+func (s *Server) receive(c *call, limit int64, store func(*body) error) error {
+	body, leave, err := s.admit(c, limit)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if err := store(body); err != nil {
+		return err
+	}
+	c.sendStatus(http.StatusNoContent)
+	return nil
+}
+
+func (s *Server) getBatch(kind core.BlobKind) handler {
+	return s.download(kind, s.idsInBody, func(c *call, d *blobs.Download) error {
+		c.describe(api.BatchContentType, d.Bytes+int64(d.Count)*api.FrameHeaderSize)
+		out := bufio.NewWriterSize(c, frameBufferSize)
+		err := d.Each(c.ctx, func(blob core.Blob) error {
+			header := api.FrameHeader{Kind: blob.Kind, ID: blob.ID, Length: uint32(len(blob.Data))}
+			if _, err := out.Write(header.Append(out.AvailableBuffer())); err != nil {
+				return err
+			}
+			_, err := out.Write(blob.Data)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return out.Flush()
+	})
+}
+
+func (s *Server) getBlob(kind core.BlobKind) handler {
+	one := func(c *call) ([]core.BlobID, error) {
+		id, err := blobInPath(c)
+		return []core.BlobID{id}, err
+	}
+	return s.download(kind, one, func(c *call, d *blobs.Download) error {
+		c.describe("application/octet-stream", d.Bytes)
+		return d.Each(c.ctx, func(blob core.Blob) error {
+			_, err := c.Write(blob.Data)
+			return err
+		})
+	})
+}
+
+// download finds the wanted blobs, and sends them once the user has the memory for it.
+func (s *Server) download(kind core.BlobKind, wanted func(*call) ([]core.BlobID, error), send func(*call, *blobs.Download) error) handler {
+	return func(c *call) error {
+		load := s.users.get(c.user.ID)
+		if err := load.downloads.Acquire(c.ctx, 1); err != nil {
+			return err
+		}
+		defer load.downloads.Release(1)
+		ids, err := wanted(c)
+		if err != nil {
+			return err
+		}
+		d, err := s.blobs.Locate(c.ctx, c.space.ID, kind, ids)
+		if err != nil {
+			return err
+		}
+		leave, err := load.sending.enter(c.ctx, d.Memory)
+		if err != nil {
+			return err
+		}
+		defer leave()
+		return send(c, d)
+	}
+}
+
+func blobInPath(c *call) (core.BlobID, error) {
+	var id core.BlobID
+	if err := id.UnmarshalText([]byte(c.r.PathValue("id"))); err != nil {
+		return id, api.Errorf(api.CodeInvalid, "%v", err)
+	}
+	return id, nil
+}
+
+func (s *Server) idsInBody(c *call) ([]core.BlobID, error) {
+	body, leave, err := s.admit(c, api.MaxJSONBytes)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	return decodeIDs(body)
+}
+
+func decodeIDs(b *body) ([]core.BlobID, error) {
+	sent := struct {
+		IDs list[core.BlobID] `json:"ids"`
+	}{IDs: list[core.BlobID]{field: "ids", limit: api.MaxIDs}}
+	err := b.decodeJSON(&sent)
+	return sent.IDs.items, err
+}
