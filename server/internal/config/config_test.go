@@ -1,0 +1,144 @@
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/BurntSushi/toml"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+)
+
+func TestExampleHasEveryKeyAndItsDefault(t *testing.T) {
+	text, err := readFile("../../../craft-cloud.toml.example")
+	if err != nil {
+		t.Fatal(err)
+	}
+	uncommented := regexp.MustCompile(`(?m)^# (\w+ = ".*")\r?$`).ReplaceAllString(text, "$1")
+	found, err := toml.Decode(uncommented, &Config{})
+	if err != nil || len(found.Undecoded()) > 0 {
+		t.Fatalf("unknown keys %v, error %v", found.Undecoded(), err)
+	}
+	for _, key := range keys() {
+		if !found.IsDefined(strings.Split(key, ".")...) {
+			t.Errorf("the example lacks %s", key)
+		}
+	}
+
+	example, exampleErr := Parse(text, ".")
+	empty, emptyErr := Parse("", ".")
+	if diff := cmp.Diff(empty, example, cmpopts.EquateEmpty()); diff != "" || exampleErr != nil || emptyErr != nil {
+		t.Errorf("the example differs from the defaults: %s %v %v", diff, exampleErr, emptyErr)
+	}
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{"empty": "\r\n", "utf16": "\xff\xfea\x00", "huge": strings.Repeat("x", maxFileBytes+1)} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for text, want := range map[string]string{
+		`lisen = ""`:                    "unknown key lisen; the keys are listen, ",
+		"[tls]\ncrt = ''":               "unknown key tls.crt",
+		"[retention]\nall = '24h'":      "unknown key retention",
+		"[blobs]\nlisten = ':1'":        "move listen above",
+		`listen = 8420`:                 `"listen"`,
+		`listen = "8420"`:               `listen is "8420"`,
+		`listen = ":99999"`:             `listen is ":99999"`,
+		`listen = "http://nas:8420"`:    "write HOST:PORT",
+		`listen = "unclosed`:            "line 1",
+		"\xff\xfel\x00i\x00":            "UTF-16",
+		`data_dir = ""`:                 "data_dir is empty",
+		`data_dir = "~/data"`:           "only a shell knows ~",
+		`data_dir = "C:\Users"`:         `"data_dir"`,
+		`log_level = "loud"`:            `log_level is "loud"`,
+		`behind_proxy = "yes"`:          `"behind_proxy"`,
+		`behind_proxy = true`:           "needs the proxy's address in trusted_proxies",
+		`trusted_proxies = ["proxy"]`:   `"trusted_proxies"): "proxy" is not an IP address`,
+		`ignore_forwarded_for = true`:   "without behind_proxy",
+		`tls = {cert = "c"}`:            "needs its key",
+		`tls = {key = "k"}`:             "needs its certificate",
+		`tls = {cert = "c", key = "k"}`: "tls.cert and tls.key are not",
+		`tls.key_file = "absent"`:       "tls.key_file: open " + filepath.Join(dir, "absent"),
+		`tls.key_file = "empty"`:        "is empty",
+		`tls.key_file = "utf16"`:        "save it as UTF-8",
+		`tls.key_file = "huge"`:         "not the right file",
+
+		`tls = {key = "k", key_file = "f"}`:        "tls.key and tls.key_file are both set",
+		`meta = {backend = "postgres", url = "u"}`: `meta.backend is "postgres", which this release does not have`,
+		`blobs = {backend = "bucket", url = "u"}`:  `blobs.backend is "bucket"`,
+
+		"behind_proxy = true\nignore_forwarded_for = true\ntrusted_proxies = ['::1']": "contradicts trusted_proxies",
+	} {
+		_, err := Parse(text, dir)
+		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestFileAsWindowsSavesIt(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "craft-cloud.toml")
+	text := "\ufeffdata_dir = 'my data'\r\ntrusted_proxies = ['10.0.0.1', 'fd00::/8']\r\n[Meta]\r\nBackend = 'SQLite'\r\n"
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c, err := Load(path)
+	proxies := []netip.Prefix{netip.MustParsePrefix("10.0.0.1/32"), netip.MustParsePrefix("fd00::/8")}
+	if err != nil || c.DataDir != filepath.Join(filepath.Dir(path), "my data") || !slices.Equal(c.Proxies(), proxies) {
+		t.Errorf("got %+v, %v", c, err)
+	}
+}
+
+func TestSecretLosesOnlyWhatAnEditorAdds(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "secret"), []byte("\ufeff pass word \r\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var value string
+	if err := (secret{key: "key", value: &value, file: "secret"}).read(dir); err != nil || value != " pass word " {
+		t.Errorf("got %q, %v", value, err)
+	}
+}
+
+func TestStarterKeepsAnyPath(t *testing.T) {
+	dataDir := filepath.Join(t.TempDir(), `a "b" \ 'c'`)
+	text, err := Starter("[::]:1", dataDir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if c, err := Parse(text, "."); err != nil || c.DataDir != dataDir || c.Listen != "[::]:1" {
+		t.Errorf("got %+v, %v", c, err)
+	}
+}
+
+func TestTransport(t *testing.T) {
+	given := TLS{Cert: "c"}
+	for _, c := range []struct {
+		config Config
+		want   Transport
+	}{
+		{Config{Listen: "127.0.0.1:1"}, PlainHTTP},
+		{Config{Listen: "[::1]:1"}, PlainHTTP},
+		{Config{Listen: "localhost:1"}, PlainHTTP},
+		{Config{Listen: ":1"}, OwnCertificate},
+		{Config{Listen: "0.0.0.0:1"}, OwnCertificate},
+		{Config{Listen: "localhost.example:1"}, OwnCertificate},
+		{Config{Listen: "0.0.0.0:1", BehindProxy: true}, PlainHTTP},
+		{Config{Listen: "127.0.0.1:1", TLS: given}, GivenCertificate},
+		{Config{Listen: "0.0.0.0:1", BehindProxy: true, TLS: given}, GivenCertificate},
+	} {
+		if got := c.config.Transport(); got != c.want {
+			t.Errorf("%+v: got %d, want %d", c.config, got, c.want)
+		}
+	}
+}
