@@ -24,7 +24,6 @@ type Store struct {
 	root      string
 	flushed   sync.Map     // paths of the folders whose own names are known to be durable
 	lastSweep atomic.Int64 // seconds since 1970
-	cached    cacheWindow
 }
 
 var _ core.BlobBackend = (*Store)(nil)
@@ -53,11 +52,7 @@ func (s *Store) Put(ctx context.Context, key core.Key, data []byte) error {
 		if err := s.makeFolder(filepath.Dir(path)); err != nil {
 			return err
 		}
-		if err := s.writeFile(path, data); err != nil {
-			return err
-		}
-		s.cached.add(path, int64(len(data)))
-		return nil
+		return s.writeFile(path, data)
 	})
 }
 
@@ -81,8 +76,8 @@ func (s *Store) Get(ctx context.Context, key core.Key, offset int64, into []byte
 		if err := object.CheckRange(offset, len(into), info.Size()); err != nil {
 			return err
 		}
-		_, err = file.ReadAt(into, offset)
-		s.cached.add(path, info.Size()) // The system reads ahead, so count all of it.
+		done := readDirect(file, into, offset)
+		_, err = file.ReadAt(into[done:], offset+int64(done))
 		return err
 	})
 }

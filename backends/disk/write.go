@@ -25,7 +25,8 @@ func (s *Store) writeFile(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = temp.Write(data)
+	done := writeDirect(temp, data)
+	_, err = temp.WriteAt(data[done:], int64(done))
 	if err == nil {
 		err = temp.Sync()
 	}
