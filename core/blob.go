@@ -34,16 +34,20 @@ type Key string
 
 // BlobBackend keeps opaque bytes under keys. It knows nothing of hashes or
 // packs: the server checks all that it reads. It is safe for concurrent use.
+// A call changes nothing and fails if its context has already ended, or if its
+// key is not of the form that [Key] describes.
 type BlobBackend interface {
 	// Put stores data whole or not at all, and durably once it returns nil.
-	// It is safe to repeat, and does not keep data after it returns.
+	// It is safe to repeat with the same data, which it neither changes nor keeps.
 	Put(ctx context.Context, key Key, data []byte) error
 	// Get fills all of into from the object, starting at offset, or fails.
 	// The error is ErrNotFound if, and only if, there is no such object.
 	Get(ctx context.Context, key Key, offset int64, into []byte) error
 	// Delete removes an object. An absent key is a success.
 	Delete(ctx context.Context, key Key) error
-	// List yields every finished Put whose key starts with prefix, in any order.
+	// List yields every finished Put whose key starts with prefix, once, in any
+	// order. The prefix may be empty or end anywhere in a segment. The loop's body
+	// may call the backend. An error ends the listing.
 	List(ctx context.Context, prefix Key) iter.Seq2[Object, error]
 }
 

@@ -11,6 +11,7 @@ import (
 // call is atomic, and durable once it returns nil unless it says otherwise. Only
 // plain values cross it, and it never reads a clock. Times keep microseconds and
 // come back in UTC. It is safe for concurrent use, also by several processes.
+// A call whose context has already ended changes nothing and returns its error.
 type MetaStore interface {
 	Accounts
 	Trees
@@ -47,10 +48,11 @@ type Accounts interface {
 	// CreateUser adds a user and the empty personal space. A taken name is ErrExists.
 	CreateUser(ctx context.Context, user User, space Space) error
 	UserByName(ctx context.Context, name string) (User, error)
-	// Users lists every account, by name.
+	// Users lists every account, ordered by the bytes of its name.
 	Users(ctx context.Context) ([]User, error)
 	SetPasswordHash(ctx context.Context, user UserID, hash string) error
 
+	// CreateDevice adds a device. An ID or token that was ever used is ErrExists.
 	CreateDevice(ctx context.Context, device Device) error
 	// DeviceByToken finds the device that holds a token, and its owner.
 	DeviceByToken(ctx context.Context, token TokenHash) (Device, User, error)
@@ -58,7 +60,7 @@ type Accounts interface {
 	Devices(ctx context.Context, user UserID) ([]Device, error)
 	// TouchDevice moves LastUsed forward, never back. A crash may lose it.
 	TouchDevice(ctx context.Context, device DeviceID, at time.Time) error
-	// RevokeDevice hides a device from every call above. History keeps its name.
+	// RevokeDevice makes a device missing, to this call too. History keeps its name.
 	RevokeDevice(ctx context.Context, device DeviceID, at time.Time) error
 }
 
@@ -91,12 +93,13 @@ type TreeQuery struct {
 	Versions []VersionID // which of these were ever committed
 }
 
-// TreeView answers a [TreeQuery] from one snapshot. What does not exist is left out.
+// TreeView answers a [TreeQuery] from one snapshot. What does not exist is left
+// out, and so is the count of a folder with no live children.
 type TreeView struct {
 	Space    Space
 	Nodes    []SlottedNode // each once, in any order
 	Children map[NodeID]int
-	Versions []VersionID
+	Versions []VersionID // each once, in any order
 }
 
 // ChangeSet is one commit, already checked against the tree at Seq-1.
@@ -116,7 +119,7 @@ type ChangeSet struct {
 // NodeQuery asks for one page of nodes, ordered by Seq and then ID.
 type NodeQuery struct {
 	After   Cursor
-	Limit   int
+	Limit   int  // at most this many; 0 asks for none
 	Deleted bool // include deleted nodes
 }
 
@@ -129,20 +132,25 @@ type NodePage struct {
 // Trees keeps each space's nodes and history. A missing space is ErrNotFound.
 type Trees interface {
 	Space(ctx context.Context, space SpaceID) (Space, error)
-	// Spaces lists every space.
+	// Spaces lists every space, in any order.
 	Spaces(ctx context.Context) ([]Space, error)
+	// SetEpoch changes the Epoch of a space's head, and nothing else.
 	SetEpoch(ctx context.Context, space SpaceID, epoch Epoch) error
 
 	ReadTree(ctx context.Context, space SpaceID, query TreeQuery) (TreeView, error)
 	// Apply stores a commit, adds each node's state to its history, and touches
 	// the manifests. It is ErrStale, and changes nothing, unless the space is at
 	// change.Seq-1 in change.Epoch and holds every one of change.Manifests.
+	// As a last guard it is ErrExists, and changes nothing, if the space already
+	// has the commit's ID or two live nodes would share a slot.
 	Apply(ctx context.Context, space SpaceID, change ChangeSet) error
 	// FindCommit returns where a commit stands in the space's history, or ErrNotFound.
+	// The Epoch is the space's present one.
 	FindCommit(ctx context.Context, space SpaceID, commit CommitID) (Position, error)
 	// ListNodes returns the present state of the nodes that follow query.After.
 	ListNodes(ctx context.Context, space SpaceID, query NodeQuery) (NodePage, error)
 	// NodeHistory returns every recorded state of a node, newest first.
+	// A node that the space never had has none.
 	NodeHistory(ctx context.Context, space SpaceID, node NodeID) ([]Node, error)
 	// WaitForChange returns nil once the space's head differs from seen in Seq or
 	// Epoch, whichever process moved it, or else the context's error.
@@ -170,18 +178,22 @@ type Pack struct {
 }
 
 // BlobIndex maps each space's blobs to packs. Spaces share nothing in it.
-// Every blob has a time at which it was last touched, which protects it from collection.
+// Every blob has a time at which it was last touched, which protects it from
+// collection and never moves back.
 type BlobIndex interface {
 	// BeginPack records a pack as pending, before its bytes are put.
+	// A missing space is ErrNotFound, and an ID that was ever used is ErrExists.
 	// A crash may lose the record only together with the IndexPack that follows.
 	BeginPack(ctx context.Context, pack Pack) error
 	// IndexPack makes a pending pack's entries findable, touched at the given time.
 	// A blob that the space already has keeps its place and is touched.
-	// It is ErrStale if the pack is not pending.
+	// It is ErrStale if the pack is not pending. The entries' own Pack is ignored,
+	// and of several entries for one blob any one is kept.
 	IndexPack(ctx context.Context, pack PackID, entries []BlobEntry, at time.Time) error
 	// FindBlobs returns the entries of those ids that the space has, each once, in any order.
 	FindBlobs(ctx context.Context, space SpaceID, kind BlobKind, ids []BlobID) ([]BlobEntry, error)
 	// TouchBlobs is FindBlobs for a caller that will rely on what it finds.
+	// Blobs that were already touched at or after the given time need no write.
 	TouchBlobs(ctx context.Context, space SpaceID, kind BlobKind, ids []BlobID, at time.Time) ([]BlobEntry, error)
 }
 
@@ -195,5 +207,6 @@ type Count struct {
 type Counters interface {
 	// AddCount adds delta to a counter and returns the result. One that is absent
 	// or has expired by now starts from zero and expires at now+window.
+	// Any counter whose Expires is not after now may be forgotten.
 	AddCount(ctx context.Context, key string, delta int64, now time.Time, window time.Duration) (Count, error)
 }

@@ -146,3 +146,13 @@ CREATE TABLE counters (
 ) STRICT, WITHOUT ROWID;
 
 CREATE INDEX counters_by_expiry ON counters (expires);
+
+-- Without statistics the planner guesses that a space has ten nodes, and reads them
+-- all instead of looking up a batch. These fixed ones describe a large space: rows
+-- in all, then rows for each longer prefix of the index. Each ANALYZE only loads them.
+ANALYZE sqlite_schema;
+INSERT INTO sqlite_stat1 (tbl, idx, stat) VALUES
+    ('nodes', 'nodes', '10000000 1000000 1000 1'),
+    ('nodes', 'nodes_by_id', '10000000 1000000 1'),
+    ('nodes', 'nodes_by_slot', '10000000 1000000 10000 1');
+ANALYZE sqlite_schema;

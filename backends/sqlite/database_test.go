@@ -1,0 +1,197 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/backends/internal/sqlstore"
+	"github.com/craft-cloud/craft-cloud/conformance/storetest"
+	"github.com/craft-cloud/craft-cloud/core"
+)
+
+// openInside returns a store on a file together with its connections.
+func openInside(t *testing.T) (*Store, *database) {
+	t.Helper()
+	path := tempPath(t)
+	must(t, createPrivate(path))
+	db, err := connectFile(path)
+	must(t, err)
+	store, err := start(t.Context(), db)
+	must(t, err)
+	t.Cleanup(func() { must(t, store.Close()) })
+	return store, db
+}
+
+func wantNumber(t *testing.T, db *sql.DB, query string, want int64) {
+	t.Helper()
+	var got int64
+	must(t, db.QueryRowContext(t.Context(), query).Scan(&got))
+	if got != want {
+		t.Errorf("%s gives %d, want %d", query, got, want)
+	}
+}
+
+func TestOnlyLosableCallsSkipTheFlush(t *testing.T) {
+	const normal, full = 1, 2
+	store, db := openInside(t)
+	s := newSpace(t, store)
+	ctx, now, entries := t.Context(), time.Now(), newEntries(0, 1)
+	pack := core.Pack{ID: core.NewID[core.PackID](), Space: s.ID}
+	wantLevel := func(err error, level int64) {
+		t.Helper()
+		must(t, err)
+		wantNumber(t, db.writer, "PRAGMA synchronous", level)
+	}
+	count := func() error {
+		_, err := store.AddCount(ctx, "key", 1, now, time.Minute)
+		return err
+	}
+
+	wantLevel(nil, full)
+	wantLevel(store.BeginPack(ctx, pack), normal)
+	wantLevel(store.IndexPack(ctx, pack.ID, entries, now), full)
+	wantLevel(count(), normal)
+	_, err := store.TouchBlobs(ctx, s.ID, core.BlobManifest, idsOf(entries), now.Add(time.Second))
+	wantLevel(err, full)
+	wantLevel(store.TouchDevice(ctx, s.device.ID, now), normal)
+	wantLevel(store.Apply(ctx, s.ID, s.nextChange(nil)), full)
+	wantLevel(count(), normal)
+	wantLevel(store.RevokeDevice(ctx, s.device.ID, now), full)
+}
+
+func TestReadersCannotWrite(t *testing.T) {
+	_, db := openInside(t)
+	if _, err := db.readers.ExecContext(t.Context(), `DELETE FROM formats`); err == nil {
+		t.Error("a reader wrote")
+	}
+}
+
+func TestReadsGoOnWhileTheWriterIsBusy(t *testing.T) {
+	store, db := openInside(t)
+	s := newSpace(t, store)
+	busy, err := db.Begin(t.Context(), sqlstore.Write)
+	must(t, err)
+	defer func() { must(t, busy.Rollback()) }()
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	_, _, err = store.DeviceByToken(ctx, s.device.Token)
+	must(t, err)
+	_, err = store.TouchBlobs(ctx, s.ID, core.BlobManifest, idsOf(newEntries(0, 3)), time.Now())
+	must(t, err)
+}
+
+func TestTouchesMoveForwardOnly(t *testing.T) {
+	store, db := openInside(t)
+	s, entries := newSpace(t, store), newEntries(0, 1)
+	s.upload(entries, time.UnixMicro(0))
+	latest := int64(0)
+	for _, touch := range []func(at time.Time){
+		func(at time.Time) { s.upload(entries, at) },
+		func(at time.Time) {
+			_, err := store.TouchBlobs(t.Context(), s.ID, core.BlobManifest, idsOf(entries), at)
+			must(t, err)
+		},
+		func(at time.Time) {
+			change := s.nextChange(nil)
+			change.Time, change.Manifests = at, idsOf(entries)
+			must(t, store.Apply(t.Context(), s.ID, change))
+		},
+	} {
+		latest += 10
+		touch(time.UnixMicro(latest))
+		touch(time.UnixMicro(latest - 5))
+		wantNumber(t, db.readers, `SELECT touched FROM blobs`, latest)
+	}
+}
+
+func TestExpiredCountersAreDropped(t *testing.T) {
+	store, db := openInside(t)
+	for i, key := range strings.Split("abcdefgh", "") {
+		_, err := store.AddCount(t.Context(), key, 1, time.Unix(int64(i), 0), 3*time.Second)
+		must(t, err)
+	}
+	wantNumber(t, db.readers, `SELECT count(*) FROM counters`, 3)
+}
+
+func TestAFullDatabaseIsErrNoSpaceAndRecovers(t *testing.T) {
+	store, db := openInside(t)
+	s := newSpace(t, store)
+	change := s.nextChange(s.newFiles(1000))
+	wantNumber(t, db.writer, `PRAGMA max_page_count = 50`, 50)
+	if err := store.Apply(t.Context(), s.ID, change); !errors.Is(err, core.ErrNoSpace) {
+		t.Errorf("the error is %v", err)
+	}
+	wantNumber(t, db.writer, `PRAGMA max_page_count = 50000`, 50000)
+	must(t, store.Apply(t.Context(), s.ID, change))
+}
+
+// collecting notes, when it is closed, each statement that its store has run.
+type collecting struct {
+	*Store
+	db   *database
+	seen map[string]bool
+}
+
+func (c collecting) Close() error {
+	only, err := c.db.writer.Conn(context.Background())
+	if err != nil {
+		return err
+	}
+	err = only.Raw(func(raw any) error {
+		for query := range raw.(*conn).prepared {
+			c.seen[query] = true
+		}
+		return nil
+	})
+	return errors.Join(err, only.Close(), c.Store.Close())
+}
+
+// A scan, a sort, or a search on too few columns would grow with the space or folder.
+func TestEveryStatementGoesStraightToItsRows(t *testing.T) {
+	seen := map[string]bool{}
+	storetest.MetaStore(t, func(t *testing.T) core.MetaStore {
+		db, err := connectMemory()
+		must(t, err)
+		store, err := start(t.Context(), db)
+		must(t, err)
+		return collecting{store, db, seen}
+	})
+
+	_, db := openInside(t)
+	for _, query := range slices.Sorted(maps.Keys(seen)) {
+		isMigration := strings.Contains(query, "CREATE ") || strings.Contains(query, "sqlite_") || strings.Contains(query, versionTable)
+		listsAll := strings.Contains(query, "ORDER BY") && !strings.Contains(query, "WHERE")
+		if isMigration || listsAll {
+			continue
+		}
+		for _, step := range plan(t, db.writer, query) {
+			scans := strings.HasPrefix(step, "SCAN") && !strings.Contains(step, "VALUES CLAUSE") && !strings.Contains(step, "CONSTANT ROW")
+			sorts := strings.Contains(step, "TEMP B-TREE")
+			broad := strings.HasSuffix(step, "(space=?)") || strings.HasSuffix(step, "parent=?)") || strings.HasSuffix(step, "kind=?)")
+			if scans || sorts || broad {
+				t.Errorf("%s\nin %.300s", step, query)
+			}
+		}
+	}
+}
+
+func plan(t *testing.T, db *sql.DB, query string) (steps []string) {
+	t.Helper()
+	rows, err := db.QueryContext(t.Context(), "EXPLAIN QUERY PLAN "+query, make([]any, strings.Count(query, "$"))...)
+	must(t, err)
+	defer rows.Close()
+	for rows.Next() {
+		var step string
+		must(t, rows.Scan(new(int), new(int), new(int), &step))
+		steps = append(steps, step)
+	}
+	must(t, rows.Err())
+	return steps
+}

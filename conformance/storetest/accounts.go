@@ -1,0 +1,173 @@
+package storetest
+
+import (
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/core"
+)
+
+var accountPromises = []promise[core.MetaStore]{
+	{"users are found by their exact name and listed in its order", usersByName},
+	{"a taken name is ErrExists and leaves no space behind", takenName},
+	{"exactly one of racing users gets a name", racingUsers},
+	{"a password hash changes for one user", passwordHash},
+	{"a missing user or device is ErrNotFound", missingAccounts},
+	{"a token finds its device and the owner", tokenFindsDevice},
+	{"a device ID or token is never used twice", takenDevice},
+	{"a user's devices are listed oldest first", devicesByAge},
+	{"LastUsed moves forward and never back", lastUsed},
+	{"a revoked device is missing, and its history stays", revokedDevice},
+}
+
+func (f *fixture) wantSignIn(want core.Device) {
+	f.t.Helper()
+	device, user, err := f.store.DeviceByToken(f.t.Context(), want.Token)
+	must(f.t, err)
+	wantEqual(f.t, "the token's device", device, want)
+	wantEqual(f.t, "the token's user", user, f.user)
+}
+
+func (f *fixture) wantNoSignIn(token core.TokenHash) {
+	f.t.Helper()
+	_, _, err := f.store.DeviceByToken(f.t.Context(), token)
+	wantError(f.t, "DeviceByToken", err, core.ErrNotFound)
+}
+
+func (f *fixture) wantDevices(want ...core.Device) {
+	f.t.Helper()
+	got, err := f.store.Devices(f.t.Context(), f.user.ID)
+	must(f.t, err)
+	wantEqual(f.t, "the user's devices", got, want)
+}
+
+func (f *fixture) addDevice(created time.Time) core.Device {
+	f.t.Helper()
+	device := newDevice(f.user.ID, created)
+	must(f.t, f.store.CreateDevice(f.t.Context(), device))
+	return device
+}
+
+func wantUsers(t T, store core.MetaStore, want ...core.User) {
+	t.Helper()
+	got, err := store.Users(t.Context())
+	must(t, err)
+	wantEqual(t, "users", got, want)
+	for _, user := range want {
+		found, err := store.UserByName(t.Context(), user.Name)
+		must(t, err)
+		wantEqual(t, "the user", found, user)
+	}
+}
+
+func usersByName(t T, store core.MetaStore) {
+	names := []string{"a-z", "ab", "o'neil", "zoë"}
+	users := make([]core.User, len(names))
+	for _, i := range []int{2, 0, 3, 1} {
+		user, space := newAccount(names[i])
+		user.Admin = i%2 == 0
+		must(t, store.CreateUser(t.Context(), user, space))
+		users[i] = user
+	}
+	wantUsers(t, store, users...)
+	for _, name := range []string{"", "a", "a%", "a_", "zoe", "ab "} {
+		wantError(t, "UserByName "+name, errorOf(store.UserByName(t.Context(), name)), core.ErrNotFound)
+	}
+}
+
+func takenName(t T, store core.MetaStore) {
+	f := newFixture(t, store, "ana")
+	twin, space := newAccount("ana")
+	wantError(t, "CreateUser", store.CreateUser(t.Context(), twin, space), core.ErrExists)
+	wantUsers(t, store, f.user)
+	wantSpaces(t, store, f.space)
+}
+
+func racingUsers(t T, store core.MetaStore) {
+	var users [racers]core.User
+	var spaces [racers]core.Space
+	winner := wantOneWinner(t, race(func(i int) error {
+		users[i], spaces[i] = newAccount("ana")
+		return store.CreateUser(t.Context(), users[i], spaces[i])
+	}), core.ErrExists)
+	wantUsers(t, store, users[winner])
+	wantSpaces(t, store, spaces[winner])
+}
+
+func passwordHash(t T, store core.MetaStore) {
+	ana, ben := newFixture(t, store, "ana"), newFixture(t, store, "ben")
+	ana.user.PasswordHash = oddText
+	for range 2 {
+		must(t, store.SetPasswordHash(t.Context(), ana.user.ID, oddText))
+		wantUsers(t, store, ana.user, ben.user)
+	}
+}
+
+func missingAccounts(t T, store core.MetaStore) {
+	f := newFixture(t, store, "ana")
+	ctx, device := t.Context(), newDevice(core.NewID[core.UserID](), second(0))
+	wantError(t, "SetPasswordHash", store.SetPasswordHash(ctx, device.User, "hash"), core.ErrNotFound)
+	wantError(t, "CreateDevice", store.CreateDevice(ctx, device), core.ErrNotFound)
+	wantError(t, "Devices", errorOf(store.Devices(ctx, device.User)), core.ErrNotFound)
+	wantError(t, "TouchDevice", store.TouchDevice(ctx, device.ID, second(1)), core.ErrNotFound)
+	wantError(t, "RevokeDevice", store.RevokeDevice(ctx, device.ID, second(1)), core.ErrNotFound)
+	f.wantNoSignIn(device.Token)
+}
+
+func tokenFindsDevice(t T, store core.MetaStore) {
+	ana, ben := newFixture(t, store, "ana"), newFixture(t, store, "ben")
+	ana.wantSignIn(ana.addDevice(second(1)))
+	ana.wantSignIn(ana.device)
+	ben.wantSignIn(ben.device)
+	almost := ana.device.Token
+	almost[len(almost)-1]++
+	ana.wantNoSignIn(almost)
+	ana.wantNoSignIn(core.TokenHash{})
+}
+
+func takenDevice(t T, store core.MetaStore) {
+	f := newFixture(t, store, "ana")
+	revoked := f.addDevice(second(1))
+	must(t, store.RevokeDevice(t.Context(), revoked.ID, second(2)))
+	for _, taken := range []core.Device{f.device, revoked} {
+		sameID, sameToken := newDevice(f.user.ID, second(3)), newDevice(f.user.ID, second(3))
+		sameID.ID, sameToken.Token = taken.ID, taken.Token
+		wantError(t, "a taken ID", store.CreateDevice(t.Context(), sameID), core.ErrExists)
+		wantError(t, "a taken token", store.CreateDevice(t.Context(), sameToken), core.ErrExists)
+	}
+	f.wantDevices(f.device)
+}
+
+func devicesByAge(t T, store core.MetaStore) {
+	ana, ben := newFixture(t, store, "ana"), newFixture(t, store, "ben")
+	newest, oldest := ana.addDevice(second(5)), ana.addDevice(second(-5))
+	ana.wantDevices(oldest, ana.device, newest)
+	ben.wantDevices(ben.device)
+}
+
+func lastUsed(t T, store core.MetaStore) {
+	f := newFixture(t, store, "ana")
+	other := f.addDevice(second(1))
+	f.device.LastUsed = second(60)
+	for _, at := range []time.Time{second(60), second(60), second(30)} {
+		must(t, store.TouchDevice(t.Context(), f.device.ID, at))
+		f.wantDevices(f.device, other)
+	}
+}
+
+func revokedDevice(t T, store core.MetaStore) {
+	f := newFixture(t, store, "ana")
+	other := f.addDevice(second(1))
+	file := f.file(f.space.Root, "a")
+	f.commit(file)
+
+	must(t, store.RevokeDevice(t.Context(), f.device.ID, second(2)))
+	wantError(t, "TouchDevice", store.TouchDevice(t.Context(), f.device.ID, second(3)), core.ErrNotFound)
+	wantError(t, "RevokeDevice", store.RevokeDevice(t.Context(), f.device.ID, second(3)), core.ErrNotFound)
+	f.wantNoSignIn(f.device.Token)
+	f.wantDevices(other)
+	f.wantSignIn(other)
+	f.wantHistory(file.ID, file.Node)
+
+	must(t, store.RevokeDevice(t.Context(), other.ID, second(4)))
+	f.wantDevices()
+}

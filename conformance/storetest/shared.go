@@ -1,0 +1,31 @@
+package storetest
+
+import "github.com/craft-cloud/craft-cloud/core"
+
+var sharedPromises = []promise[[2]core.MetaStore]{
+	{"what one process wrote, the other reads at once", writesAreShared},
+	{"exactly one of racing commits wins", racingCommits},
+	{"racing additions all count", racingCounts},
+	{"a commit ends the other's waits", commitEndsWaits},
+	{"a new epoch ends the other's waits", epochEndsWaits},
+}
+
+// writesAreShared reads before each write too, so that a stale cache would show.
+func writesAreShared(t T, stores [2]core.MetaStore) {
+	writer := newFixture(t, stores[0], "ana")
+	reader := *writer
+	reader.store = stores[1]
+
+	reader.wantNodes()
+	file := writer.file(writer.space.Root, "a")
+	reader.space.Head = writer.commit(file)
+	reader.wantNodes(file)
+
+	entries := newEntries(core.BlobChunk, "blob", 1)
+	reader.wantBlobs(core.BlobChunk, blobIDs(entries), nil)
+	reader.wantBlobs(core.BlobChunk, blobIDs(entries), writer.upload(entries))
+
+	reader.wantSignIn(writer.device)
+	must(t, writer.store.RevokeDevice(t.Context(), writer.device.ID, second(2)))
+	reader.wantNoSignIn(writer.device.Token)
+}

@@ -1,0 +1,153 @@
+package storetest_test
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"runtime"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/backends/memory"
+	"github.com/craft-cloud/craft-cloud/backends/sqlite"
+	"github.com/craft-cloud/craft-cloud/conformance/storetest"
+	"github.com/craft-cloud/craft-cloud/core"
+)
+
+// recorder runs one case of a suite without package testing, and keeps its complaints.
+type recorder struct {
+	ctx        context.Context
+	only       string
+	complaints []string
+}
+
+func (r *recorder) Context() context.Context { return r.ctx }
+func (r *recorder) Helper()                  {}
+
+func (r *recorder) Errorf(format string, args ...any) {
+	r.complaints = append(r.complaints, fmt.Sprintf(format, args...))
+}
+
+func (r *recorder) Fatalf(format string, args ...any) {
+	r.Errorf(format, args...)
+	runtime.Goexit()
+}
+
+func (r *recorder) Run(name string, run func(*recorder)) bool {
+	if name == r.only {
+		var running sync.WaitGroup
+		running.Go(func() { run(r) })
+		running.Wait()
+	}
+	return len(r.complaints) == 0
+}
+
+// tornWrites leaves half an object when a put is cancelled.
+type tornWrites struct{ core.BlobBackend }
+
+func (b tornWrites) Put(ctx context.Context, key core.Key, data []byte) error {
+	if err := b.BlobBackend.Put(context.WithoutCancel(ctx), key, data[:len(data)/2]); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+// firstPageOnly ends each listing after 1,000 objects.
+type firstPageOnly struct{ core.BlobBackend }
+
+func (b firstPageOnly) List(ctx context.Context, prefix core.Key) iter.Seq2[core.Object, error] {
+	return func(yield func(core.Object, error) bool) {
+		left := 1000
+		for object, err := range b.BlobBackend.List(ctx, prefix) {
+			if left--; left < 0 || !yield(object, err) {
+				return
+			}
+		}
+	}
+}
+
+// shortIsMissing reports every failed read as a missing object.
+type shortIsMissing struct{ core.BlobBackend }
+
+func (b shortIsMissing) Get(ctx context.Context, key core.Key, offset int64, into []byte) error {
+	if b.BlobBackend.Get(ctx, key, offset, into) != nil {
+		return core.ErrNotFound
+	}
+	return nil
+}
+
+func TestBrokenBlobBackendsFail(t *testing.T) {
+	for promise, broken := range map[string]core.BlobBackend{
+		"a cancelled put is whole or absent":                        tornWrites{memory.New()},
+		"a long listing yields each object once":                    firstPageOnly{memory.New()},
+		"a range outside an object fails, but not with ErrNotFound": shortIsMissing{memory.New()},
+	} {
+		r := &recorder{ctx: t.Context(), only: promise}
+		storetest.BlobBackend(r, func(*recorder) core.BlobBackend { return broken })
+		if len(r.complaints) == 0 {
+			t.Errorf("%T passes %q", broken, promise)
+		}
+	}
+}
+
+// lastWriterWins applies a commit on top of whatever head it finds.
+type lastWriterWins struct {
+	core.MetaStore
+	turn sync.Mutex
+}
+
+func (s *lastWriterWins) Apply(ctx context.Context, id core.SpaceID, change core.ChangeSet) error {
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	space, err := s.Space(ctx, id)
+	if err != nil {
+		return err
+	}
+	change.Seq = space.Head.Seq + 1
+	return s.MetaStore.Apply(ctx, id, change)
+}
+
+// leakyIndex finds the blobs of any space.
+type leakyIndex struct{ core.MetaStore }
+
+func (s leakyIndex) FindBlobs(ctx context.Context, _ core.SpaceID, kind core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error) {
+	spaces, err := s.Spaces(ctx)
+	if err != nil {
+		return nil, err
+	}
+	oldest := slices.MinFunc(spaces, func(a, b core.Space) int { return a.ID.Compare(b.ID) })
+	return s.MetaStore.FindBlobs(ctx, oldest.ID, kind, ids)
+}
+
+// zonedTimes returns the right instant in the wrong zone.
+type zonedTimes struct{ core.MetaStore }
+
+func (s zonedTimes) FindCommit(ctx context.Context, space core.SpaceID, commit core.CommitID) (core.Position, error) {
+	at, err := s.MetaStore.FindCommit(ctx, space, commit)
+	at.Time = at.Time.In(time.FixedZone("west", -3600))
+	return at, err
+}
+
+func TestBrokenMetaStoresFail(t *testing.T) {
+	open := func() core.MetaStore {
+		store, err := sqlite.OpenMemory(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		return store
+	}
+	for promise, broken := range map[string]core.MetaStore{
+		"exactly one of racing commits wins":           &lastWriterWins{MetaStore: open()},
+		"spaces share no blobs":                        leakyIndex{open()},
+		"times keep microseconds and come back in UTC": zonedTimes{open()},
+	} {
+		r := &recorder{ctx: t.Context(), only: promise}
+		storetest.MetaStore(r, func(*recorder) core.MetaStore { return broken })
+		if len(r.complaints) == 0 {
+			t.Errorf("%T passes %q", broken, promise)
+		}
+	}
+}
