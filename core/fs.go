@@ -30,17 +30,18 @@ type Fs interface {
 	// Mkdir makes one folder, with the user's default permissions.
 	Mkdir(path Path) error
 	// Rename moves an entry. It never replaces one: a taken name is fs.ErrExist.
-	// Changing only the case of a name works on every disk.
+	// Changing only the case of a name works where case folds too. A disk that
+	// cannot promise not to replace is errors.ErrUnsupported.
 	Rename(from, to Path) error
-	// Exchange swaps two entries in one step.
+	// Exchange swaps two entries in one step, or is errors.ErrUnsupported.
 	Exchange(a, b Path) error
-	// Remove removes an entry that is not a folder.
+	// Remove removes an entry that is not a folder. A folder is ErrNotFile.
 	Remove(path Path) error
 	// RemoveDir removes an empty folder, or fails with ErrNotEmpty.
 	RemoveDir(path Path) error
 	// Flush makes durable the bytes and attributes of each file named, and the
 	// entries of each folder named. If a path leads to neither, what was there
-	// may have moved, so everything is flushed.
+	// may have moved, so everything on its volume is flushed.
 	Flush(paths []Path) error
 }
 
@@ -85,7 +86,7 @@ type Stat struct {
 	ID         FileID
 	Size       int64 // zero unless it is a file
 	ModTime    int64
-	ChangeTime int64 // moves on any write, and may on a rename; programs cannot set it
+	ChangeTime int64 // moves, by the disk's steps, on any write, and may on a rename; programs cannot set it
 	Perm       fs.FileMode
 	Type       EntryType
 	Mount      bool // a folder on which another volume is mounted
@@ -106,10 +107,12 @@ type File interface {
 	io.Closer
 	Stat() (Stat, error)
 	// HasWriter reports whether some program is known to have it open for writing.
+	// An open Draft counts.
 	HasWriter() bool
 }
 
 // Draft is a file that the agent is assembling. Writes to different ranges may run at once.
+// An error from Close means that some of them may not have reached the disk.
 type Draft interface {
 	io.ReaderAt
 	io.WriterAt

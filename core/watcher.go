@@ -4,8 +4,9 @@ package core
 // hints: what is there is learnt from the [Fs].
 //
 // Every change made after it starts is followed by a hint for that path or for a
-// folder above it that appeared, or by a [HintLost]. It follows no link, and says
-// nothing of reads or of the agent's own folder.
+// folder above it that appeared or went away, or by a [HintLost]. What happens in
+// a folder that cannot be read is told once it can be. It follows no link, and says
+// nothing of reads or of the agent's own folder, at any level.
 type Watcher interface {
 	// Hints is closed once the watcher has stopped, by Close or because it failed.
 	Hints() <-chan Hint

@@ -15,12 +15,12 @@ func (f *Fs) round(t int64) int64 {
 }
 
 // stamp moves a node's change time. A simulated clock often stands still, so
-// without a granularity it moves by at least a nanosecond.
+// without a granularity each stamp is at least a nanosecond after the last.
 func (f *Fs) stamp(n *node, now int64) {
 	if f.opts.Granularity == 0 {
-		now = max(now, n.changeTime+1)
+		now = max(now, f.lastStamp+1)
 	}
-	n.changeTime = now
+	n.changeTime, f.lastStamp = now, now
 }
 
 func (f *Fs) setAttributes(n *node, perm fs.FileMode, modTime int64) {

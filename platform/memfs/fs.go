@@ -35,11 +35,12 @@ type Options struct {
 type Fs struct {
 	opts Options
 
-	mu       sync.Mutex
-	volumes  []*Volume // the first holds the root
-	handles  []*handle
-	watchers []*watcher
-	unsent   []core.Hint // for OnHint, once mu is released
+	mu        sync.Mutex
+	lastStamp int64
+	volumes   []*Volume // the first holds the root
+	handles   []*handle
+	watchers  []*watcher
+	unsent    []core.Hint // for OnHint, once mu is released
 }
 
 var _ core.Fs = (*Fs)(nil)

@@ -96,7 +96,8 @@ func (f *file) Stat() (core.Stat, error) {
 
 // HasWriter asks for a read lease, which Linux refuses while the file is open for
 // writing, and gives it straight back. A program that opens the file in that
-// microsecond waits for it to pass, and we get a SIGIO, which Go ignores.
+// microsecond waits for it to pass, or is told to try again if it asked never to
+// wait. We then get a SIGIO, which Go ignores.
 func (f *file) HasWriter() bool {
 	refused := false
 	_ = control(f.conn, func(fd int) error {

@@ -13,7 +13,9 @@ import (
 
 const (
 	// manyPaths is where one syncfs takes over from an fsync for each path.
-	manyPaths = 64
+	// On a quiet disk it wins from about four, but it also waits for all that
+	// other programs have written, which a single save should never do.
+	manyPaths = 32
 	// concurrentSyncs lets the disk's journal commit many fsyncs as one.
 	concurrentSyncs = 32
 )
