@@ -35,6 +35,7 @@ func Fs(t *testing.T, open func(*testing.T) (core.Fs, User)) {
 	run("stat describes each type of entry", statDescribes)
 	run("a pipe is special and is never opened", pipes)
 	run("an ID stays across writes and renames", stableIDs)
+	run("a unique ID is not given again", uniqueIDs)
 	run("hard links share an ID", hardLinks)
 	run("the change time moves on any write and cannot be set", changeTime)
 	run("a listing is sorted and agrees with stat", listing)

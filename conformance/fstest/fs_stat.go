@@ -90,6 +90,21 @@ func stableIDs(d disk) {
 	}
 }
 
+func uniqueIDs(d disk) {
+	if !d.fs.Traits().UniqueIDs {
+		d.Skip("IDs may be reused")
+	}
+	d.files("file")
+	for range 3 {
+		deleted := d.stat("file").ID
+		time.Sleep(25 * time.Millisecond) // an ID may hold a birth time, which moves in steps
+		d.must(d.user.RemoveAll("file"))
+		if d.files("file"); d.stat("file").ID == deleted {
+			d.Fatal("a new file got the ID of a deleted one")
+		}
+	}
+}
+
 func hardLinks(d disk) {
 	d.files("file")
 	d.need(d.user.HardLink("file", "twin"))

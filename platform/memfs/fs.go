@@ -92,6 +92,7 @@ func (f *Fs) Traits() core.FsTraits {
 		FoldsCase:    f.opts.FoldCase,
 		TrustedTimes: f.opts.Granularity <= kernelTick,
 		SeesWriters:  !f.opts.HideWriters,
+		UniqueIDs:    !f.opts.ReuseIDs,
 	}
 }
 

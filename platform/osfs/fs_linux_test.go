@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -31,7 +30,7 @@ func TestContractWithoutStatx(t *testing.T) {
 	fstest.Sandboxed(t, func() {
 		fstest.Fs(t, func(t *testing.T) (core.Fs, fstest.User) {
 			disk, root := openTemp(t)
-			disk.statAt = fstatat
+			disk.statAt, disk.traits.UniqueIDs = fstatat, false
 			return disk, fstest.OnDisk(t, root)
 		})
 	})
@@ -74,25 +73,6 @@ func TestPipeIsNotEvenOpened(t *testing.T) {
 	// A reader is told when a writer has come and gone.
 	if ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(reader), Events: unix.POLLIN}}, 0); ready > 0 {
 		t.Error("the pipe's reader was disturbed")
-	}
-}
-
-func TestReusedInodeGetsANewID(t *testing.T) {
-	disk, root := openTemp(t)
-	var st unix.Statx_t
-	if unix.Statx(unix.AT_FDCWD, root, 0, unix.STATX_BTIME, &st) != nil || st.Mask&unix.STATX_BTIME == 0 {
-		t.Skip("this disk keeps no birth times")
-	}
-	seen := map[core.FileID]bool{}
-	for range 3 {
-		check(t, disk.Mkdir("dir"))
-		stat, err := disk.Stat("dir")
-		check(t, errors.Join(err, disk.RemoveDir("dir")))
-		if seen[stat.ID] {
-			t.Error("an ID came twice")
-		}
-		seen[stat.ID] = true
-		time.Sleep(25 * time.Millisecond) // birth times move by the kernel's tick
 	}
 }
 

@@ -60,7 +60,13 @@ func traitsOf(root int) (core.FsTraits, error) {
 		FoldsCase:    kind == fatDisk || kind == windowsShare || hasCasefoldFlag(root) || answersToCapitals(root),
 		TrustedTimes: kind == localDisk,
 		SeesWriters:  kind.inKernel() && leasesEnabled(),
+		UniqueIDs:    kind == localDisk && keepsBirthTimes(root),
 	}, err
+}
+
+func keepsBirthTimes(root int) bool {
+	var st unix.Statx_t
+	return unix.Statx(root, "", statFlags, unix.STATX_BTIME, &st) == nil && st.Mask&unix.STATX_BTIME != 0
 }
 
 func hasCasefoldFlag(dir int) bool {
