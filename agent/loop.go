@@ -22,6 +22,9 @@ const (
 	approvalCheck = 2 * time.Second
 	restAfter     = 2 * time.Second
 
+	// maxHintsPerRound keeps a storm of events from holding a round off for ever.
+	maxHintsPerRound = 100_000
+
 	firstRetry = 2 * time.Second
 	lastRetry  = 5 * time.Minute
 )
@@ -34,8 +37,6 @@ type Loop struct {
 	// Probe checks the server, before the first round and after each failure.
 	Probe func(context.Context) error
 	Watch func() (core.Watcher, error)
-	// Fatal reports whether a failure ends the loop, or is to be tried again.
-	Fatal func(error) bool
 	// Publish is told what the loop is doing, soon after it may have changed.
 	Publish func(Activity)
 	// Approval returns the set of deletions that the user has just approved, or "".
@@ -54,7 +55,7 @@ type Loop struct {
 	due      struct{ round, scan, publish, approval, rest time.Time }
 }
 
-// Run works until ctx ends or a failure is fatal.
+// Run works until ctx ends or a failure needs a person.
 func (l *Loop) Run(ctx context.Context) error {
 	defer l.stopWatching()
 	l.scan(time.Now())
@@ -117,8 +118,13 @@ func (l *Loop) wait(ctx context.Context) {
 	case hint, open := <-hints:
 		l.hear(hint, open)
 	}
-	// All that has been reported goes into the same round. A storm cannot hold that off for ever.
-	for n := 0; n < 100_000 && l.watcher != nil; n++ {
+	// All that is pending goes into the same round, whichever case was chosen.
+	select {
+	case <-l.Engine.Wake():
+		l.due.round = time.Now()
+	default:
+	}
+	for n := 0; n < maxHintsPerRound && l.watcher != nil; n++ {
 		select {
 		case hint, open := <-hints:
 			l.hear(hint, open)
@@ -175,7 +181,7 @@ func (l *Loop) stopWatching() {
 	}
 }
 
-// round returns only a fatal failure.
+// round returns only a failure that ends the loop.
 func (l *Loop) round(ctx context.Context) (err error) {
 	if !l.probed {
 		err = l.Probe(ctx)
@@ -183,7 +189,7 @@ func (l *Loop) round(ctx context.Context) (err error) {
 	if err == nil {
 		err = l.Engine.Round(ctx)
 	}
-	if err != nil && (ctx.Err() != nil || l.Fatal(err)) {
+	if err != nil && (ctx.Err() != nil || NeedsPerson(err)) {
 		return err
 	}
 	now := time.Now()

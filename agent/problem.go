@@ -47,6 +47,9 @@ func (p *Problem) aboutFolder() bool {
 	return p.Code == CodeFolderMissing || p.Code == CodeWrongFolder || p.Code == CodeNested || p.Code == CodeBusy
 }
 
+// NeedsPerson reports whether a failure is one that trying again will not mend.
+func NeedsPerson(err error) bool { return Home("").diagnose(err) != nil }
+
 // diagnose returns err as a [Problem] if it is one, and otherwise nil.
 func (h Home) diagnose(err error) *Problem {
 	if problem, ok := errors.AsType[*Problem](err); ok {

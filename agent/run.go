@@ -72,7 +72,6 @@ func (h Home) runSession(ctx context.Context, a account, status *statusWriter, l
 	loop := Loop{
 		Engine: s.Engine, Probe: s.probe, Log: log, Random: rand.Float64,
 		Watch:    func() (core.Watcher, error) { return watch.New(a.Folder) },
-		Fatal:    func(err error) bool { return h.diagnose(err) != nil },
 		Approval: h.takeApproval,
 		Rest:     debug.FreeOSMemory,
 		Publish: func(now Activity) {

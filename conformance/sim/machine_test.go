@@ -1,0 +1,203 @@
+package sim
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/craft-cloud/craft-cloud/agent"
+	"github.com/craft-cloud/craft-cloud/agent/client"
+	"github.com/craft-cloud/craft-cloud/agent/state"
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/core/names"
+	"github.com/craft-cloud/craft-cloud/engine"
+	"github.com/craft-cloud/craft-cloud/platform/memfs"
+)
+
+const serverURL = "http://127.0.0.1"
+
+// machine is a computer with a disk, a user and an agent that may be running.
+type machine struct {
+	w     *world
+	name  string
+	disk  *memfs.Fs
+	user  memfs.User
+	state *state.DB
+	link  link
+	token string
+	dice  *rand.Rand // the agent's own
+	ids   uint64
+
+	agent    *run
+	hints    []core.Hint // on their way to its watcher
+	activity agent.Activity
+	approval string
+	// changes counts what the agent has done to the user's files.
+	changes int
+}
+
+// run is one life of an agent.
+type run struct {
+	life
+	cancel  context.CancelFunc
+	watcher watcher
+	ended   bool
+	err     error
+}
+
+func newMachine(w *world, name string, disk memfs.Options) *machine {
+	m := &machine{w: w, name: name, dice: rand.New(rand.NewPCG(w.dice.Uint64(), 0))}
+	disk.OnHint = func(hint core.Hint) {
+		if m.agent != nil && m.agent.watcher != nil {
+			m.hints = append(m.hints, hint)
+		}
+	}
+	m.disk = memfs.New(disk)
+	m.user = m.disk.User()
+	must(m.disk.Mkdir(names.Private))
+	m.disk.Sync()
+
+	var err error
+	m.state, err = state.OpenMemory(w.ctx)
+	must(err)
+	_, device, err := client.New(serverURL, "", direct{w.host}).Login(w.ctx, api.LoginRequest{Username: user, Password: password, DeviceName: name})
+	must(err)
+	m.token = device.Token
+	return m
+}
+
+// newID rises, as real IDs do, and is drawn from the seed.
+func (m *machine) newID() (id [16]byte) {
+	m.ids++
+	binary.BigEndian.PutUint64(id[:], uint64(time.Since(m.w.started).Milliseconds())<<24|m.ids)
+	binary.BigEndian.PutUint64(id[8:], m.dice.Uint64())
+	return id
+}
+
+// start runs the agent's loop, or else one sync.
+func (m *machine) start(continuous bool) {
+	if m.agent != nil {
+		return
+	}
+	r := &run{life: life{name: m.name}}
+	ctx, cancel := context.WithCancel(m.w.ctx)
+	r.cancel, m.agent, m.activity = cancel, r, agent.Activity{State: agent.Syncing}
+	if continuous {
+		r.watcher = make(watcher, 1<<12)
+	}
+	go func() {
+		if r.err = m.w.pass(&r.life, "start"); r.err == nil {
+			r.err = m.work(ctx, r, continuous)
+		}
+		r.ended = true
+	}()
+}
+
+func (m *machine) work(ctx context.Context, r *run, continuous bool) error {
+	remote := client.New(serverURL, m.token, wire{m, &r.life})
+	log := hclog.NewNullLogger()
+	if m.w.trace != nil {
+		log = hclog.New(&hclog.LoggerOptions{Name: m.name, Output: m.w.trace, DisableTime: true})
+	}
+	jobs := 0
+	e, err := engine.Open(ctx, engine.Config{
+		Disk: gatedDisk{m.disk, m, &r.life}, Remote: remote, State: gatedState{m.state, m.w, &r.life},
+		Root: m.w.host.space.Root, Device: m.name, Log: log, Now: time.Now, NewID: m.newID, Continuous: continuous,
+		CheckFolder: func() error { return m.w.pass(&r.life, "check folder") },
+		Schedule: func(job func()) {
+			jobs++
+			label := fmt.Sprintf("job %06d", jobs)
+			go func() {
+				if m.w.pass(&r.life, label) == nil {
+					job()
+				}
+			}()
+		},
+	})
+	if err != nil {
+		return err
+	}
+	if !continuous {
+		return m.syncOnce(ctx, e)
+	}
+	loop := agent.Loop{
+		Engine: e, Log: log, Probe: remote.Probe, Random: m.dice.Float64, Rest: func() {},
+		Watch:   func() (core.Watcher, error) { return r.watcher, nil },
+		Publish: func(now agent.Activity) { m.activity = now },
+		Approval: func() (set string) {
+			set, m.approval = m.approval, ""
+			return set
+		},
+	}
+	return loop.Run(ctx)
+}
+
+func (m *machine) syncOnce(ctx context.Context, e *engine.Engine) error {
+	err := agent.Settle(ctx, e)
+	if err == nil && m.approval != "" && e.Approve(m.approval) {
+		err = agent.Settle(ctx, e)
+	}
+	m.approval, m.activity = "", agent.Activity{State: agent.Stopped, Report: e.Report()}
+	return errors.Join(err, e.Close(ctx))
+}
+
+// stop ends the agent as kill -9 does.
+func (m *machine) stop() {
+	if r := m.agent; r != nil {
+		m.agent, m.hints = nil, nil
+		r.dead.Store(true)
+		r.cancel()
+		m.w.kill(&r.life)
+	}
+}
+
+func (m *machine) cutPower() {
+	m.stop()
+	m.disk.Crash(m.w.dice)
+}
+
+func (m *machine) deliverHint() {
+	select {
+	case m.agent.watcher <- m.hints[0]:
+		m.hints = m.hints[1:]
+	default:
+		<-m.agent.watcher
+		m.hints = []core.Hint{{Kind: core.HintLost}}
+	}
+}
+
+// items lists what the user sees.
+func (m *machine) items() (items []memfs.Item) {
+	for _, item := range m.disk.Snapshot() {
+		if !isPrivate(item.Path) {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+func isPrivate(path core.Path) bool { return strings.Contains(string(path), names.Private) }
+
+type watcher chan core.Hint
+
+func (w watcher) Hints() <-chan core.Hint { return w }
+func (w watcher) Err() error              { return nil }
+func (w watcher) Close() error            { return nil }
+
+// direct reaches the server past the network and its gates.
+type direct struct{ host *host }
+
+func (d direct) RoundTrip(req *http.Request) (*http.Response, error) {
+	body, err := io.ReadAll(req.Body)
+	answer, _ := d.host.answer(req, body)
+	return answer.Result(), err
+}

@@ -1,0 +1,57 @@
+package sim
+
+import (
+	"flag"
+	"io"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+)
+
+var (
+	firstSeed = flag.Uint64("first", 0, "the first seed")
+	seedCount = flag.Uint64("seeds", 300, "how many seeds to run")
+	tracing   = flag.Bool("trace", false, "print every step")
+)
+
+func traceTo() io.Writer {
+	if *tracing {
+		return os.Stdout
+	}
+	return nil
+}
+
+func runSeed(t *testing.T, seed uint64) (digest uint64, err error) {
+	synctest.Test(t, func(*testing.T) { digest, err = simulate(seed, traceTo(), randomRun) })
+	return digest, err
+}
+
+func TestSeeds(t *testing.T) {
+	var taken, failed atomic.Uint64
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for n := taken.Add(1); n <= *seedCount && failed.Load() < 10; n = taken.Add(1) {
+				if _, err := runSeed(t, *firstSeed+n-1); err != nil {
+					failed.Add(1)
+					t.Errorf("seed %d: %v", *firstSeed+n-1, err)
+				}
+			}
+		})
+	}
+	workers.Wait()
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	seen := map[uint64]bool{}
+	for seed := *firstSeed; seed < *firstSeed+max(*seedCount/10, 1); seed++ {
+		first, _ := runSeed(t, seed)
+		if again, _ := runSeed(t, seed); again != first || seen[first] {
+			t.Errorf("seed %d ran as %x and then as %x", seed, first, again)
+		}
+		seen[first] = true
+	}
+}

@@ -1,0 +1,231 @@
+package sim
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/agent"
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/platform/memfs"
+)
+
+// storm is one random run.
+type storm struct {
+	*world
+	ledger *ledger
+	people []*person
+	// solo runs have one user, and no fault that excuses a conflict copy.
+	solo      bool
+	faultRate float64
+	snapshots []int
+}
+
+func randomRun(w *world) {
+	s := &storm{world: w, ledger: newLedger(), solo: w.chance(0.2), faultRate: pick(w.scheduler, 0, 0.02, 0.1)}
+	w.host.onCommit, w.before = s.ledger.onCommit, s.interfere
+	for _, name := range []string{"a", "b", "c"} {
+		windows := w.chance(0.25)
+		m := w.addMachine(name, memfs.Options{
+			Granularity: pick(w.scheduler, 0, 4*time.Millisecond, 2*time.Second),
+			FoldCase:    windows || w.chance(0.2), BlockInUse: windows, ReuseIDs: w.chance(0.5),
+		})
+		s.people = append(s.people, &person{machine: m, ledger: s.ledger})
+		m.start(true)
+	}
+	for range 10 + w.dice.IntN(50) {
+		s.pause()
+		if w.chance(0.2) {
+			s.fault()
+		} else {
+			s.someone().act()
+		}
+	}
+	s.heal()
+	s.converge()
+	s.ledger.check(w.machines[0])
+	s.checkQuiet()
+	if a := w.machines[0]; s.solo && a.changes > 0 {
+		fail("the agent changed the only user's files %d times", a.changes)
+	}
+}
+
+func (s *storm) someone() *person {
+	if s.solo {
+		return s.people[0]
+	}
+	return pick(s.scheduler, s.people...)
+}
+
+// pause lets the system work for some steps or some time.
+func (s *storm) pause() {
+	steps := pick(s.scheduler, 0, 5, 30, 100, 1<<30, 1<<30)
+	steps = s.dice.IntN(steps + 1)
+	limit := pick(s.scheduler, time.Millisecond, 150*time.Millisecond, 2100*time.Millisecond, 2100*time.Millisecond, 7*time.Second, 7*time.Second, 65*time.Second)
+	s.runUntil(limit, func() bool {
+		steps--
+		return steps < 0
+	})
+	s.checkAlive()
+}
+
+func (s *storm) checkAlive() {
+	must(s.ledger.breach)
+	for _, m := range s.machines {
+		if m.agent != nil && m.agent.ended {
+			fail("%s gave up: %v", m.name, m.agent.err)
+		}
+	}
+}
+
+// interfere strikes at the moments that matter most.
+func (s *storm) interfere(g *gate) error {
+	verb, rest, _ := strings.Cut(g.label, " ")
+	switch {
+	case verb == "send" && s.chance(s.faultRate):
+		if rest == "commit" {
+			return pick(s.scheduler, errLost, errDelayed)
+		}
+		return errLost
+	case verb == "answer" && s.chance(s.faultRate), g.label == "answer commit" && s.chance(s.faultRate):
+		return pick(s.scheduler, errLost, errCut)
+	case g.life.name == "server" && s.chance(s.faultRate/4):
+		s.note("server", "CRASH")
+		s.host.crash()
+		s.host.start()
+	case verb == "exchange", verb == "rename", verb == "remove", verb == "rmdir", verb == "save", verb == "read":
+		if p := s.at(g.life.name); (!s.solo || p == s.people[0]) && s.chance(s.faultRate) {
+			s.strike(p, rest)
+		}
+	}
+	return nil
+}
+
+func (s *storm) at(name string) *person { return s.people[name[0]-'a'] }
+
+// strike acts on a machine in the middle of a step, often on that step's own file.
+func (s *storm) strike(p *person, paths string) {
+	path, _, _ := strings.Cut(paths, " .craft-cloud")
+	switch file, err := p.user.ReadFile(core.Path(path)); {
+	case s.chance(0.3):
+		s.crash(p)
+		p.start(true)
+	case err == nil && len(file) > 0 && !isPrivate(core.Path(path)) && s.chance(0.6):
+		s.ledger.watching(p.machine, func() { p.write(core.Path(path), p.fresh()) })
+	default:
+		p.act()
+	}
+}
+
+func (s *storm) crash(p *person) {
+	if s.solo || s.chance(0.5) {
+		s.note(p.name, "KILL")
+		p.stop()
+		return
+	}
+	s.note(p.name, "POWER CUT")
+	s.ledger.cutPower(p.machine)
+	for len(p.writers) > 0 {
+		p.closeWriter()
+	}
+	for _, item := range p.items() { // what was half written is all there will be
+		if e := s.ledger.entries[item.Content]; e != nil {
+			e.unfinishedUntil = time.Time{}
+		}
+	}
+}
+
+func (s *storm) fault() {
+	p := pick(s.scheduler, s.people...)
+	switch s.dice.IntN(10) {
+	case 0, 1:
+		if !s.solo || p == s.people[0] {
+			s.crash(p)
+		}
+	case 2:
+		s.note(p.name, "PARTITION")
+		p.link = pick(s.scheduler, link{down: true}, link{silent: true}, link{portal: pick(s.scheduler, 200, 302, 401)})
+	case 3:
+		s.note("server", "CRASH")
+		s.host.crash()
+	case 4:
+		s.snapshots = append(s.snapshots, s.host.snapshot())
+	case 5:
+		if !s.solo && len(s.snapshots) > 0 {
+			s.note("server", "ROLLBACK")
+			s.snapshots = s.snapshots[:1+s.dice.IntN(len(s.snapshots))]
+			if s.host.restore(s.snapshots[len(s.snapshots)-1]); s.chance(0.5) {
+				s.note("server", "NEW EPOCH")
+				s.host.resetEpoch()
+			}
+		}
+	default:
+		s.note(p.name, "MEND")
+		p.link = link{}
+		p.start(true)
+		s.host.start()
+	}
+}
+
+func (s *storm) heal() {
+	s.note("all", "HEAL")
+	s.faultRate = 0
+	s.host.start()
+	for _, p := range s.people {
+		p.link = link{}
+		p.tidy()
+		p.start(true)
+	}
+}
+
+// disagreement says what keeps the machines from being done and the same, or is nil.
+func (s *storm) disagreement() error {
+	for _, m := range s.machines {
+		a := m.activity
+		if a.State != agent.Idle || len(a.Skipped) > 0 || a.PendingDeletes != nil || a.HeldDeletes != nil {
+			return fmt.Errorf("%s is stuck: %+v\n%s", m.name, a, listing(m))
+		}
+		if first := s.machines[0]; listing(m) != listing(first) {
+			return fmt.Errorf("%s has\n%sand %s has\n%s", first.name, listing(first), m.name, listing(m))
+		}
+	}
+	return nil
+}
+
+func (s *storm) converge() {
+	// Long enough for the slowest retry, and too short for the scan that would hide a missed event.
+	deadline := time.Now().Add(7 * time.Minute)
+	for agreed := 0; agreed < 2; {
+		s.runFor(5 * time.Second)
+		s.checkAlive()
+		for _, p := range s.people {
+			s.ledger.watching(p.machine, func() {
+				if p.dropLitter() || p.followAdvice() {
+					agreed = 0
+				}
+			})
+		}
+		if err := s.disagreement(); err == nil {
+			agreed++
+		} else if agreed = 0; time.Now().After(deadline) {
+			must(err)
+		}
+	}
+}
+
+// checkQuiet demands that an idle system only listens.
+func (s *storm) checkQuiet() {
+	const watch = 100 * time.Second
+	count := func() (work, requests int) {
+		for _, m := range s.machines {
+			work, requests = work+m.changes, requests+m.link.requests
+		}
+		return work + s.host.commits, requests
+	}
+	work, requests := count()
+	s.runFor(watch)
+	if workAfter, requestsAfter := count(); workAfter != work || requestsAfter-requests > len(s.machines)*6 {
+		fail("an idle system made %d changes and %d requests in %s", workAfter-work, requestsAfter-requests, watch)
+	}
+	must(s.disagreement())
+}

@@ -1,0 +1,310 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/platform/memfs"
+)
+
+// person works at one machine, at random. What they try may fail, as it may for anyone.
+type person struct {
+	*machine
+	ledger  *ledger
+	written int
+	writers []*writer
+	later   []func() // the second halves of slow saves, and mends of what was broken
+}
+
+// writer is a program that holds a file open.
+type writer struct {
+	io.WriteCloser
+	content string
+}
+
+func (p *person) act() {
+	actions := []func(){
+		p.create, p.create, p.create, p.edit, p.edit, p.atomicSave, p.atomicSave, p.slowSave, p.copyFile,
+		p.move, p.move, p.moveFolder, p.moveFolder, p.mkdir, p.remove, p.removeFolder, p.toggleExec,
+		p.startWriting, p.goOnWriting, p.goOnWriting, p.finishLater, p.finishLater, p.lock, p.hideBehindLink, p.litter,
+	}
+	p.ledger.watching(p.machine, pick(p.w.scheduler, actions...))
+}
+
+func (p *person) did(what string, err error) bool {
+	if err == nil {
+		p.w.note(p.name, "USER "+what)
+	}
+	return err == nil
+}
+
+// fresh is a content that nobody has written, mostly of one length so that sizes tell nothing.
+func (p *person) fresh() string {
+	p.written++
+	return fmt.Sprintf("%s%03d", p.name, p.written) + strings.Repeat("-", pick(p.w.scheduler, 0, 0, 0, 3))
+}
+
+// some returns an entry of a kind, or false.
+func (p *person) some(kind core.EntryType) (memfs.Item, bool) {
+	var found []memfs.Item
+	for _, item := range p.items() {
+		if item.Type == kind && !p.isOpen(item) && !isScratch(item.Path) {
+			found = append(found, item)
+		}
+	}
+	if len(found) == 0 {
+		return memfs.Item{}, false
+	}
+	return pick(p.w.scheduler, found...), true
+}
+
+func (p *person) isOpen(item memfs.Item) bool {
+	for _, w := range p.writers {
+		if item.Type == core.TypeFile && w.content == item.Content {
+			return true
+		}
+	}
+	return false
+}
+
+func isScratch(path core.Path) bool {
+	return strings.HasSuffix(string(path), ".tmp") || strings.HasSuffix(string(path), ".DS_Store")
+}
+
+// somewhere returns a path, from so few that machines often choose the same.
+func (p *person) somewhere() core.Path {
+	var dir memfs.Item
+	if p.w.chance(0.6) {
+		dir, _ = p.some(core.TypeDir)
+	}
+	return dir.Path.Join(pick(p.w.scheduler, "a", "b", "c", "d", "e.txt", "f.app", "A", "E.txt"))
+}
+
+func (p *person) write(path core.Path, content string) bool {
+	for _, item := range p.items() {
+		if p.isOpen(item) && strings.EqualFold(string(item.Path), string(path)) {
+			return false
+		}
+	}
+	ok := p.did(fmt.Sprintf("write %s %s", path, content), p.user.WriteFile(path, []byte(content)))
+	if ok {
+		p.ledger.wrote(content)
+	}
+	return ok
+}
+
+func (p *person) rename(from, to core.Path) bool {
+	return p.did(fmt.Sprintf("rename %s %s", from, to), p.user.Rename(from, to))
+}
+
+func (p *person) withFile(action func(memfs.Item)) {
+	if file, found := p.some(core.TypeFile); found {
+		action(file)
+	}
+}
+
+func (p *person) withFolder(action func(memfs.Item)) {
+	if dir, found := p.some(core.TypeDir); found {
+		action(dir)
+	}
+}
+
+func (p *person) create()   { p.write(p.somewhere(), p.fresh()) }
+func (p *person) edit()     { p.withFile(func(f memfs.Item) { p.write(f.Path, p.fresh()) }) }
+func (p *person) copyFile() { p.withFile(func(f memfs.Item) { p.write(p.somewhere(), f.Content) }) }
+func (p *person) move()     { p.withFile(func(f memfs.Item) { p.rename(f.Path, p.somewhere()) }) }
+func (p *person) moveFolder() {
+	p.withFolder(func(d memfs.Item) { p.rename(d.Path, p.somewhere()) })
+}
+func (p *person) remove()       { p.withFile(p.removeItem) }
+func (p *person) removeFolder() { p.withFolder(p.removeItem) }
+
+func (p *person) removeItem(item memfs.Item) {
+	p.w.note(p.name, "USER remove "+string(item.Path)) // even a failure may remove a part
+	_ = p.user.RemoveAll(item.Path)
+}
+
+func (p *person) mkdir() {
+	path := p.somewhere()
+	p.did("mkdir "+string(path), p.user.MkdirAll(path))
+}
+
+func (p *person) litter() {
+	p.withFolder(func(d memfs.Item) {
+		path := d.Path.Join(pick(p.w.scheduler, ".DS_Store", "scratch.tmp"))
+		p.did("litter "+string(path), p.user.WriteFile(path, nil))
+	})
+}
+
+func (p *person) toggleExec() {
+	p.withFile(func(f memfs.Item) { p.did("chmod "+string(f.Path), p.user.Chmod(f.Path, f.Perm^0o111)) })
+}
+
+func (p *person) atomicSave() {
+	p.withFile(func(f memfs.Item) {
+		content := p.fresh()
+		if p.write(f.Path+".tmp", content) && !p.rename(f.Path+".tmp", f.Path) {
+			p.ledger.wrote(content).destroyed = true
+		}
+	})
+}
+
+func (p *person) slowSave() {
+	p.withFile(func(f memfs.Item) {
+		if p.rename(f.Path, f.Path+"~") {
+			p.later = append(p.later, func() { p.write(f.Path, p.fresh()) })
+		}
+	})
+}
+
+func (p *person) startWriting() {
+	path := p.somewhere()
+	if file, found := p.some(core.TypeFile); found && p.w.chance(0.5) {
+		path = file.Path
+	}
+	before, _ := p.user.ReadFile(path)
+	if p.isOpen(memfs.Item{Stat: core.Stat{Type: core.TypeFile}, Content: string(before)}) {
+		return
+	}
+	if file, err := p.user.OpenWriter(path); p.did("open "+string(path), err) {
+		p.writers = append(p.writers, &writer{file, string(before)})
+		p.append(p.writers[len(p.writers)-1])
+	}
+}
+
+func (p *person) append(w *writer) {
+	more := p.fresh()
+	if _, err := io.WriteString(w, more); !p.did("append "+more, err) {
+		return
+	}
+	w.content += more
+	e := p.ledger.wrote(w.content)
+	if p.disk.Traits().SeesWriters {
+		e.unfinishedUntil = time.Now().Add(time.Minute)
+	}
+	// Where writers do not show, or once a user has deleted the file, later writes go nowhere.
+	e.destroyed = true
+	for _, item := range p.disk.Snapshot() {
+		e.destroyed = e.destroyed && item.Content != w.content
+	}
+}
+
+func (p *person) goOnWriting() {
+	if len(p.writers) == 0 {
+		return
+	}
+	if p.w.chance(0.5) {
+		p.append(p.writers[0])
+	} else {
+		p.closeWriter()
+	}
+}
+
+func (p *person) closeWriter() {
+	w := p.writers[0]
+	p.writers = p.writers[1:]
+	p.did("close "+w.content, w.Close())
+	p.ledger.wrote(w.content).unfinishedUntil = time.Time{}
+}
+
+func (p *person) finishLater() {
+	if len(p.later) > 0 {
+		next := p.later[0]
+		p.later = p.later[1:]
+		next()
+	}
+}
+
+// lock makes a file unreadable or a folder unlistable for a while.
+func (p *person) lock() {
+	if item, found := p.some(pick(p.w.scheduler, core.TypeFile, core.TypeDir)); found {
+		p.did("lock "+string(item.Path), p.user.Chmod(item.Path, item.Perm&^0o444))
+		p.later = append(p.later, p.unlock)
+	}
+}
+
+func (p *person) unlock() {
+	for _, item := range p.items() {
+		if item.Perm&0o400 == 0 && item.Type != core.TypeLink {
+			p.did("unlock "+string(item.Path), p.user.Chmod(item.Path, item.Perm|0o444))
+		}
+	}
+}
+
+// hideBehindLink takes something out of the folder and leaves a link, then puts it back.
+func (p *person) hideBehindLink() {
+	item, found := p.some(pick(p.w.scheduler, core.TypeFile, core.TypeDir))
+	outside := core.Path(".craft-cloud/outside-" + p.fresh())
+	if !found || !p.rename(item.Path, outside) {
+		return
+	}
+	p.did("link "+string(item.Path), p.user.Symlink(string(outside), item.Path))
+	p.later = append(p.later, func() { p.bringBack(outside) })
+}
+
+func (p *person) bringBack(outside core.Path) {
+	to := core.Path(strings.TrimPrefix(string(outside), ".craft-cloud/"))
+	for _, link := range p.items() {
+		if link.Type == core.TypeLink && link.Content == string(outside) && p.user.RemoveAll(link.Path) == nil {
+			to = link.Path
+		}
+	}
+	if _, err := p.disk.Stat(outside); err == nil && !p.rename(outside, to) {
+		p.later = append(p.later, func() { p.bringBack(outside) })
+	}
+}
+
+// tidy ends all that was begun, so that nothing is left for the agent to wait on.
+func (p *person) tidy() {
+	p.ledger.watching(p.machine, func() {
+		for len(p.writers) > 0 {
+			p.closeWriter()
+		}
+		p.unlock()
+		for range 2 * len(p.later) {
+			p.finishLater()
+		}
+		for _, item := range p.items() { // a power cut may have undone a mend
+			if item.Type == core.TypeLink {
+				p.removeItem(item)
+			}
+		}
+		for _, item := range p.disk.Snapshot() {
+			if dir, name := item.Path.Split(); dir == ".craft-cloud" && strings.HasPrefix(name, "outside-") {
+				p.bringBack(item.Path)
+			}
+		}
+		p.unlock()
+	})
+}
+
+// dropLitter removes what never syncs, and reports whether there was any.
+func (p *person) dropLitter() (found bool) {
+	for _, item := range p.items() {
+		if isScratch(item.Path) {
+			found = true
+			p.removeItem(item)
+		}
+	}
+	return found
+}
+
+// followAdvice does what status asks for, and reports whether it asked anything.
+func (p *person) followAdvice() (asked bool) {
+	report := p.activity.Report
+	for _, skip := range report.Skipped {
+		if strings.Contains(skip.Reason, "only by case") {
+			asked = true
+			p.rename(skip.Path, skip.Path+core.Path("-"+p.fresh()))
+		}
+	}
+	if set := cmp.Or(report.PendingDeletes, report.HeldDeletes); set != nil {
+		p.w.note(p.name, "USER approve")
+		asked, p.approval = true, set.Set
+	}
+	return asked
+}
