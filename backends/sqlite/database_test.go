@@ -111,6 +111,32 @@ func TestTouchesMoveForwardOnly(t *testing.T) {
 	}
 }
 
+// collectsBeforeWrites stands for a collector that always gets in first.
+type collectsBeforeWrites struct{ *database }
+
+func (db collectsBeforeWrites) Begin(ctx context.Context, access sqlstore.Access) (*sql.Tx, error) {
+	if access == sqlstore.Write {
+		if _, err := db.writer.ExecContext(ctx, `DELETE FROM blobs WHERE pack_offset > 0`); err != nil {
+			return nil, err
+		}
+	}
+	return db.database.Begin(ctx, access)
+}
+
+func TestABlobCollectedDuringATouchIsNotReturned(t *testing.T) {
+	store, db := openInside(t)
+	s, entries := newSpace(t, store), newEntries(0, 3)
+	s.upload(entries, time.UnixMicro(0))
+	raced, err := sqlstore.New(t.Context(), collectsBeforeWrites{db})
+	must(t, err)
+	found, err := raced.TouchBlobs(t.Context(), s.ID, core.BlobManifest, idsOf(entries), time.UnixMicro(5))
+	must(t, err)
+	if !slices.Equal(idsOf(found), idsOf(entries[:1])) {
+		t.Errorf("found %v, want only the first", found)
+	}
+	wantNumber(t, db.readers, `SELECT touched FROM blobs`, 5)
+}
+
 func TestExpiredCountersAreDropped(t *testing.T) {
 	store, db := openInside(t)
 	for i, key := range strings.Split("abcdefgh", "") {
@@ -132,14 +158,14 @@ func TestAFullDatabaseIsErrNoSpaceAndRecovers(t *testing.T) {
 	must(t, store.Apply(t.Context(), s.ID, change))
 }
 
-// collecting notes, when it is closed, each statement that its store has run.
-type collecting struct {
+// recording notes, when it is closed, each statement that its store has run.
+type recording struct {
 	*Store
 	db   *database
 	seen map[string]bool
 }
 
-func (c collecting) Close() error {
+func (c recording) Close() error {
 	only, err := c.db.writer.Conn(context.Background())
 	if err != nil {
 		return err
@@ -161,7 +187,7 @@ func TestEveryStatementGoesStraightToItsRows(t *testing.T) {
 		must(t, err)
 		store, err := start(t.Context(), db)
 		must(t, err)
-		return collecting{store, db, seen}
+		return recording{store, db, seen}
 	})
 
 	_, db := openInside(t)

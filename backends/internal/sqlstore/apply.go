@@ -34,7 +34,7 @@ func (s *Store) Apply(ctx context.Context, space core.SpaceID, change core.Chang
 		if err := tx.advanceHead(space, change); err != nil {
 			return err
 		}
-		if err := tx.requireManifests(space, change); err != nil {
+		if err := tx.touchAll(space, core.BlobManifest, change.Manifests, change.Time); err != nil {
 			return err
 		}
 		if err := tx.replaceNodes(space, change); err != nil {
@@ -62,15 +62,6 @@ func (t txn) advanceHead(space core.SpaceID, change core.ChangeSet) error {
 		return err
 	}
 	return fmt.Errorf("the space's head %w", core.ErrStale)
-}
-
-func (t txn) requireManifests(space core.SpaceID, change core.ChangeSet) error {
-	manifests := distinct(change.Manifests, compareBlobIDs)
-	held, err := t.touchBlobs(space, core.BlobManifest, manifests, change.Time)
-	if err == nil && held < len(manifests) {
-		return fmt.Errorf("the space holds %d of the %d manifests: %w", held, len(manifests), core.ErrStale)
-	}
-	return err
 }
 
 // replaceNodes takes every old state out before it puts a new one in, which lets

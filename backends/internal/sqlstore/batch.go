@@ -11,10 +11,19 @@ import (
 // few texts, so each stays prepared.
 var batchWidths = [...]int{64, 8, 1}
 
-// batch is a statement over a list of items, written out once for each width.
-type batch [len(batchWidths)]string
+// maxBatchValues rules out the wide statements for items with many values: binding
+// takes SQLite's driver time that grows with the square of their number.
+const maxBatchValues = 128
 
-var sharedPlaceholder = regexp.MustCompile(`\$\d+`)
+// batch is a statement over a list of items, written out once for each width.
+type batch []batchForm
+
+type batchForm struct {
+	width int
+	query string
+}
+
+var placeholder = regexp.MustCompile(`\$\d+`)
 
 // newBatch expands a template. The part in braces is repeated for each item,
 // with commas between. Each ? in it is a value of that item, and $1, $2 and so
@@ -22,17 +31,20 @@ var sharedPlaceholder = regexp.MustCompile(`\$\d+`)
 func newBatch(template string) batch {
 	before, rest, _ := strings.Cut(template, "{")
 	item, after, _ := strings.Cut(rest, "}")
-	shared := sharedPlaceholder.FindAllString(template, -1)
+	shared := placeholder.FindAllString(template, -1)
 	slices.Sort(shared)
 	lastShared := len(slices.Compact(shared))
 
 	var b batch
-	for i, width := range batchWidths {
+	for _, width := range batchWidths {
+		if width*strings.Count(item, "?") > maxBatchValues {
+			continue
+		}
 		parts := strings.Split(item+strings.Repeat(", "+item, width-1), "?")
 		for n := 1; n < len(parts); n++ {
 			parts[n] = "$" + strconv.Itoa(lastShared+n) + parts[n]
 		}
-		b[i] = before + strings.Join(parts, "") + after
+		b = append(b, batchForm{width, before + strings.Join(parts, "") + after})
 	}
 	return b
 }
@@ -41,13 +53,13 @@ func newBatch(template string) batch {
 // add appends one item's values.
 func inBatches[T any](b batch, shared args, items []T, add func(args, *T) args, run func(query string, values args) error) error {
 	values := slices.Clone(shared)
-	for i, width := range batchWidths {
-		for ; len(items) >= width; items = items[width:] {
+	for _, form := range b {
+		for ; len(items) >= form.width; items = items[form.width:] {
 			values = values[:len(shared)]
-			for n := range width {
+			for n := range form.width {
 				values = add(values, &items[n])
 			}
-			if err := run(b[i], values); err != nil {
+			if err := run(form.query, values); err != nil {
 				return err
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -64,33 +63,27 @@ func (s *Store) FindBlobs(ctx context.Context, space core.SpaceID, kind core.Blo
 // TouchBlobs looks before it writes, so that asking about blobs that are new, or
 // already touched, waits for neither the writer nor the disk.
 func (s *Store) TouchBlobs(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID, at time.Time) ([]core.BlobEntry, error) {
-	var safe []core.BlobEntry
-	var due []core.BlobID
-	err := s.transact(ctx, Read, "touch blobs", func(tx txn) error {
-		return tx.findBlobs(space, kind, ids, func(entry core.BlobEntry, touched time.Time) {
-			if touched.UnixMicro() < at.UnixMicro() {
-				due = append(due, entry.ID)
-			} else {
-				safe = append(safe, entry)
-			}
+	for {
+		var entries []core.BlobEntry
+		var due []core.BlobID
+		err := s.transact(ctx, Read, "touch blobs", func(tx txn) error {
+			return tx.findBlobs(space, kind, ids, func(entry core.BlobEntry, touched time.Time) {
+				entries = append(entries, entry)
+				if touched.UnixMicro() < at.UnixMicro() {
+					due = append(due, entry.ID)
+				}
+			})
 		})
-	})
-	if err != nil {
-		return nil, err
-	}
-	if len(due) == 0 {
-		return safe, nil
-	}
-	return fetch(ctx, s, Write, "touch blobs", func(tx txn, entries *[]core.BlobEntry) error {
-		if _, err := tx.touchBlobs(space, kind, due, at); err != nil {
-			return err
+		if err == nil && len(due) > 0 {
+			err = s.transact(ctx, Write, "touch blobs", func(tx txn) error { return tx.touchAll(space, kind, due, at) })
 		}
-		// Until now nothing protected them, so they may have moved or gone.
-		*entries = slices.Grow(safe, len(due))
-		return tx.findBlobs(space, kind, due, func(entry core.BlobEntry, _ time.Time) {
-			*entries = append(*entries, entry)
-		})
-	})
+		if err == nil {
+			return entries, nil
+		}
+		if !errors.Is(err, core.ErrStale) { // which means that one was collected in between
+			return nil, err
+		}
+	}
 }
 
 func (t txn) findBlobs(space core.SpaceID, kind core.BlobKind, ids []core.BlobID, found func(entry core.BlobEntry, touched time.Time)) error {
@@ -101,13 +94,18 @@ func (t txn) findBlobs(space core.SpaceID, kind core.BlobKind, ids []core.BlobID
 		t.scanning(into, func() { found(entry, touched) }))
 }
 
-// touchBlobs returns how many of ids, which must be distinct, the space holds.
-func (t txn) touchBlobs(space core.SpaceID, kind core.BlobKind, ids []core.BlobID, at time.Time) (held int, err error) {
-	err = inBatches(updateTouched, args{space[:], int64(kind), at.UnixMicro()}, ids, addBlobID,
+// touchAll is ErrStale unless the space holds every one of ids.
+func (t txn) touchAll(space core.SpaceID, kind core.BlobKind, ids []core.BlobID, at time.Time) error {
+	ids = distinct(ids, compareBlobIDs)
+	missing := int64(len(ids))
+	err := inBatches(updateTouched, args{space[:], int64(kind), at.UnixMicro()}, ids, addBlobID,
 		func(query string, values args) error {
 			matched, err := t.count(query, values)
-			held += int(matched)
+			missing -= matched
 			return err
 		})
-	return held, err
+	if err == nil && missing > 0 {
+		return fmt.Errorf("the space lacks %d of the %ss: %w", missing, kind, core.ErrStale)
+	}
+	return err
 }
