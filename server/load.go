@@ -13,11 +13,11 @@ const (
 	smallBytes = 1 << 20
 
 	bodySlots      = 8
-	largeBodyBytes = 64 << 20
+	largeBodyBytes = 56 << 20
 
 	downloadSlots      = 32
-	sendingSlots       = 16
-	largeDownloadBytes = 32 << 20
+	sendingSlots       = 12
+	largeDownloadBytes = 24 << 20
 
 	pageSlots = 8
 	pollSlots = 16

@@ -20,7 +20,7 @@ func (b heldBody) Read([]byte) (int, error) {
 
 func TestUploadsWaitTheirTurn(t *testing.T) {
 	const sent = 12
-	for length, admitted := range map[int64]int{100: 8, 2 << 20: 8, 8 << 20: 8, 12 << 20: 5, api.MaxBatchBytes: 2, -1: 2} {
+	for length, admitted := range map[int64]int{100: 8, 2 << 20: 8, 8 << 20: 7, 12 << 20: 4, api.MaxBatchBytes: 1, -1: 1} {
 		simulate(t, func(t *testing.T, r *rig, ana *client) {
 			held := heldBody{started: make(chan struct{}, sent), release: make(chan struct{})}
 			for range sent {
@@ -64,8 +64,8 @@ func TestDownloadsWaitTheirTurn(t *testing.T) {
 		for range sent {
 			later(func() answer { return ana.post("chunks/download", idsOf(big)) })
 		}
-		if len(started) != 10 {
-			t.Errorf("%d reads of 3 MiB are held at once, want the 10 that fit in 32", len(started))
+		if len(started) != 7 {
+			t.Errorf("%d reads of just over 3 MiB are held at once, want the 7 that fit in 24", len(started))
 		}
 		ana.post("chunks/download", idsOf(small)).holdsFrames(small)
 		close(release)

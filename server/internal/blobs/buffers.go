@@ -1,43 +1,47 @@
 package blobs
 
 import (
-	"math/bits"
+	"slices"
 	"sync"
-)
-
-// Buffers come in sizes that double up to sizeStep and then grow by it. Each has
-// some slack, so that a round number of bytes with its framing needs no larger one.
-const (
-	smallestBuffer = 64 << 10
-	sizeStep       = 2 << 20
-	slack          = 16 << 10
+	"weak"
 )
 
 // buffers lends memory, because fresh pages cost more than the bytes that fill them.
+//
+// Idle buffers are held weakly. In a sync.Pool they would count as live, and the
+// collector would let the heap grow in proportion to every size that was ever busy.
 type buffers struct {
-	pools sync.Map // *sync.Pool of *[]byte, by capacity
+	mu   sync.Mutex
+	idle []weak.Pointer[[]byte]
 }
 
-// get returns a buffer of at least size bytes, with whatever it last held.
+// get returns a buffer of size bytes or a little more, with whatever it last held.
 func (b *buffers) get(size int64) *[]byte {
-	capacity := capacityFor(int(size))
-	if buf, ok := b.pool(capacity).Get().(*[]byte); ok {
+	spare := size/8 + 32<<10
+	if buf := b.takeIdle(size, size+2*spare); buf != nil {
 		return buf
 	}
-	return new(make([]byte, capacity))
+	return new(make([]byte, size+spare))
 }
 
-func (b *buffers) put(buf *[]byte) { b.pool(len(*buf)).Put(buf) }
-
-func (b *buffers) pool(capacity int) *sync.Pool {
-	pool, _ := b.pools.LoadOrStore(capacity, new(sync.Pool))
-	return pool.(*sync.Pool)
-}
-
-func capacityFor(size int) int {
-	size = max(size-slack, smallestBuffer)
-	if size <= sizeStep {
-		return 1<<bits.Len(uint(size-1)) + slack
+func (b *buffers) takeIdle(least, most int64) *[]byte {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for i := len(b.idle) - 1; i >= 0; i-- {
+		buf := b.idle[i].Value()
+		fits := buf != nil && least <= int64(len(*buf)) && int64(len(*buf)) <= most
+		if buf == nil || fits {
+			b.idle = slices.Delete(b.idle, i, i+1)
+		}
+		if fits {
+			return buf
+		}
 	}
-	return (size+sizeStep-1)/sizeStep*sizeStep + slack
+	return nil
+}
+
+func (b *buffers) put(buf *[]byte) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.idle = append(b.idle, weak.Make(buf))
 }

@@ -103,11 +103,3 @@ func FuzzDecodePack(f *testing.F) {
 		}
 	})
 }
-
-func TestBuffersAreLargeEnoughAndNotWasteful(t *testing.T) {
-	for size := 0; size < 40<<20; size += 1 + size/97 {
-		if got := capacityFor(size); got < size || got > size+sizeStep || got > 2*size+smallestBuffer+slack {
-			t.Fatalf("%d bytes get a buffer of %d", size, got)
-		}
-	}
-}
