@@ -27,8 +27,8 @@ func (b *buffers) get(size int64) *[]byte {
 func (b *buffers) takeIdle(least, most int64) *[]byte {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for i := len(b.idle) - 1; i >= 0; i-- {
-		buf := b.idle[i].Value()
+	for i, idle := range slices.Backward(b.idle) {
+		buf := idle.Value()
 		fits := buf != nil && least <= int64(len(*buf)) && int64(len(*buf)) <= most
 		if buf == nil || fits {
 			b.idle = slices.Delete(b.idle, i, i+1)

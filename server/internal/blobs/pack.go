@@ -58,9 +58,10 @@ func (p *packer) room() []byte { return p.buf[min(p.end+recordOverhead, int64(le
 // add makes a record of the first length bytes of room.
 func (p *packer) add(kind core.BlobKind, id core.BlobID, length int64) {
 	entry := core.BlobEntry{Kind: kind, ID: id, Offset: p.end + recordHeaderSize, Length: formatSize + length, Size: length}
-	header := append(p.buf[:p.end], byte(kind))
-	header = append(header, id[:]...)
-	binary.BigEndian.AppendUint32(header, uint32(entry.Length))
+	header := p.buf[p.end:entry.Offset]
+	header[0] = byte(kind)
+	copy(header[1:], id[:])
+	binary.BigEndian.PutUint32(header[33:], uint32(entry.Length))
 	p.buf[entry.Offset] = formatPlain
 	p.end = entry.Offset + entry.Length
 	p.entries = append(p.entries, entry)
@@ -90,11 +91,11 @@ func (p *packer) drop(unwanted func(core.BlobEntry) bool) {
 
 // finish names the pack and returns its bytes.
 func (p *packer) finish(id core.PackID, space core.SpaceID) []byte {
-	header := append(p.buf[:0], packMagic...)
-	header = append(header, packVersion)
-	header = append(header, id[:]...)
-	header = append(header, space[:]...)
-	binary.BigEndian.AppendUint32(header, uint32(len(p.entries)))
+	copy(p.buf, packMagic)
+	p.buf[3] = packVersion
+	copy(p.buf[4:], id[:])
+	copy(p.buf[20:], space[:])
+	binary.BigEndian.PutUint32(p.buf[36:], uint32(len(p.entries)))
 	for i := range p.entries {
 		p.entries[i].Pack = id
 	}

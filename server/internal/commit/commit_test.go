@@ -97,11 +97,11 @@ func TestRules(t *testing.T) {
 
 func TestDepth(t *testing.T) {
 	w := newWorld()
-	chain := "mkdir A root/a; mkdir B A/b; create F B/f v1; mkdir 1 root/d"
+	chain := []string{"mkdir A root/a; mkdir B A/b; create F B/f v1; mkdir 1 root/d"}
 	for level := 2; level <= core.MaxDepth; level++ {
-		chain += fmt.Sprintf("; mkdir %d %d/d", level, level-1)
+		chain = append(chain, fmt.Sprintf("mkdir %d %d/d", level, level-1))
 	}
-	w.mustCommit(t, chain+"; create G 256/g v2")
+	w.mustCommit(t, strings.Join(chain, "; ")+"; create G 256/g v2")
 	refuse := func(ops, want string) {
 		t.Helper()
 		if _, conflicts := w.commit(t, parseOps(ops)); conflicts == nil || outcome(w, conflicts) != want {
