@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"regexp"
 	"time"
 	"unicode/utf8"
 
@@ -84,14 +85,28 @@ func (b *body) decodeJSON(into any) error {
 		return err
 	}
 	// Package json would quietly turn a name that is not UTF-8 into another name.
-	if !utf8.Valid(text) {
-		return api.Errorf(api.CodeInvalid, "the request's body is not UTF-8")
+	if !utf8.Valid(text) || hasLoneSurrogate(text) {
+		return api.Errorf(api.CodeInvalid, "the request's body is not UTF-8, or escapes half of a surrogate pair")
 	}
 	err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), into)
 	if err != nil && api.CodeOf(err) == "" {
 		return api.Errorf(api.CodeInvalid, "the request's body is not the JSON that this route takes: %.200s", describeJSONError(err))
 	}
 	return err
+}
+
+// jsonEscape matches a surrogate pair, a lone half (its group), or any other escape.
+var jsonEscape = regexp.MustCompile(`\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F])|.)`)
+
+// hasLoneSurrogate finds the form in which Python and JavaScript send text that is not Unicode.
+func hasLoneSurrogate(text []byte) bool {
+	for {
+		match := jsonEscape.FindSubmatchIndex(text)
+		if match == nil || match[2] >= 0 {
+			return match != nil
+		}
+		text = text[match[1]:]
+	}
 }
 
 // describeJSONError speaks of fields where package json speaks of Go types.
@@ -112,7 +127,7 @@ func describeJSONError(err error) string {
 type list[T any] struct {
 	field string
 	limit int
-	items []T
+	items []T // nil if the field is absent
 }
 
 func (l *list[T]) UnmarshalJSON(text []byte) error {
@@ -120,7 +135,7 @@ func (l *list[T]) UnmarshalJSON(text []byte) error {
 	if start, err := decoder.Token(); err != nil || start != nil && start != json.Delim('[') {
 		return api.Errorf(api.CodeInvalid, "%s must be a list", l.field)
 	}
-	for l.items = nil; decoder.More(); {
+	for l.items = []T{}; decoder.More(); {
 		if len(l.items) == l.limit {
 			return api.Errorf(api.CodeTooLarge, "%s holds more than %d items; split the request", l.field, l.limit)
 		}

@@ -139,6 +139,11 @@ func decodeIDs(b *body) ([]core.BlobID, error) {
 	sent := struct {
 		IDs list[core.BlobID] `json:"ids"`
 	}{IDs: list[core.BlobID]{field: "ids", limit: api.MaxIDs}}
-	err := b.decodeJSON(&sent)
-	return sent.IDs.items, err
+	if err := b.decodeJSON(&sent); err != nil {
+		return nil, err
+	}
+	if sent.IDs.items == nil { // A misspelt field must not be told that nothing is missing.
+		return nil, api.Errorf(api.CodeInvalid, "the request's body needs the field ids")
+	}
+	return sent.IDs.items, nil
 }
