@@ -23,6 +23,8 @@ import (
 // certificateYears is long because agents pin it, and each must be told of a new one.
 const certificateYears = 25
 
+var errNoCertificate = errors.New("needs TLS, and there is no certificate")
+
 // ownCertificatePath holds the key too, so that no crash can leave half of a pair.
 func ownCertificatePath(cfg config.Config) string { return filepath.Join(cfg.DataDir, "tls.pem") }
 
@@ -38,7 +40,7 @@ func (p *program) loadCertificate(cfg config.Config) (*tls.Certificate, error) {
 	path, again := ownCertificatePath(cfg), p.command("init --admin NAME")
 	pair, err := tls.LoadX509KeyPair(path, path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("listening on %s needs TLS: run `%s` again to make a certificate, give one under [tls], or set behind_proxy", cfg.Listen, again)
+		return nil, fmt.Errorf("listening on %s %w: run `%s` again to make one, give one under [tls], or set behind_proxy", cfg.Listen, errNoCertificate, again)
 	} else if err != nil {
 		return nil, fmt.Errorf("read the certificate %s: %w; restore it, or delete it and run `%s` for one that every agent must confirm anew", path, err, again)
 	}

@@ -62,6 +62,14 @@ func newRoot() *cobra.Command {
 		group("device", "List and revoke signed-in devices", p.deviceListCommand(), p.deviceRevokeCommand()),
 		p.resetEpochCommand(),
 	)
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		if command.HasSubCommands() {
+			// Without these two, cobra would answer a mistyped command with success.
+			command.Args = noArgs
+			command.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
 	return root
 }
 
@@ -71,14 +79,7 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 		first, _, _ := strings.Cut(command.Example, "\n")
 		examples = append(examples, first)
 	}
-	parent := &cobra.Command{
-		Use:     name,
-		Short:   short,
-		Example: strings.Join(examples, "\n"),
-		// Without these two, cobra would answer a mistyped command with success.
-		Args: noArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	parent := &cobra.Command{Use: name, Short: short, Example: strings.Join(examples, "\n")}
 	parent.AddCommand(commands...)
 	return parent
 }

@@ -90,6 +90,9 @@ func (p *program) initialise(cmd *cobra.Command, flags initFlags) error {
 // chooseConfig returns the config to use, and its text if it has no file yet.
 func (p *program) chooseConfig(flags initFlags) (cfg config.Config, newText string, err error) {
 	if flags.dataDir != "" {
+		if err := config.CheckPath("--data-dir", flags.dataDir); err != nil {
+			return cfg, "", err
+		}
 		// On a command line a path is relative to the shell's folder, not to the file.
 		if flags.dataDir, err = filepath.Abs(flags.dataDir); err != nil {
 			return cfg, "", err

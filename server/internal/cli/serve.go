@@ -67,7 +67,7 @@ func (p *program) listen(cfg config.Config, log hclog.Logger) (net.Listener, err
 	}
 	listener, err := net.Listen("tcp", cfg.Listen)
 	if err != nil {
-		return nil, fmt.Errorf("%w; stop what uses that address, or change listen in %s", err, p.configPath)
+		return nil, fmt.Errorf("%w; see that the address is this machine's and the port is free, or change listen in %s", err, p.configPath)
 	}
 	log = log.With("version", console.Version(), "data", cfg.DataDir)
 	if pair == nil {
@@ -87,6 +87,10 @@ func (p *program) configCheckCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := p.loadConfig()
 			if err != nil {
+				return err
+			}
+			// Before init there is no certificate of the server's own, and that is no mistake.
+			if _, err := p.loadCertificate(cfg); err != nil && !errors.Is(err, errNoCertificate) {
 				return err
 			}
 			transport := map[config.Transport]string{

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,10 +38,8 @@ func createStores(ctx context.Context, cfg config.Config) (core.MetaStore, error
 }
 
 func (p *program) openMeta(ctx context.Context, cfg config.Config) (core.MetaStore, error) {
-	notSetUp := fmt.Errorf("the data folder %s %w; check data_dir and that its drive is mounted, or run `%s`",
-		cfg.DataDir, errNotSetUp, p.command("init --admin NAME"))
 	if _, err := os.Stat(databasePath(cfg)); errors.Is(err, fs.ErrNotExist) {
-		return nil, notSetUp
+		return nil, p.explainNoAccounts(ctx, cfg)
 	}
 	meta, err := sqlite.Open(ctx, databasePath(cfg))
 	if err != nil {
@@ -48,12 +47,25 @@ func (p *program) openMeta(ctx context.Context, cfg config.Config) (core.MetaSto
 	}
 	users, err := meta.Users(ctx)
 	if err == nil && len(users) == 0 {
-		err = notSetUp
+		err = p.explainNoAccounts(ctx, cfg)
 	}
 	if err != nil {
 		return nil, errors.Join(err, meta.Close())
 	}
 	return meta, nil
+}
+
+// explainNoAccounts tells a new data folder from one that has lost its database,
+// which init must not paper over with an empty one.
+func (p *program) explainNoAccounts(ctx context.Context, cfg config.Config) error {
+	if backend, err := openBlobs(cfg); err == nil {
+		for _, err := range backend.List(ctx, "") {
+			return cmp.Or(err, fmt.Errorf("the database %s is missing or empty, but %s holds files' content; restore the database, or move that folder away to start afresh",
+				databasePath(cfg), blobsPath(cfg)))
+		}
+	}
+	return fmt.Errorf("the data folder %s %w; check data_dir and that its drive is mounted, or run `%s`",
+		cfg.DataDir, errNotSetUp, p.command("init --admin NAME"))
 }
 
 func openBlobs(cfg config.Config) (core.BlobBackend, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/hashicorp/go-hclog"
 )
@@ -30,12 +31,15 @@ func (c *Config) checkLogLevel() error {
 	return nil
 }
 
-func (c *Config) checkDataDir() error {
+// CheckPath refuses a path that cannot be the one that was meant. Errors call it name.
+func CheckPath(name, path string) error {
 	switch {
-	case c.DataDir == "":
-		return errors.New("data_dir is empty; name a folder")
-	case c.DataDir == "~" || strings.HasPrefix(c.DataDir, "~/"):
-		return fmt.Errorf("data_dir is %q, but only a shell knows ~; write the whole path", c.DataDir)
+	case path == "":
+		return fmt.Errorf("%s is empty; write a path", name)
+	case path == "~" || strings.HasPrefix(path, "~/"):
+		return fmt.Errorf("%s is %q, but only a shell knows ~; write the whole path", name, path)
+	case strings.ContainsFunc(path, unicode.IsControl):
+		return fmt.Errorf("%s is %q, which holds a control character; put a path with backslashes in single quotes", name, path)
 	}
 	return nil
 }
@@ -57,7 +61,7 @@ func (c *Config) checkTLS() error {
 func (t TLS) Certificate() (tls.Certificate, error) {
 	pair, err := tls.X509KeyPair([]byte(t.Cert), []byte(t.Key))
 	if err != nil {
-		return pair, fmt.Errorf("tls.cert and tls.key are not a PEM certificate and its unencrypted key: %w", err)
+		return pair, fmt.Errorf("tls.cert and tls.key are not a PEM certificate and its unencrypted key (paths go in cert_file and key_file): %w", err)
 	}
 	return pair, nil
 }

@@ -87,16 +87,19 @@ func Parse(text, dir string) (Config, error) {
 	if err := c.checkBackends(); err != nil {
 		return Config{}, err
 	}
-	if unknown := found.Undecoded(); len(unknown) > 0 {
-		return Config{}, unknownKey(unknown[0])
+	if err := checkKeys(found); err != nil {
+		return Config{}, err
 	}
-	if err := errors.Join(c.checkListen(), c.checkProxies(), c.checkLogLevel(), c.checkDataDir()); err != nil {
+	if err := errors.Join(c.checkListen(), c.checkProxies(), c.checkLogLevel(), CheckPath("data_dir", c.DataDir)); err != nil {
 		return Config{}, err
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
 		return Config{}, err
 	}
 	c.DataDir = resolve(dir, c.DataDir)
+	if info, err := os.Stat(c.DataDir); err == nil && !info.IsDir() {
+		return Config{}, fmt.Errorf("data_dir is %s, which is a file; name a folder", c.DataDir)
+	}
 	for _, s := range c.secrets() {
 		if err := s.read(dir); err != nil {
 			return Config{}, err

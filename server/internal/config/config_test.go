@@ -55,6 +55,14 @@ func TestMistakesAreNamed(t *testing.T) {
 		`listen = "8420"`:               `listen is "8420"`,
 		`listen = ":99999"`:             `listen is ":99999"`,
 		`listen = "http://nas:8420"`:    "write HOST:PORT",
+		`listen = "10.0.0.256:8420"`:    "write HOST:PORT",
+		`listen = "10.0.1:8420"`:        "write HOST:PORT",
+		`listen = "*:8420"`:             "write HOST:PORT",
+		"listen = ':1'\nListen = ':2'":  "listen and Listen are the same key",
+		`data_dir = "D:\temp\new"`:      "single quotes",
+		`data_dir = "empty"`:            "which is a file",
+		`tls.key_file = "~/key.pem"`:    "only a shell knows ~",
+		`tls.key_file = "D:\tls"`:       "single quotes",
 		`listen = "unclosed`:            "line 1",
 		"\xff\xfel\x00i\x00":            "UTF-16",
 		`data_dir = ""`:                 "data_dir is empty",
@@ -82,6 +90,14 @@ func TestMistakesAreNamed(t *testing.T) {
 		_, err := Parse(text, dir)
 		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestListenTakesAnyHost(t *testing.T) {
+	for _, host := range []string{"", "0.0.0.0", "[::]", "[fe80::1%eth0]", "localhost", "NAS-2", "3d.example.", "10.0.0.1.example"} {
+		if _, err := Parse("listen = '"+host+":8420'", t.TempDir()); err != nil {
+			t.Error(err)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -61,10 +62,18 @@ func (c *Config) Proxies() []netip.Prefix {
 func (c *Config) checkListen() error {
 	host, port, splitErr := net.SplitHostPort(c.Listen)
 	_, portErr := strconv.ParseUint(port, 10, 16)
-	if splitErr != nil || portErr != nil || strings.ContainsAny(host, "/ ") {
+	if splitErr != nil || portErr != nil || !isHost(host) {
 		return fmt.Errorf("listen is %q; write HOST:PORT, such as 127.0.0.1:8420 for this machine or 0.0.0.0:8420 for the network", c.Listen)
 	}
 	return nil
+}
+
+// hostName ends in a label that is not a number, which tells it from a mistyped address.
+var hostName = regexp.MustCompile(`^([\w-]+\.)*[\w-]*[A-Za-z][\w-]*\.?$`)
+
+func isHost(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil || text == "" || hostName.MatchString(text)
 }
 
 // checkProxies sees to it that limits on signing in know one client from another.

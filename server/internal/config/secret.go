@@ -27,6 +27,9 @@ func (s secret) read(dir string) error {
 	if *s.value != "" {
 		return fmt.Errorf("%s and %[1]s_file are both set; keep one", s.key)
 	}
+	if err := CheckPath(s.key+"_file", s.file); err != nil {
+		return err
+	}
 	path := resolve(dir, s.file)
 	text, err := readFile(path)
 	if err != nil {
