@@ -39,6 +39,9 @@ type Fs interface {
 	Remove(path Path) error
 	// RemoveDir removes an empty folder, or fails with ErrNotEmpty.
 	RemoveDir(path Path) error
+	// Room returns how many more bytes fit on the volume that holds path. A disk
+	// that does not say is errors.ErrUnsupported.
+	Room(path Path) (int64, error)
 	// Flush makes durable the bytes and attributes of each file named, and the
 	// entries of each folder named. If a path leads to neither, what was there
 	// may have moved, so everything on its volume is flushed.

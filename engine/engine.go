@@ -11,6 +11,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,8 @@ type Config struct {
 	// CheckFolder fails unless Disk is still the folder that was set up. No scan
 	// is believed without it.
 	CheckFolder func() error
+	// Guard is [DefaultGuardLimits] if it is zero.
+	Guard GuardLimits
 
 	// Continuous waits for changes to settle, and listens for the server's.
 	// Without it every change is ready at once.
@@ -84,7 +87,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	}
 	e.readiness.lastChange = map[core.NodeID]time.Time{}
 	e.problems.byNode = map[core.NodeID]problem{}
-	e.guard = newGuard(e.trees)
+	e.guard = newGuard(e.trees, cmp.Or(config.Guard, DefaultGuardLimits))
 	e.feed.behind = true
 	e.jobs.start(ctx, config.Schedule)
 	e.transfers = newTransfers(config)

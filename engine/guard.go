@@ -8,14 +8,23 @@ import (
 	"github.com/craft-cloud/craft-cloud/engine/tree"
 )
 
-// The mass-delete guard trips on more than guardCount files, or on more than
-// guardShare of the synced ones if they are at least guardFloor, within guardBurst.
+// GuardLimits are the most deletions in one burst that go through unasked.
+type GuardLimits struct {
+	Files   int
+	Percent int // of the synced files
+}
+
+// DefaultGuardLimits suit most folders.
+var DefaultGuardLimits = GuardLimits{Files: 500, Percent: 20}
+
 const (
-	guardCount = 500
-	guardShare = 0.2
-	guardFloor = 10
+	guardFloor = 10 // deleting one file of three is no accident
 	guardBurst = time.Minute
 )
+
+func (l GuardLimits) exceeded(deleted, total int) bool {
+	return deleted > l.Files || deleted >= guardFloor && deleted*100 > l.Percent*total
+}
 
 // direction is which way a change travels.
 type direction uint8
@@ -29,13 +38,14 @@ const (
 // A file that is emptied counts as deleted.
 type guard struct {
 	trees    *tree.Trees
+	limits   GuardLimits
 	doomed   map[core.NodeID]direction
 	approved map[core.NodeID]bool
 	passed   [2][]time.Time // when each recent deletion went through
 }
 
-func newGuard(t *tree.Trees) guard {
-	return guard{trees: t, doomed: map[core.NodeID]direction{}, approved: map[core.NodeID]bool{}}
+func newGuard(t *tree.Trees, limits GuardLimits) guard {
+	return guard{trees: t, limits: limits, doomed: map[core.NodeID]direction{}, approved: map[core.NodeID]bool{}}
 }
 
 // judge reports whether syncing a node would delete or empty a file, and on which side.
@@ -86,7 +96,7 @@ func (g *guard) review(now time.Time) {
 	for way, ids := range fresh {
 		g.passed[way] = slices.DeleteFunc(g.passed[way], func(at time.Time) bool { return now.Sub(at) > guardBurst })
 		count, total := len(ids)+len(g.passed[way]), g.trees.SyncedFiles()+len(g.passed[way])
-		if ripe[way] && (waiting[way] || count > guardCount || count >= guardFloor && float64(count) > guardShare*float64(total)) {
+		if ripe[way] && (waiting[way] || g.limits.exceeded(count, total)) {
 			slices.SortFunc(ids, core.NodeID.Compare)
 			for _, id := range ids {
 				g.trees.Guarded.Put(id, struct{}{})

@@ -24,7 +24,7 @@ func (e *Engine) landNew(step plan.Step) (tree.Local, error) {
 		return tree.Local{}, err
 	}
 	// A journal must not turn up beside a database that is in use.
-	for _, member := range e.journalSet(step.To) {
+	for _, member := range e.otherParts(step.To) {
 		if e.hasWriter(e.trees.LocalPath(member)) {
 			return tree.Local{}, transfer.ErrWriter
 		}
@@ -52,13 +52,35 @@ func (e *Engine) landed(step plan.Step, d download) tree.Local {
 	return e.withContent(step.Node, local, d.content.Manifest, now)
 }
 
-// destroy replaces and removes files, as far as the guard allows, and reports
-// whether it did any. Each is in the journal before it is touched.
+// changeFiles lands and removes files, as far as the guard and their sets allow,
+// and reports whether it did any.
+func (e *Engine) changeFiles(ctx context.Context, steps []plan.Step) (progress bool, err error) {
+	if len(steps) == 0 {
+		return false, nil
+	}
+	arriving := e.arrivingSets()
+	var fresh, destructive []plan.Step
+	for _, step := range steps {
+		switch id := step.Node; {
+		case e.trees.Guarded.Has(id), plan.Next(e.trees, id) != step, len(arriving) > 0 && arriving[e.setOf(id)]:
+		case e.trees.Local.Has(id):
+			destructive = append(destructive, step)
+		default:
+			fresh = append(fresh, step)
+		}
+	}
+	if progress, err = e.destroy(ctx, destructive); err != nil {
+		return progress, err
+	}
+	for _, step := range fresh {
+		progress = e.take(step.Node, step) || progress
+	}
+	return progress, nil
+}
+
+// destroy replaces and removes files. Each is in the journal before it is touched.
 func (e *Engine) destroy(ctx context.Context, steps []plan.Step) (progress bool, err error) {
 	steps = slices.DeleteFunc(steps, func(step plan.Step) bool {
-		if e.trees.Guarded.Has(step.Node) || plan.Next(e.trees, step.Node) != step {
-			return true
-		}
 		// Asking first spares the journal a file that stays open for hours.
 		if err := e.checkUntouched(step.Node); err != nil {
 			e.stumble(step.Node, err, e.pathsOf(step)...)
@@ -212,15 +234,12 @@ func (e *Engine) resolve(r Removal) error {
 func (e *Engine) rescue(r Removal) error {
 	t := e.trees
 	place := core.Place{Parent: e.Root, Name: "rescued"}
-	for _, local := range t.LastSeen(r.Node) {
+	if local := t.Last(r.Node); local != nil {
 		place = local.Place
-		break
 	}
 	drafts, _ := r.Holding.Split()
-	private, _ := drafts.Split()
-	top, _ := private.Split()
 	err := e.Disk.Rename(r.Holding, t.PathOf(place))
-	for _, folder := range []core.Path{t.LocalPath(place.Parent), top} {
+	for _, folder := range []core.Path{t.LocalPath(place.Parent), volumeOf(drafts)} {
 		for attempt := 1; err != nil && (attempt == 1 || errors.Is(err, fs.ErrExist)); attempt++ {
 			to := folder.Join(names.Conflict(place.Name, false, e.Device, e.Now(), attempt))
 			if err = e.Disk.Rename(r.Holding, to); err == nil {

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"io/fs"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/engine/observe"
@@ -19,7 +18,7 @@ var errNoFreeName = errors.New("every conflict name for this minute is taken")
 func (e *Engine) workLocally(ctx context.Context) error {
 	for progress := true; progress; {
 		progress = false
-		var destructive []plan.Step
+		var onFiles []plan.Step
 		for _, id := range e.trees.Agenda.Take() {
 			e.guard.note(id)
 			step, advanced, err := e.advance(ctx, id)
@@ -28,15 +27,15 @@ func (e *Engine) workLocally(ctx context.Context) error {
 				return err
 			}
 			if step.Op != plan.None {
-				destructive = append(destructive, step)
+				onFiles = append(onFiles, step)
 			}
 		}
 		e.guard.review(e.Now())
-		destroyed, err := e.destroy(ctx, destructive)
+		changed, err := e.changeFiles(ctx, onFiles)
 		if err != nil {
 			return err
 		}
-		progress = progress || destroyed
+		progress = progress || changed
 	}
 	return nil
 }
@@ -50,9 +49,9 @@ func (e *Engine) reconsiderAll() {
 	}
 }
 
-// advance takes a node's steps for as long as it can. If the next one would
-// destroy a file, it returns that step, for the guard to see first.
-func (e *Engine) advance(ctx context.Context, id core.NodeID) (destructive plan.Step, advanced bool, err error) {
+// advance takes a node's steps for as long as it can. If the next one lands or
+// removes a file, it returns that step, which depends on what else is due.
+func (e *Engine) advance(ctx context.Context, id core.NodeID) (onFile plan.Step, advanced bool, err error) {
 	for !e.problems.retry.has(id) {
 		switch step := plan.Next(e.trees, id); {
 		case step.Op == plan.None:
@@ -66,7 +65,7 @@ func (e *Engine) advance(ctx context.Context, id core.NodeID) (destructive plan.
 		case e.arrivesIgnored(step):
 		case step.Op == plan.Land && !e.downloaded(id):
 			e.transfers.queueDown(id, e.trees.Remote.Get(id).Size)
-		case e.destroysFile(step):
+		case step.Op == plan.Land, step.Op == plan.RemoveLocal && !e.trees.Local.Get(id).Dir():
 			e.trees.Agenda.Add(id)
 			return step, advanced, nil
 		default:
@@ -101,33 +100,22 @@ func (e *Engine) arrivesIgnored(step plan.Step) bool {
 		step.Op == plan.MakeLocal && observe.Ignores(step.To.Name, core.TypeDir) != tree.Known
 }
 
-func (e *Engine) destroysFile(step plan.Step) bool {
-	local := e.trees.Local.Get(step.Node)
-	return (step.Op == plan.Land || step.Op == plan.RemoveLocal) && local != nil && !local.Dir()
-}
-
 // take carries out a step that the node id asked for, and reports whether it worked.
 func (e *Engine) take(id core.NodeID, step plan.Step) bool {
-	t := e.trees
 	var out plan.Outcome
 	var err error
 	switch step.Op {
-	case plan.Agree:
-		if step.Cause == plan.MoveUndone {
-			e.Log.Warn("a move is undone: with one made elsewhere it would put a folder inside itself", "path", t.LocalPath(step.Node))
-		}
-	case plan.Detach:
+	case plan.Detach, plan.Split:
 		out.NewID, e.unsaved.detached = e.newNodeID(), true
 	case plan.MakeLocal:
 		out.Local, err = e.makeFolder(step.To)
 	case plan.Land:
 		out.Local, err = e.landNew(step)
 	case plan.AsideLocal:
-		step.To, out.Local, err = e.setAside(step)
+		return e.setAside(id, step)
 	case plan.MoveLocal:
 		if out.Local, err = e.move(step); errors.Is(err, core.ErrOtherVolume) {
-			plan.Split(t, step.Node, e.newNodeID())
-			return true
+			return e.take(id, plan.Step{Op: plan.Split, Node: step.Node})
 		}
 	case plan.RemoveLocal:
 		err = e.removeFolder(step.Node)
@@ -135,6 +123,9 @@ func (e *Engine) take(id core.NodeID, step plan.Step) bool {
 	if err != nil {
 		e.stumble(id, err, e.pathsOf(step)...)
 		return false
+	}
+	if step.Cause == plan.MoveUndone {
+		e.Log.Warn("a move made here is undone: it clashes with one made elsewhere", "path", e.trees.LocalPath(step.Node))
 	}
 	e.record(step, out)
 	return true
@@ -178,20 +169,29 @@ func (e *Engine) makeFolder(place core.Place) (tree.Local, error) {
 	return tree.Local{Place: place, Stat: stat}, err
 }
 
-func (e *Engine) setAside(step plan.Step) (core.Place, tree.Local, error) {
+// setAside gives an entry a conflict name, unless the step has one, and reports whether it worked.
+func (e *Engine) setAside(id core.NodeID, step plan.Step) bool {
 	local := e.trees.Local.Get(step.Node)
-	var free bool
-	if step.To, free = plan.AsidePlace(e.trees, local.Place, local.Dir(), e.Device, e.Now()); !free {
-		return step.To, tree.Local{}, errNoFreeName
+	if step.To.Name == "" {
+		var free bool
+		if step.To, free = plan.AsidePlace(e.trees, local.Place, local.Dir(), e.Device, e.Now()); !free {
+			e.stumble(id, errNoFreeName)
+			return false
+		}
 	}
 	moved, err := e.move(step)
-	if err == nil && step.Cause == plan.Collision {
+	if err != nil {
+		e.stumble(id, err, e.pathsOf(step)...)
+		return false
+	}
+	e.record(step, plan.Outcome{Local: moved})
+	if step.Cause == plan.Collision {
 		e.Log.Warn("conflict: both copies are kept", "path", e.trees.PathOf(local.Place), "yours", step.To.Name)
+		if !local.Dir() {
+			e.takeJournalsAlong(local.Place, step.To)
+		}
 	}
-	if errors.Is(err, fs.ErrExist) {
-		e.lookAgain(e.trees.PathOf(step.To))
-	}
-	return step.To, moved, err
+	return true
 }
 
 func (e *Engine) move(step plan.Step) (tree.Local, error) {
@@ -233,7 +233,7 @@ func (e *Engine) checkUntouched(id core.NodeID) error {
 	case local.Dir():
 		return nil
 	}
-	for _, member := range e.withJournals(id) {
+	for _, member := range append(e.otherParts(local.Place), id) {
 		if e.hasWriter(e.trees.LocalPath(member)) {
 			return transfer.ErrWriter
 		}

@@ -9,8 +9,11 @@ import (
 	"github.com/craft-cloud/craft-cloud/engine/transfer"
 )
 
-// maxRetry is the longest that a node with a problem is left alone.
-const maxRetry = 5 * time.Minute
+// The longest that a node with a problem is left alone.
+const (
+	maxRetry  = 5 * time.Minute
+	roomRetry = 15 * time.Second // asking a disk for its room costs next to nothing
+)
 
 // problems are the nodes whose last step failed. All else goes on meanwhile.
 type problems struct {
@@ -52,6 +55,8 @@ func (e *Engine) stumble(id core.NodeID, err error, paths ...core.Path) {
 		}
 	case errors.Is(err, transfer.ErrWriter), errors.Is(err, core.ErrInUse):
 		delay = settleWindow // nothing tells when a program lets go
+	case errors.Is(err, core.ErrNoSpace) && attempts > 0:
+		delay = min(delay, roomRetry)
 	case attempts == 0:
 		e.Log.Warn("skipped for now", "path", e.trees.ShownPath(id), "error", err)
 	}

@@ -48,6 +48,11 @@ func (e *Engine) draftCommit() []drafted {
 	defer t.Remote.Rehearse()()
 	defer t.Synced.Rehearse()()
 
+	draft := func(step plan.Step, in set) {
+		op := plan.Submit(t, step, e.NewID())
+		op.Record(t, true)
+		ops = append(ops, drafted{op, in})
+	}
 	// try drafts a node's steps, and reports whether there may be more later.
 	try := func(id core.NodeID, in set) (waits bool) {
 		for {
@@ -66,16 +71,14 @@ func (e *Engine) draftCommit() []drafted {
 			if unready[in] || !free {
 				return false
 			}
-			op := plan.Submit(t, step, e.NewID())
-			op.Record(t, true)
-			ops = append(ops, drafted{op, in})
+			draft(step, in)
 		}
 	}
 	groups := e.bySet(t.Agenda.All())
 	for drafted := -1; drafted < len(ops); {
 		drafted = len(ops)
 		for i := range groups {
-			group := &groups[i]
+			group, first := &groups[i], len(ops)
 			for before := -1; before < len(ops); {
 				before = len(ops)
 				waiting := group.ids[:0]
@@ -85,6 +88,9 @@ func (e *Engine) draftCommit() []drafted {
 					}
 				}
 				group.ids = waiting
+			}
+			if step, needed := e.vouchForDatabase(group.set, ops[first:]); needed {
+				draft(step, group.set)
 			}
 		}
 	}

@@ -97,7 +97,7 @@ func (e *Engine) startTransfers() {
 
 // nextJob takes the next files from a queue, passing over those that have since changed.
 func (e *Engine) nextJob(q *queue, way direction) (ids []core.NodeID) {
-	t := e.trees
+	t, room := e.trees, room{e, map[core.Path]int64{}}
 	for size := int64(0); len(q.waiting) > 0 && len(ids) < jobFiles && size < q.jobBytes; q.waiting = q.waiting[1:] {
 		id := q.waiting[0]
 		if len(ids) > 0 && (e.transfers.suspects[id] || e.transfers.suspects[ids[0]]) {
@@ -106,6 +106,9 @@ func (e *Engine) nextJob(q *queue, way direction) (ids []core.NodeID) {
 		switch op := plan.Next(t, id).Op; {
 		case way == up && op == plan.Read:
 			ids, size = append(ids, id), size+t.Local.Get(id).Stat.Size
+		case way == down && op == plan.Land && !room.take(id):
+			e.release(id)
+			e.stumble(id, core.ErrNoSpace)
 		case way == down && op == plan.Land:
 			ids, size = append(ids, id), size+t.Remote.Get(id).Size
 		default:

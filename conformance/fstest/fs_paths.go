@@ -180,6 +180,10 @@ func fullDisk(d disk) {
 		d.put(path, strings.Repeat("x", capacity*3/4))
 		d.must(d.fs.Remove(path))
 	}
+	d.put("small/most", strings.Repeat("x", capacity*3/4))
+	if room, err := d.fs.Room("small"); err != nil || room < capacity/8 || room > capacity/4 {
+		d.Errorf("with a quarter of %d bytes left, Room = %d, %v", capacity, room, err)
+	}
 }
 
 func otherVolume(d disk) {

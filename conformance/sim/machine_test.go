@@ -185,6 +185,16 @@ func (m *machine) items() (items []memfs.Item) {
 	return items
 }
 
+// itemAt returns what is at path, whatever its permissions, or the zero item.
+func (m *machine) itemAt(path core.Path) memfs.Item {
+	for _, item := range m.disk.Snapshot() {
+		if item.Path == path || m.disk.Traits().FoldsCase && strings.EqualFold(string(item.Path), string(path)) {
+			return item
+		}
+	}
+	return memfs.Item{}
+}
+
 func isPrivate(path core.Path) bool { return strings.Contains(string(path), names.Private) }
 
 type watcher chan core.Hint

@@ -23,6 +23,7 @@ type person struct {
 // writer is a program that holds a file open.
 type writer struct {
 	io.WriteCloser
+	file    core.FileID
 	content string
 }
 
@@ -64,7 +65,7 @@ func (p *person) some(kind core.EntryType) (memfs.Item, bool) {
 
 func (p *person) isOpen(item memfs.Item) bool {
 	for _, w := range p.writers {
-		if item.Type == core.TypeFile && w.content == item.Content {
+		if w.file == item.ID {
 			return true
 		}
 	}
@@ -85,10 +86,8 @@ func (p *person) somewhere() core.Path {
 }
 
 func (p *person) write(path core.Path, content string) bool {
-	for _, item := range p.items() {
-		if p.isOpen(item) && strings.EqualFold(string(item.Path), string(path)) {
-			return false
-		}
+	if p.isOpen(p.itemAt(path)) {
+		return false
 	}
 	ok := p.did(fmt.Sprintf("write %s %s", path, content), p.user.WriteFile(path, []byte(content)))
 	if ok {
@@ -166,12 +165,12 @@ func (p *person) startWriting() {
 	if file, found := p.some(core.TypeFile); found && p.w.chance(0.5) {
 		path = file.Path
 	}
-	before, _ := p.user.ReadFile(path)
-	if p.isOpen(memfs.Item{Stat: core.Stat{Type: core.TypeFile}, Content: string(before)}) {
+	if p.isOpen(p.itemAt(path)) {
 		return
 	}
 	if file, err := p.user.OpenWriter(path); p.did("open "+string(path), err) {
-		p.writers = append(p.writers, &writer{file, string(before)})
+		item := p.itemAt(path)
+		p.writers = append(p.writers, &writer{file, item.ID, item.Content})
 		p.append(p.writers[len(p.writers)-1])
 	}
 }

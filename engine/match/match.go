@@ -156,7 +156,7 @@ func (m *matcher) byFileID(n newcomer) bool {
 			return false
 		}
 	}
-	last := m.last(id)
+	last := m.t.Last(id)
 	if last.Stat.Type != n.Stat.Type || last.Unknown.IsIgnored() ||
 		!last.Dir() && !m.UniqueIDs && !tree.SameBytes(last.Stat, n.Stat) {
 		return false
@@ -178,7 +178,7 @@ func (m *matcher) standIn(n newcomer) {
 			return
 		}
 	}
-	hidden := *m.last(id)
+	hidden := *m.t.Last(id)
 	hidden.Place, hidden.Unknown = n.at, n.Unknown
 	delete(m.missing, id)
 	if known := m.t.Local.Get(id); known == nil || *known != hidden {
@@ -191,7 +191,7 @@ func (m *matcher) standIn(n newcomer) {
 // place records that the newcomer is the node id.
 func (m *matcher) place(id core.NodeID, n newcomer) {
 	delete(m.missing, id)
-	before, present := m.last(id), m.t.Local.Has(id)
+	before, present := m.t.Last(id), m.t.Local.Has(id)
 	after := tree.Local{Place: n.at, Stat: n.Stat, Unknown: n.Unknown}
 	if before != nil && before.Stat == n.Stat {
 		after.Manifest, after.Racy = before.Manifest, before.Racy
@@ -261,12 +261,4 @@ func (m *matcher) lost(id core.NodeID) bool {
 		}
 	}
 	return false
-}
-
-// last returns a node's entry as it is, or was when it left the disk, or nil.
-func (m *matcher) last(id core.NodeID) *tree.Local {
-	for _, local := range m.t.LastSeen(id) {
-		return local
-	}
-	return nil
 }

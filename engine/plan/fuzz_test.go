@@ -125,7 +125,7 @@ func (g *generator) change(s shape, edit func(shape)) shape {
 func (g *generator) pick(s shape) int { return append(s.ids(), 0)[g.IntN(len(s)+1)] }
 
 func (g *generator) place(s shape, it item) item {
-	it.name = []string{"a", "b", "c", "A"}[g.IntN(4)]
+	it.name = []string{"a", "a", "b", "b", "c", "A", "a-wal"}[g.IntN(7)]
 	if it.parent = g.pick(s); s[it.parent].content != "" {
 		it.parent = s[it.parent].parent
 	}

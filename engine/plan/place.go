@@ -7,6 +7,8 @@ import (
 
 func (p planner) decidePlace(n sides) Step {
 	switch {
+	case n.pullsMove() && n.local.Place != n.synced.Place:
+		return p.toDisk(Step{Op: MoveLocal, Node: n.id, To: n.remote.Place, Cause: MoveUndone})
 	case n.pullsMove():
 		return p.toDisk(Step{Op: MoveLocal, Node: n.id, To: n.remote.Place})
 	case n.pushesMove():
@@ -65,6 +67,8 @@ func (p planner) clearHere(n, occupant sides) Step {
 		return wait(n.id, occupant.id, Ordinary)
 	case n.local == nil && occupant.remote == nil && occupant.local.Manifest == n.remote.Manifest:
 		return Step{Op: Adopt, Node: n.id, Other: occupant.id} // two folders, or equal files
+	case n.remote.Dir && occupant.remote == nil && occupant.local.Dir():
+		return Step{Op: Split, Node: n.id} // what it holds then moves into the folder that has its name
 	}
 	return Step{Op: AsideLocal, Node: occupant.id, Cause: Collision}
 }

@@ -65,6 +65,11 @@ func (p planner) decide(id core.NodeID) Step {
 		return wait(id, nobody, Ordinary)
 	case n.local == nil && n.remote == nil:
 		return Step{Op: Forget, Node: id}
+	}
+	if step, contested := p.decideDatabase(n); contested {
+		return step
+	}
+	switch {
 	case n.synced == nil && n.remote == nil:
 		return p.madeHere(n)
 	case n.synced == nil && n.local == nil:

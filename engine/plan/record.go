@@ -12,7 +12,7 @@ import (
 // Outcome is what only carrying out a step can tell.
 type Outcome struct {
 	Local tree.Local  // the entry that a step left on the disk
-	NewID core.NodeID // for Detach
+	NewID core.NodeID // for Detach and Split
 }
 
 // Record brings the trees up to date with a step on this machine that succeeded.
@@ -28,6 +28,10 @@ func Record(t *tree.Trees, step Step, out Outcome) {
 		rekey(t, step.Other, id)
 	case Detach:
 		rekey(t, id, out.NewID)
+		t.Synced.Delete(id)
+	case Split:
+		rekey(t, id, out.NewID)
+		t.Synced.Set(out.NewID, t.Synced.Get(id))
 		t.Synced.Delete(id)
 	case MakeLocal, Land:
 		place := step.To
@@ -81,14 +85,6 @@ func rekey(t *tree.Trees, from, to core.NodeID) {
 			t.Synced.Put(id, synced.At(core.Place{Parent: to, Name: synced.Name}))
 		}
 	}
-}
-
-// Split replaces a move that the disk cannot make. The local entry becomes a node
-// that the server deleted, and the server's node one that is new.
-func Split(t *tree.Trees, id, newID core.NodeID) {
-	rekey(t, id, newID)
-	t.Synced.Set(newID, t.Synced.Get(id))
-	t.Synced.Delete(id)
 }
 
 // maxConflictNames is how many conflict names one minute has for a file.

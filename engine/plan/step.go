@@ -30,6 +30,7 @@ const (
 	Forget // drop the synced node, so that the side which still has it counts as new
 	Adopt  // take the new local entry Other for this node
 	Detach // take the local file for a new node, beside the server's
+	Split  // take the local entry for one that the server deleted, and the server's for a new one
 
 	// These change the disk.
 	MakeLocal // a folder
@@ -47,7 +48,7 @@ const (
 )
 
 var opNames = [...]string{
-	"none", "wait", "read", "agree", "forget", "adopt", "detach",
+	"none", "wait", "read", "agree", "forget", "adopt", "detach", "split",
 	"make-local", "land", "move-local", "aside-local", "remove-local",
 	"make-remote", "update-remote", "move-remote", "aside-remote", "delete-remote",
 }

@@ -56,7 +56,7 @@ func (w *world) manifest(content string) (id core.BlobID) {
 
 func (w *world) node(it item) tree.Node {
 	n := tree.Node{Place: core.Place{Parent: nodeID(it.parent), Name: it.name}, Dir: it.content == ""}
-	n.Manifest = w.manifest(it.content)
+	n.Manifest, n.Size = w.manifest(it.content), int64(len(it.content))
 	copy(n.Revision[:], it.content)
 	return n
 }
@@ -68,7 +68,7 @@ func (w *world) newID() core.NodeID {
 
 func (w *world) entry(place core.Place, content string) tree.Local {
 	w.lastID++
-	local := tree.Local{Place: place, Manifest: w.manifest(content), Stat: core.Stat{ID: core.FileID(w.lastID), Type: core.TypeFile}}
+	local := tree.Local{Place: place, Manifest: w.manifest(content), Stat: core.Stat{ID: core.FileID(w.lastID), Size: int64(len(content)), Type: core.TypeFile}}
 	if w.onDisk[local.Stat.ID] = content; content == "" {
 		local.Stat.Type = core.TypeDir
 	}
@@ -125,7 +125,7 @@ func (w *world) take(step plan.Step) error {
 		read.Manifest = w.manifest(w.onDisk[local.Stat.ID])
 		w.Local.Put(id, read)
 		return nil
-	case plan.Detach:
+	case plan.Detach, plan.Split:
 		out.NewID = w.newID()
 	case plan.AsideLocal:
 		step.To, _ = plan.AsidePlace(w.Trees, local.Place, local.Dir(), "here", time.Time{})

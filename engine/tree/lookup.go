@@ -89,21 +89,25 @@ func (t *Trees) Holders(id core.NodeID) []core.NodeID {
 	})
 }
 
+// Last returns a node's entry as it is, or was when it left the disk, or nil.
+func (t *Trees) Last(id core.NodeID) *Local {
+	if local := t.Local.Get(id); local != nil {
+		return local
+	}
+	if trace := t.Traces.Get(id); trace != nil {
+		return &trace.Last
+	}
+	return nil
+}
+
 // LastSeen yields a node and then each folder above it, as they are on this disk
 // or were when they left it. The root is not among them.
 func (t *Trees) LastSeen(id core.NodeID) iter.Seq2[core.NodeID, *Local] {
 	return func(yield func(core.NodeID, *Local) bool) {
 		// Traces of different ages can form a ring, which cannot be longer than this.
 		for range t.Local.Len() + t.Traces.Len() {
-			local := t.Local.Get(id)
-			if local == nil {
-				trace := t.Traces.Get(id)
-				if trace == nil {
-					return
-				}
-				local = &trace.Last
-			}
-			if !yield(id, local) {
+			local := t.Last(id)
+			if local == nil || !yield(id, local) {
 				return
 			}
 			id = local.Parent

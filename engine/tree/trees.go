@@ -40,6 +40,7 @@ type Trees struct {
 	unknown     map[Reason]map[core.NodeID]struct{}
 	conflicts   map[core.NodeID]struct{}
 	syncedFiles int
+	journals    int // on either side
 }
 
 // Rows are the stored form of the trees, whole or in part.
@@ -115,13 +116,24 @@ func (t *Trees) SightingsUnsaved() bool { return t.Local.unsaved.Len()+t.Traces.
 // SyncedFiles counts the files in the synced tree.
 func (t *Trees) SyncedFiles() int { return t.syncedFiles }
 
+// HasJournals reports whether either side has any name like that of a database's journal.
+func (t *Trees) HasJournals() bool { return t.journals > 0 }
+
+func (t *Trees) countJournal(name string, by int) {
+	if names.Database(name) != name {
+		t.journals += by
+	}
+}
+
 func (t *Trees) remoteChanged(id core.NodeID, before, after *Node) {
 	t.Agenda.Add(id)
 	if before != nil {
 		t.remoteNames.remove(before.Place, id)
+		t.countJournal(before.Name, -1)
 	}
 	if after != nil {
 		t.remoteNames.add(after.Place, id)
+		t.countJournal(after.Name, 1)
 	}
 }
 
@@ -139,6 +151,7 @@ func (t *Trees) localChanged(id core.NodeID, before, after *Local) {
 	t.Agenda.Add(id)
 	if before != nil {
 		t.localNames.remove(before.Place, id)
+		t.countJournal(before.Name, -1)
 		deleteIf(t.localFiles, before.Stat.ID, id)
 		delete(t.unknown[before.Unknown], id)
 		delete(t.conflicts, id)
@@ -150,6 +163,7 @@ func (t *Trees) localChanged(id core.NodeID, before, after *Local) {
 		return
 	}
 	t.localNames.add(after.Place, id)
+	t.countJournal(after.Name, 1)
 	t.localFiles[after.Stat.ID] = id
 	delete(t.vacated, after.Place)
 	if names.IsConflict(after.Name) {

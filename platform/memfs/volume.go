@@ -49,7 +49,16 @@ func (v *Volume) SetCapacity(bytes int64) {
 	v.capacity = bytes
 }
 
-func (v *Volume) fits(growth int64) bool { return growth <= max(v.capacity-v.used, 0) }
+func (f *Fs) Room(path core.Path) (room int64, err error) {
+	err = f.with("measure the room at", path, func(n *node) error {
+		room = n.visible().volume.room()
+		return nil
+	})
+	return room, err
+}
+
+func (v *Volume) room() int64            { return max(v.capacity-v.used, 0) }
+func (v *Volume) fits(growth int64) bool { return growth <= v.room() }
 
 func (f *Fs) newNode(v *Volume, typ core.EntryType) *node {
 	now := f.now()

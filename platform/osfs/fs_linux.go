@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"syscall"
 
@@ -93,4 +94,19 @@ func (f *Fs) RemoveDir(path core.Path) error {
 		}
 		return err
 	}))
+}
+
+func (f *Fs) Room(path core.Path) (room int64, err error) {
+	err = f.atEntry(path, func(pinned int, _ inode) error {
+		var st unix.Statfs_t
+		if err := retry(func() error { return unix.Fstatfs(pinned, &st) }); err != nil {
+			return err
+		}
+		if st.Blocks == 0 {
+			return errors.ErrUnsupported
+		}
+		room = int64(min(st.Bavail, math.MaxInt64/uint64(max(st.Frsize, 1)))) * int64(st.Frsize) //nolint:unconvert // it is narrower on 32-bit systems
+		return nil
+	})
+	return room, failure("measure the room at", path, err)
 }

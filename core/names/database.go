@@ -1,0 +1,18 @@
+package names
+
+import "strings"
+
+// DatabaseSuffixes turn the name of a SQLite database into those of its parts:
+// the database itself, then its journals. A journal is meaningless, and harmful,
+// beside any other version of its database.
+var DatabaseSuffixes = [...]string{"", "-wal", "-journal"}
+
+// Database returns the database that a file of this name is a journal of, or else name.
+func Database(name string) string {
+	for _, suffix := range DatabaseSuffixes[1:] {
+		if database, cut := strings.CutSuffix(name, suffix); cut && database != "" {
+			return database
+		}
+	}
+	return name
+}
