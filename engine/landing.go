@@ -194,6 +194,7 @@ func (e *Engine) resolve(r Removal) error {
 	t := e.trees
 	held, err := e.Disk.Stat(r.Holding)
 	empty := errors.Is(err, fs.ErrNotExist) || errors.Is(err, core.ErrNotDir)
+	rescued := false
 	switch {
 	case empty:
 	case err != nil:
@@ -203,7 +204,7 @@ func (e *Engine) resolve(r Removal) error {
 	case tree.SameBytes(held, r.Old) && !e.hasWriter(r.Holding):
 		err = e.Disk.Remove(r.Holding)
 	default:
-		err = e.rescue(r)
+		rescued, err = true, e.rescue(r)
 	}
 	if err != nil && !empty {
 		return err
@@ -214,8 +215,8 @@ func (e *Engine) resolve(r Removal) error {
 
 	path := t.LocalPath(r.Node)
 	e.lookAgain(path)
-	if now, err := e.Disk.Stat(path); err == nil && now.ID == r.Old.ID || !t.Synced.Has(r.Node) {
-		return nil //nolint:nilerr // the file never left
+	if now, _ := e.Disk.Stat(path); now.ID == r.Old.ID || rescued || !t.Synced.Has(r.Node) {
+		return nil // the file never left, or what is there was not written knowing the new version
 	}
 	// An edit since then is an edit of the new version, and a file where one was removed is new.
 	if r.Landed != nil {

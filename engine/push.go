@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
@@ -12,7 +13,12 @@ import (
 
 // push commits every step on the server that is ready, and reports whether there was any.
 func (e *Engine) push(ctx context.Context) (bool, error) {
-	batches := splitCommits(e.draftCommit())
+	ops := e.draftCommit()
+	// New folders wait a moment for the small files in them, so that both appear together.
+	if e.transfers.queues[up][0].running > 0 && !slices.ContainsFunc(ops, func(op drafted) bool { return op.Kind != api.OpMkdir }) {
+		return false, nil
+	}
+	batches := splitCommits(ops)
 	for _, ops := range batches {
 		for _, op := range ops {
 			e.needsNameFlush(op.Node)

@@ -34,8 +34,8 @@ func (e *Engine) relist(ctx context.Context, wentBack bool) error {
 		}
 		// This disk had caught up with a later state than the server now has.
 		synced := t.Synced.Get(id)
-		if !node.Deleted && t.Local.Has(id) && synced != nil && *synced == *t.Remote.Get(id) &&
-			!node.Changed.After(seen.Time) && !(newEpoch && node.Version.Epoch == listing.Head.Epoch) {
+		changedSince := node.Changed.After(seen.Time) || newEpoch && node.Version.Epoch == listing.Head.Epoch
+		if !node.Deleted && t.Local.Has(id) && synced != nil && *synced == *t.Remote.Get(id) && !changedSince {
 			ahead = append(ahead, id)
 		}
 	}

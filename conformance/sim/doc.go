@@ -9,6 +9,6 @@
 // The scripts in testdata pin what happens in named situations. TestSeeds runs
 // random work under random faults:
 //
-//	go test ./conformance/sim -run TestSeeds -first 0 -seeds 20000
+//	go test ./conformance/sim -run TestSeeds -first 0 -seeds 20000 -timeout 0
 //	go test ./conformance/sim -run TestSeeds -first 1234 -seeds 1 -trace
 package sim

@@ -41,6 +41,7 @@ type machine struct {
 	hints    []core.Hint // on their way to its watcher
 	activity agent.Activity
 	approval string
+	log      strings.Builder
 	// changes counts what the agent has done to the user's files.
 	changes int
 }
@@ -104,10 +105,11 @@ func (m *machine) start(continuous bool) {
 
 func (m *machine) work(ctx context.Context, r *run, continuous bool) error {
 	remote := client.New(serverURL, m.token, wire{m, &r.life})
-	log := hclog.NewNullLogger()
+	output := io.Writer(&m.log)
 	if m.w.trace != nil {
-		log = hclog.New(&hclog.LoggerOptions{Name: m.name, Output: m.w.trace, DisableTime: true})
+		output = io.MultiWriter(output, m.w.trace)
 	}
+	log := hclog.New(&hclog.LoggerOptions{Name: m.name, Output: output, DisableTime: true})
 	jobs := 0
 	e, err := engine.Open(ctx, engine.Config{
 		Disk: gatedDisk{m.disk, m, &r.life}, Remote: remote, State: gatedState{m.state, m.w, &r.life},

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -26,6 +27,8 @@ type link struct {
 	portal int
 	// maxBody, if set, is a proxy's limit.
 	maxBody int
+	// rate, if set, is the bytes that each request and answer moves in a second.
+	rate int
 
 	requests, sent, received int
 }
@@ -40,7 +43,7 @@ func (c wire) RoundTrip(req *http.Request) (*http.Response, error) {
 	w, link := c.m.w, &c.m.link
 	var body []byte
 	if req.Body != nil {
-		body, _ = io.ReadAll(req.Body)
+		body, _ = io.ReadAll(link.paced(req.Context(), req.Body))
 	}
 	route := strings.TrimPrefix(strings.TrimPrefix(req.URL.Path, "/api/"), "v1/")
 	if req.URL.Query().Has("wait") {
@@ -81,7 +84,32 @@ func (c wire) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	link.received += answer.Body.Len()
-	return answer.Result(), nil
+	resp := answer.Result()
+	resp.Body = io.NopCloser(link.paced(req.Context(), resp.Body))
+	return resp, nil
+}
+
+func (l *link) paced(ctx context.Context, body io.Reader) io.Reader {
+	if l.rate == 0 {
+		return body
+	}
+	return pacedReader{ctx, body, l.rate}
+}
+
+type pacedReader struct {
+	ctx  context.Context
+	body io.Reader
+	rate int
+}
+
+func (r pacedReader) Read(into []byte) (int, error) {
+	n, err := r.body.Read(into[:min(len(into), r.rate)])
+	select {
+	case <-time.After(time.Second * time.Duration(n) / time.Duration(r.rate)):
+		return n, err
+	case <-r.ctx.Done():
+		return 0, errLost
+	}
 }
 
 func (l *link) carry(req *http.Request) error {

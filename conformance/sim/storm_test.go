@@ -28,7 +28,7 @@ func randomRun(w *world) {
 		windows := w.chance(0.25)
 		m := w.addMachine(name, memfs.Options{
 			Granularity: pick(w.scheduler, 0, 4*time.Millisecond, 2*time.Second),
-			FoldCase:    windows || w.chance(0.2), BlockInUse: windows, ReuseIDs: w.chance(0.5),
+			FoldCase:    windows || w.chance(0.2), BlockInUse: windows, ReuseIDs: w.chance(0.5), HideWriters: w.chance(0.1),
 		})
 		s.people = append(s.people, &person{machine: m, ledger: s.ledger})
 		m.start(true)

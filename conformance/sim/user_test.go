@@ -82,7 +82,7 @@ func (p *person) somewhere() core.Path {
 	if p.w.chance(0.6) {
 		dir, _ = p.some(core.TypeDir)
 	}
-	return dir.Path.Join(pick(p.w.scheduler, "a", "b", "c", "d", "e.txt", "f.app", "A", "E.txt"))
+	return dir.Path.Join(pick(p.w.scheduler, "a", "b", "c", "d", "e.txt", "f.app", "A", "E.txt", "a-wal"))
 }
 
 func (p *person) write(path core.Path, content string) bool {

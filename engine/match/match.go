@@ -78,7 +78,7 @@ type matcher struct {
 	missing map[core.NodeID]bool
 
 	newDirs, newFiles, standIns []newcomer
-	veils                       []core.NodeID // links and unlistable folders that are new or changed
+	doubts
 }
 
 // newcomer is an entry that is not simply the node that was at its path.
@@ -199,8 +199,9 @@ func (m *matcher) place(id core.NodeID, n newcomer) {
 	if !present || *before != after {
 		m.t.Local.Put(id, after)
 		m.noteChange(id, before, &after)
-		if after.Unknown == tree.Unlistable || after.Unknown.StandsIn() && (before == nil || before.Name != after.Name) {
-			m.veils = append(m.veils, id)
+		m.noteDoubts(id, before, &after)
+		if !present && before != nil && before.Stat.Mount && after.Stat.Mount {
+			m.returned = append(m.returned, id)
 		}
 	}
 	if after.Dir() {
@@ -234,6 +235,7 @@ func (m *matcher) bury(id core.NodeID, heldBy []core.NodeID) {
 	if last.Stat.Mount {
 		heldBy = []core.NodeID{id} // a drive that was unplugged takes its mount point with it
 	}
+	m.unveiled = m.unveiled || last.Unknown.StandsIn()
 	for _, child := range m.t.LocalChildren(id) {
 		m.bury(child, heldBy)
 	}

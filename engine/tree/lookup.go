@@ -82,7 +82,7 @@ func (t *Trees) Holders(id core.NodeID) []core.NodeID {
 	}
 	return slices.DeleteFunc(slices.Clone(trace.HeldBy), func(holder core.NodeID) bool {
 		if local := t.Local.Get(holder); local != nil {
-			return !local.Unknown.StandsIn() && local.Unknown != Unlistable
+			return !local.Unknown.StandsIn() && local.Unknown != Unlistable && !local.Stat.Mount
 		}
 		gone := t.Traces.Get(holder)
 		return gone == nil || !gone.Last.Stat.Mount
