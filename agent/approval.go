@@ -25,18 +25,22 @@ func (h Home) ShownSet() string {
 	return shown.Set
 }
 
-// ApproveRunning hands an approval to the agent that is running, if there is one.
-// It is passed on only if the set is one that waits.
-func (h Home) ApproveRunning(set string) (status Status, running, approved bool, err error) {
-	if status, err = h.Status(); err != nil || status.State == Stopped {
-		return status, false, false, err
-	}
-	for _, waiting := range []*engine.DeleteSet{status.PendingDeletes, status.HeldDeletes} {
+// Running reports whether `run` is at work from the home.
+func (h Home) Running() bool {
+	saved, _ := h.savedStatus()
+	return saved.Continuous && saved.State != Stopped && h.locked()
+}
+
+// Approve hands an approval to the agent that is running, if the set is one that
+// waits. Otherwise the caller is to show what does wait.
+func (h Home) Approve(set string) (approved bool, err error) {
+	saved, _ := h.savedStatus()
+	for _, waiting := range []*engine.DeleteSet{saved.PendingDeletes, saved.HeldDeletes} {
 		if waiting != nil && waiting.Set == set {
-			return status, true, true, writeDocument(h.path(approvalFile), namedSet{thisFormat, set})
+			return true, writeDocument(h.path(approvalFile), namedSet{thisFormat, set})
 		}
 	}
-	return status, true, false, nil
+	return false, nil
 }
 
 // takeApproval returns the set that an approval names, or "", and uses it up.

@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"time"
 
 	"github.com/craft-cloud/craft-cloud/platform/private"
 )
@@ -34,6 +37,7 @@ func readDocument[D document](path, remedy string) (doc D, err error) {
 	var head header
 	switch err = json.Unmarshal(data, &head); {
 	case err != nil:
+		err = fmt.Errorf("it is not the JSON that was saved: %w", err)
 	case head.Format > documentFormat:
 		return doc, newerFormat(path)
 	case head.Format < 1:
@@ -57,4 +61,21 @@ func writeDocument[D document](path string, doc D) error {
 		return err
 	}
 	return private.WriteFile(path, append(data, '\n'))
+}
+
+// leftoverAge spares a write that is under way, since `status` writes without the lock.
+const leftoverAge = time.Minute
+
+// removeLeftovers removes what a crash left of writing the named files in dir.
+// What cannot be removed only takes room.
+func removeLeftovers(dir string, names ...string) {
+	for _, name := range names {
+		temps, _ := fs.Glob(os.DirFS(dir), "."+name+".*.tmp")
+		for _, temp := range temps {
+			path := filepath.Join(dir, temp)
+			if info, err := os.Lstat(path); err == nil && time.Since(info.ModTime()) > leftoverAge {
+				_ = os.Remove(path)
+			}
+		}
+	}
 }

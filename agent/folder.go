@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/gofrs/flock"
 
@@ -31,10 +32,7 @@ type folder string
 
 func (f folder) private(name string) string { return filepath.Join(string(f), names.Private, name) }
 
-const (
-	markerFile = "root.json"
-	loginAgain = "run `craft-cloud-agent login` again"
-)
+const markerFile = "root.json"
 
 // check fails unless the folder is there and is the one that was set up for the space.
 func (f folder) check(want marker) error {
@@ -43,7 +41,7 @@ func (f folder) check(want marker) error {
 	}
 	found, err := readDocument[marker](f.private(markerFile), "Remove it and "+loginAgain+" with --adopt; no file is deleted")
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 		return &Problem{CodeFolderMissing, fmt.Sprintf("the synced folder %s is missing, or has lost its marker %s/%s", f, names.Private, markerFile),
 			"Nothing was deleted. If its drive is unplugged, plug it in; if the folder is gone for good, " + loginAgain + " to get the files back"}
 	case err != nil:
@@ -74,6 +72,7 @@ func (f folder) claim(ctx context.Context, home Home, want marker) (*claim, erro
 	if err != nil {
 		return nil, err
 	}
+	removeLeftovers(f.private(""), markerFile)
 	file, err := lock.Stat()
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
@@ -96,11 +95,19 @@ func (c *claim) check() error {
 	return nil
 }
 
-// checkUnused refuses a folder that already has files, unless it was this space's before.
+func (f folder) marked() bool {
+	_, err := os.Lstat(f.private(markerFile))
+	return err == nil
+}
+
+// checkUnused refuses a folder that already has files.
 func (f folder) checkUnused() error {
 	entries, err := os.ReadDir(string(f))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("%w; choose another --folder", err)
 	}
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
 		return e.Name() != names.Private && observe.Ignores(e.Name(), core.TypeFile) != tree.Litter
@@ -108,7 +115,7 @@ func (f folder) checkUnused() error {
 		return &Problem{CodeFolderInUse, fmt.Sprintf("%s is not empty", f),
 			"Add --adopt to sync what is in it (nothing is overwritten or deleted), or choose another --folder"}
 	}
-	return err
+	return nil
 }
 
 // mark sets the folder up for a space.
@@ -140,10 +147,22 @@ func (f folder) checkApart(home Home) error {
 	return nil
 }
 
+// checkNotSynced refuses a path inside a folder that some agent syncs. A home there
+// would give its token away, and a folder there could be copied into itself without end.
+func checkNotSynced(path string) error {
+	for dir := resolve(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if above := folder(filepath.Dir(dir)); above.marked() {
+			return &Problem{CodeNested, fmt.Sprintf("%s lies inside the synced folder %s", path, above),
+				"Choose a place outside it, or remove " + above.private("") + " if that folder is no longer synced"}
+		}
+	}
+	return nil
+}
+
 // resolve follows the links in as much of an absolute path as exists.
 func resolve(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
 	}
 	if parent := filepath.Dir(path); parent != path {
 		return filepath.Join(resolve(parent), filepath.Base(path))

@@ -32,9 +32,13 @@ func (h Home) path(name string) string { return filepath.Join(string(h), name) }
 // lock makes this process the only agent that works from the home.
 func (h Home) lock(ctx context.Context) (*flock.Flock, error) {
 	if err := private.MkdirAll(string(h)); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("make the data folder: %w; choose another --data-dir", err)
 	}
-	return takeLock(ctx, h.path(lockFile), "with the data folder "+string(h))
+	lock, err := takeLock(ctx, h.path(lockFile), "with the data folder "+string(h))
+	if err == nil {
+		removeLeftovers(string(h), accountFile, stateFile, statusFile, shownFile, approvalFile)
+	}
+	return lock, err
 }
 
 // locked reports whether an agent is working from the home.

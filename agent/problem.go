@@ -42,6 +42,8 @@ const (
 	CodeNested        Code = "folders_nested"
 )
 
+const loginAgain = "run `craft-cloud-agent login` again"
+
 // aboutFolder reports whether the problem can be looked at again without the network.
 func (p *Problem) aboutFolder() bool {
 	return p.Code == CodeFolderMissing || p.Code == CodeWrongFolder || p.Code == CodeNested || p.Code == CodeBusy
@@ -57,11 +59,11 @@ func (h Home) diagnose(err error) *Problem {
 	}
 	if untrusted, ok := errors.AsType[*client.CertificateError](err); ok {
 		return &Problem{CodeCertificate, untrusted.Error(),
-			"Nothing was sent to it. If the server's admin confirms that fingerprint, run `craft-cloud-agent login` again with --fingerprint; if not, someone may be posing as the server"}
+			"Nothing was sent to it. If the server's admin confirms that fingerprint, " + loginAgain + " with --fingerprint; if not, a Wi-Fi sign-in page may be in the way, or someone may be posing as the server"}
 	}
 	switch code := api.CodeOf(err); {
 	case code == api.CodeUnauthorized:
-		return &Problem{CodeRevoked, "the server no longer accepts this device", "Your files are untouched. Run `craft-cloud-agent login` again"}
+		return &Problem{CodeRevoked, "the server no longer accepts this device", "Your files are untouched. To go on syncing, " + loginAgain}
 	case code == api.CodeInvalid, code == api.CodeForbidden, code == api.CodeNotFound, code == api.CodeTooLarge, code == api.CodeConflict:
 		return &Problem{CodeRefused, "the server refused a request: " + err.Error(), "Check that the agent and the server are up to date, and tell the server's admin"}
 	case errors.Is(err, client.ErrIncompatible):

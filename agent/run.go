@@ -15,8 +15,9 @@ import (
 
 // How long a pause lasts before its cause is looked at again.
 const (
-	folderRecheck = 5 * time.Second
-	serverRecheck = 10 * time.Minute
+	folderRecheck      = 5 * time.Second
+	certificateRecheck = time.Minute // a Wi-Fi sign-in page shows its own, but not for long
+	serverRecheck      = 10 * time.Minute
 )
 
 // Run keeps the folder in sync until ctx ends. A [Problem] pauses it, and it goes
@@ -31,56 +32,78 @@ func (h Home) Run(ctx context.Context, log hclog.Logger) error {
 		return err
 	}
 	defer lock.Close()
-	status := h.newStatusWriter(log)
-	defer status.end(Stopped, nil, time.Time{})
 	_ = h.takeApproval() // one left from before is about a list that may be long gone
+	r := &runner{home: h, account: a, log: log, status: (&statusWriter{home: h, log: log, continuous: true}).start()}
+	defer func() { r.status.end(Stopped, r.pausedBy, time.Time{}) }()
 	log.Info("syncing", "folder", a.Folder, "server", a.Server, "user", a.User)
 
-	for said := ""; ; {
-		err := h.explain(h.runSession(ctx, a, status, log, &said))
+	for first := true; ctx.Err() == nil; first = false {
+		err := h.explain(r.session(ctx))
 		if ctx.Err() != nil {
-			log.Info("stopped")
-			return nil
+			break
 		}
-		pause := folderRecheck
-		if problem := h.diagnose(err); problem != nil {
-			if problem.Code == CodeDamagedFile || problem.Code == CodeNewerFormat || problem.Code == CodeBusy && said == "" {
-				return problem // there is nothing to run on
-			}
-			if !problem.aboutFolder() {
-				pause = serverRecheck
-			}
+		problem := h.diagnose(err)
+		if problem != nil && (problem.Code == CodeDamagedFile || problem.Code == CodeNewerFormat || problem.Code == CodeBusy && first) {
+			r.pausedBy = problem
+			return problem // there is nothing to run on
 		}
-		if said != err.Error() {
-			said = err.Error()
-			log.Error("paused", "reason", said)
-		}
-		status.end(Paused, err, time.Time{})
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		r.pause(ctx, err, recheckAfter(problem))
 	}
+	log.Info("stopped")
+	return nil
 }
 
-// runSession runs the loop until a problem or ctx ends it.
-func (h Home) runSession(ctx context.Context, a account, status *statusWriter, log hclog.Logger, said *string) error {
-	s, err := h.open(ctx, a, true, log)
+func recheckAfter(problem *Problem) time.Duration {
+	switch {
+	case problem == nil, problem.aboutFolder():
+		return folderRecheck
+	case problem.Code == CodeCertificate:
+		return certificateRecheck
+	}
+	return serverRecheck
+}
+
+// runner is what lasts of a [Home.Run] from one session to the next.
+type runner struct {
+	home     Home
+	account  account
+	log      hclog.Logger
+	status   *statusWriter
+	pausedBy error
+}
+
+// session runs the loop until a problem or ctx ends it.
+func (r *runner) session(ctx context.Context) error {
+	s, err := r.home.open(ctx, r.account, true, r.log)
 	if err != nil {
 		return err
 	}
 	loop := Loop{
-		Engine: s.Engine, Probe: s.probe, Log: log, Random: rand.Float64,
-		Watch:    func() (core.Watcher, error) { return watch.New(a.Folder) },
-		Approval: h.takeApproval,
+		Engine: s.Engine, Probe: s.probe, Log: r.log, Random: rand.Float64,
+		Watch:    func() (core.Watcher, error) { return watch.New(r.account.Folder) },
+		Approval: r.home.takeApproval,
 		Rest:     debug.FreeOSMemory,
-		Publish: func(now Activity) {
-			if now.State == Idle && *said != "" {
-				*said = ""
-				log.Info("no longer paused")
-			}
-			status.write(now)
-		},
+		Publish:  r.publish,
 	}
 	return cmp.Or(loop.Run(ctx), s.close(ctx))
+}
+
+func (r *runner) publish(now Activity) {
+	if now.State == Idle && r.pausedBy != nil {
+		r.pausedBy = nil
+		r.log.Info("no longer paused")
+	}
+	r.status.write(now)
+}
+
+func (r *runner) pause(ctx context.Context, cause error, length time.Duration) {
+	if r.pausedBy == nil || r.pausedBy.Error() != cause.Error() {
+		r.log.Error("paused", "reason", cause)
+	}
+	r.pausedBy = cause
+	r.status.end(Paused, cause, time.Time{})
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	}
 }

@@ -1,8 +1,9 @@
 package agent
 
 import (
-	"errors"
-	"io/fs"
+	"cmp"
+	"fmt"
+	"os"
 	"reflect"
 	"time"
 
@@ -46,6 +47,8 @@ type Status struct {
 type savedStatus struct {
 	header
 	Activity
+	// Continuous tells `run`, which takes approvals, from a one-off `sync`.
+	Continuous bool `json:"continuous,omitzero"`
 }
 
 // Status reports on the agent, whether or not one is running. The deletions that
@@ -55,39 +58,51 @@ func (h Home) Status() (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	status := Status{h.lastActivity(), a.Account}
-	if !h.locked() {
+	saved, readable := h.savedStatus()
+	status := Status{saved.Activity, a.Account}
+	switch {
+	case !h.locked():
 		status.State, status.NextTry, status.NotWatching = Stopped, time.Time{}, ""
 		if status.Problem != nil && status.Problem.aboutFolder() {
 			status.Problem = nil
 		}
-		if problem := h.diagnose(folder(a.Folder).check(a.marker())); problem != nil {
-			status.Problem = problem
-		}
+		dir := folder(a.Folder)
+		status.Problem = cmp.Or(h.diagnose(dir.checkApart(h)), h.diagnose(dir.check(a.marker())), status.Problem)
+	case !readable:
+		status.State = Syncing
+		status.Error = fmt.Sprintf("the agent has not written its status; if this lasts, check that there is room in %s", h)
 	}
-	return status, h.noteShown(status.PendingDeletes)
+	_ = h.noteShown(status.PendingDeletes) // on a full disk they can still be read, and approved by name
+	return status, nil
 }
 
-// lastActivity is empty if the file cannot be read, since the next sync writes it anew.
-func (h Home) lastActivity() Activity {
+// savedStatus is empty if the file cannot be read, since the next sync writes it anew.
+func (h Home) savedStatus() (saved savedStatus, readable bool) {
 	saved, err := readDocument[savedStatus](h.path(statusFile), "")
 	if err != nil {
-		return Activity{State: Stopped, Report: engine.Report{Skipped: []engine.Skip{}, Conflicts: []engine.ConflictCopy{}}}
+		nothing := engine.Report{Skipped: []engine.Skip{}, Conflicts: []engine.ConflictCopy{}}
+		return savedStatus{Activity: Activity{State: Stopped, Report: nothing}}, false
 	}
-	return saved.Activity
+	return saved, true
 }
 
 // statusWriter keeps the status file up to date. Syncing goes on if it cannot.
 type statusWriter struct {
-	home Home
-	log  hclog.Logger
-	last Activity
+	home       Home
+	log        hclog.Logger
+	continuous bool
+	last       Activity
+	failing    bool // last is not in the file
 }
 
+// newStatusWriter starts the status of a one-off sync.
 func (h Home) newStatusWriter(log hclog.Logger) *statusWriter {
-	w := &statusWriter{home: h, log: log}
-	starting := h.lastActivity()
-	w.write(Activity{State: Syncing, LastSynced: starting.LastSynced, Report: starting.Report})
+	return (&statusWriter{home: h, log: log}).start()
+}
+
+func (w *statusWriter) start() *statusWriter {
+	before, _ := w.home.savedStatus()
+	w.write(Activity{State: Syncing, LastSynced: before.LastSynced, Report: before.Report})
 	return w
 }
 
@@ -95,14 +110,19 @@ func (w *statusWriter) write(now Activity) {
 	if now.LastSynced.IsZero() {
 		now.LastSynced = w.last.LastSynced
 	}
-	if reflect.DeepEqual(now, w.last) {
+	if !w.failing && reflect.DeepEqual(now, w.last) {
 		return
 	}
-	if err := writeDocument(w.home.path(statusFile), savedStatus{thisFormat, now}); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	path, saved := w.home.path(statusFile), savedStatus{thisFormat, now, w.continuous}
+	err := writeDocument(path, saved)
+	// The old status would be a lie, and on a full disk its room may be enough for the new.
+	if err != nil && os.Remove(path) == nil {
+		err = writeDocument(path, saved)
+	}
+	if err != nil && !w.failing {
 		w.log.Warn("cannot write the status file", "error", err)
-		return
 	}
-	w.last = now
+	w.last, w.failing = now, err != nil
 }
 
 // end records the state that the agent is left in, and why.

@@ -38,12 +38,19 @@ func (c *Client) Login(ctx context.Context, login api.LoginRequest) (*Client, ap
 	r := jsonRequest("/v1/auth/login", login)
 	r.anonymous = true
 	device, err := callJSON[api.LoginResponse](ctx, c, r)
+	if err == nil && device.Token == "" {
+		err = fmt.Errorf("%s: %w", c.server, ErrNotOurServer)
+	}
 	return New(c.server, device.Token, c.transport), device, err
 }
 
 // Space describes the account's own space.
 func (c *Client) Space(ctx context.Context) (api.Space, error) {
-	return callJSON[api.Space](ctx, c, get("/v1/space", nil))
+	space, err := callJSON[api.Space](ctx, c, get("/v1/space", nil))
+	if err == nil && (space.ID.IsZero() || space.Root.IsZero()) {
+		err = fmt.Errorf("%s: %w", c.server, ErrNotOurServer)
+	}
+	return space, err
 }
 
 // RevokeDevice signs one of the account's devices out.

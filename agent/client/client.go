@@ -126,11 +126,13 @@ func (c *Client) exchange(ctx context.Context, r request, watch *watch, read fun
 	return read(body)
 }
 
+// refusal believes only an error in the protocol's own form, so that a stranger's
+// 401 is never taken for a revoked device.
 func refusal(resp *http.Response, body io.Reader) error {
 	data, err := io.ReadAll(io.LimitReader(body, maxAnswerBytes))
 	refused := &api.Error{}
 	switch {
-	case json.NewDecoder(bytes.NewReader(data)).Decode(refused) == nil && refused.Code.Status() == resp.StatusCode && refused.Code != "":
+	case json.Unmarshal(data, refused) == nil && refused.Code != "" && refused.Message != "" && refused.Code.Status() == resp.StatusCode:
 		seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
 		refused.RetryAfter = time.Duration(seconds) * time.Second
 		return refused
@@ -138,6 +140,10 @@ func refusal(resp *http.Response, body io.Reader) error {
 		return api.Errorf(api.CodeTooLarge, "a proxy in front of the server refused the request as too large (HTTP 413); its admin should allow 40 MiB, as with client_max_body_size in nginx")
 	case err != nil:
 		return err
+	case resp.StatusCode >= http.StatusBadGateway && resp.StatusCode <= http.StatusGatewayTimeout:
+		return fmt.Errorf("the proxy in front of the server cannot reach it (HTTP %d)", resp.StatusCode)
+	case bytes.Contains(data, []byte("HTTPS")) && resp.StatusCode == http.StatusBadRequest: // as net/http and nginx both say
+		return errors.New("the server speaks HTTPS; write its address with https://")
 	}
 	return fmt.Errorf("HTTP %d: %w", resp.StatusCode, ErrNotOurServer)
 }

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -23,13 +22,22 @@ const (
 var errSilent = errors.New("the server stopped answering")
 
 // pulse is when a byte last moved.
-type pulse struct{ at atomic.Int64 }
+type pulse struct {
+	mu sync.Mutex
+	at time.Time
+}
 
-// born anchors pulses to the monotonic clock.
-var born = time.Now()
+func (p *pulse) beat() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.at = time.Now()
+}
 
-func (p *pulse) beat()                  { p.at.Store(int64(time.Since(born))) }
-func (p *pulse) silence() time.Duration { return time.Since(born) - time.Duration(p.at.Load()) }
+func (p *pulse) silence() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return time.Since(p.at)
+}
 
 // watch ends one request when it stalls.
 type watch struct {

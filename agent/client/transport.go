@@ -24,7 +24,7 @@ func ParseServer(typed string) (string, error) {
 	switch {
 	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
 		return "", errors.New("the server's address should read like https://nas.local:8420")
-	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
+	case u.User != nil || strings.ContainsAny(typed, "?#"):
 		return "", errors.New("the server's address should have no user name, password, ? or # in it")
 	case u.Scheme == "http" && !isLoopback(u.Hostname()):
 		return "", fmt.Errorf("plain HTTP would show your password and files to the network; use https://%s", u.Host)
@@ -48,7 +48,7 @@ func (e *CertificateError) Error() string {
 	if e.Pinned != "" {
 		return fmt.Sprintf("the server's certificate has changed: its fingerprint is %s, not the trusted %s", e.Fingerprint, e.Pinned)
 	}
-	return fmt.Sprintf("the server's certificate is not trusted (%v); its fingerprint is %s", e.Cause, e.Fingerprint)
+	return fmt.Sprintf("this machine does not know the server's certificate, whose fingerprint is %s; the system's check said: %v", e.Fingerprint, e.Cause)
 }
 
 // Transport carries requests over the network.
@@ -79,11 +79,18 @@ func NewTransport(pinned string) Transport {
 	}}
 }
 
-// RoundTrip reports an untrusted certificate as a [CertificateError].
+// RoundTrip says in plain words why no connection was made. An untrusted
+// certificate is a [CertificateError].
 func (t Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := t.Transport.RoundTrip(req)
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		err = &CertificateError{Fingerprint: certs.Fingerprint(untrusted.UnverifiedCertificates[0].Raw), Cause: untrusted.Err}
+		return nil, &CertificateError{Fingerprint: certs.Fingerprint(untrusted.UnverifiedCertificates[0].Raw), Cause: untrusted.Err}
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return nil, errors.New("what answers there does not speak HTTPS; check the port, or write http:// for a server on this machine")
+	}
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+		return nil, fmt.Errorf("the server cannot be reached (%w); check the network, the address, and that the server is running", failure.Err)
 	}
 	return resp, err
 }

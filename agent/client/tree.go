@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -58,7 +59,7 @@ func (c *Client) list(ctx context.Context, route string, query url.Values, known
 		switch {
 		case err != nil:
 			return engine.Changes{}, 0, err
-		case page.Epoch.IsZero(), page.Next != nil && *page.Next == at:
+		case page.Epoch.IsZero(), page.Next != nil && !after(*page.Next, at):
 			return engine.Changes{}, 0, fmt.Errorf("%w: a page of %s makes no sense", engine.ErrDamagedData, route)
 		case first:
 			start = page.Seq
@@ -74,6 +75,10 @@ func (c *Client) list(ctx context.Context, route string, query url.Values, known
 		query.Set("after_seq", strconv.FormatInt(at.Seq, 10))
 		query.Set("after_node", at.Node.String())
 	}
+}
+
+func after(a, b core.Cursor) bool {
+	return cmp.Or(cmp.Compare(a.Seq, b.Seq), a.Node.Compare(b.Node)) > 0
 }
 
 // Commit implements [engine.Remote].

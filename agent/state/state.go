@@ -84,7 +84,7 @@ func classify(doing string, err error) error {
 		case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB, codes.SQLITE_ERROR:
 			return fmt.Errorf("%w: %w", engine.ErrDamagedState, err)
 		case codes.SQLITE_FULL:
-			err = core.ErrNoSpace
+			err = fmt.Errorf("%w on this machine's disk; free some, and syncing goes on", core.ErrNoSpace)
 		}
 	}
 	return fmt.Errorf("%s the saved state: %w", doing, err)

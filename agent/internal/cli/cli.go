@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/hashicorp/go-hclog"
@@ -74,14 +75,43 @@ Exit codes: 0 done; 1 try again, or mistyped; 2 deletions wait for approval; 3 n
 		Version:       console.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		// Cobra's own refusal of a mistyped command runs over several lines.
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return usageError(cmd, fmt.Errorf("there is no command %q", args[0]))
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(usageError)
 	root.PersistentFlags().String("data-dir", "", "where the agent keeps its sign-in and state (default: craft-cloud in your data folder)")
 	_ = root.MarkPersistentFlagDirname("data-dir") // the flag exists
 	root.AddCommand(newLogin(), newLogout(), newSync(), newRun(), newStatus())
 	return root
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+}
+
+func noArgs(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return usageError(cmd, fmt.Errorf("%s does not take %q", cmd.Name(), args[0]))
+	}
+	return nil
+}
+
+// absolute also expands a leading ~, which shells leave alone in quotes and after "=".
+func absolute(path string) (string, error) {
+	if rest, cut := strings.CutPrefix(path, "~"); cut && (rest == "" || os.IsPathSeparator(rest[0])) {
+		user, err := os.UserHomeDir()
+		if err != nil {
+			return "", fmt.Errorf("%w; write %s in full", err, path)
+		}
+		path = user + rest
+	}
+	return filepath.Abs(path)
 }
 
 func withHome(run homeCommand) func(*cobra.Command, []string) error {
@@ -92,7 +122,7 @@ func withHome(run homeCommand) func(*cobra.Command, []string) error {
 				return fmt.Errorf("%w; give --data-dir", err)
 			}
 		}
-		if dir, err = filepath.Abs(dir); err != nil {
+		if dir, err = absolute(dir); err != nil {
 			return err
 		}
 		return run(cmd, agent.Home(dir), args)

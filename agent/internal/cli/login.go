@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +15,8 @@ import (
 	"github.com/craft-cloud/craft-cloud/platform/certs"
 	"github.com/craft-cloud/craft-cloud/platform/console"
 )
+
+const defaultFolder = "~/Craft Cloud"
 
 func newLogin() *cobra.Command {
 	var in agent.SignIn
@@ -29,7 +31,12 @@ only that certificate from then on. Signing in again with the same user and
 folder, after a new certificate or address, keeps the sync state.`,
 		Example: `  craft-cloud-agent login https://nas.local:8420 --user ana
   craft-cloud-agent login https://nas.local:8420 --user ana --folder ~/Art --adopt`,
-		Args:              cobra.ExactArgs(1),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 || in.User == "" {
+				return usageError(cmd, errors.New("login needs the server's address and --user NAME"))
+			}
+			return nil
+		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: withHome(func(cmd *cobra.Command, home agent.Home, args []string) error {
 			if err := completeSignIn(&in, home, args[0]); err != nil {
@@ -51,11 +58,11 @@ folder, after a new certificate or address, keeps the sync state.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&in.User, "user", "", "your account on the server")
-	flags.StringVar(&in.Folder, "folder", "", `the folder to sync (default "~/Craft Cloud")`)
+	flags.StringVar(&in.Folder, "folder", "", "the folder to sync (default: "+defaultFolder+")")
 	flags.StringVar(&in.Device, "device-name", "", "this machine's name in conflict copies and device lists (default: its host name)")
 	flags.BoolVar(&in.Adopt, "adopt", false, "sync a folder that already has files in it")
 	flags.StringVar(&in.Fingerprint, "fingerprint", "", "trust only the certificate with this `SHA256` fingerprint")
-	_, _ = cmd.MarkFlagRequired("user"), cmd.MarkFlagDirname("folder") // the flags exist
+	_ = cmd.MarkFlagDirname("folder") // the flag exists
 	return cmd
 }
 
@@ -78,14 +85,10 @@ func completeSignIn(in *agent.SignIn, home agent.Home, server string) (err error
 			return fmt.Errorf("%w; give --device-name", err)
 		}
 	}
-	if in.Folder = cmp.Or(in.Folder, current.Folder); in.Folder == "" {
-		user, err := os.UserHomeDir()
-		if err != nil {
-			return fmt.Errorf("%w; give --folder", err)
-		}
-		in.Folder = filepath.Join(user, "Craft Cloud")
+	in.Folder, err = absolute(cmp.Or(in.Folder, current.Folder, defaultFolder))
+	if !utf8.ValidString(in.Folder) {
+		return fmt.Errorf("the path %s is not valid UTF-8; rename it, or choose another --folder", in.Folder)
 	}
-	in.Folder, err = filepath.Abs(in.Folder)
 	return err
 }
 
@@ -96,7 +99,12 @@ func askTrust(cmd *cobra.Command, shown *client.CertificateError) error {
 		return refused
 	}
 	out := printer{cmd.ErrOrStderr()}
-	out.line("This machine does not know the server's certificate. Its SHA-256 fingerprint is")
+	if shown.Pinned != "" {
+		out.line("The server's certificate has CHANGED since this machine signed in. Unless its admin")
+		out.line("made a new one, someone may be posing as the server. Its SHA-256 fingerprint is now")
+	} else {
+		out.line("This machine does not know the server's certificate. Its SHA-256 fingerprint is")
+	}
 	out.line("  %s", shown.Fingerprint)
 	trusted, err := console.Confirm(cmd.InOrStdin(), cmd.ErrOrStderr(), "Is that what the server printed when it started?")
 	if err == nil && !trusted {
@@ -111,7 +119,7 @@ func newLogout() *cobra.Command {
 		Use:     "logout",
 		Short:   "Sign this machine out; its files stay",
 		Example: "  craft-cloud-agent logout\n  craft-cloud-agent logout --local",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: withHome(func(cmd *cobra.Command, home agent.Home, _ []string) error {
 			if err := home.Logout(cmd.Context(), local); err != nil {
 				return err

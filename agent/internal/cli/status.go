@@ -1,13 +1,17 @@
 package cli
 
 import (
+	"bufio"
 	"encoding/json"
+	"fmt"
+	"io"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/craft-cloud/craft-cloud/agent"
+	"github.com/craft-cloud/craft-cloud/platform/console"
 )
 
 func newStatus() *cobra.Command {
@@ -16,30 +20,45 @@ func newStatus() *cobra.Command {
 		Use:     "status",
 		Short:   "Show what the agent is doing, and what it skips or waits for",
 		Example: "  craft-cloud-agent status\n  craft-cloud-agent status --json",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: withHome(func(cmd *cobra.Command, home agent.Home, _ []string) error {
 			status, err := home.Status()
 			if err != nil {
 				return err
 			}
-			if !asJSON {
-				printStatus(printer{cmd.OutOrStdout()}, status)
-				return nil
+			if asJSON {
+				return printJSON(cmd.OutOrStdout(), status)
 			}
-			encoder := json.NewEncoder(cmd.OutOrStdout())
-			encoder.SetIndent("", "  ")
-			return encoder.Encode(status)
+			printStatus(printer{cmd.OutOrStdout()}, status)
+			return nil
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
 
+// printJSON also escapes what JSON allows and a terminal would act on.
+func printJSON(w io.Writer, status agent.Status) error {
+	data, err := json.MarshalIndent(status, "", "  ")
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	for _, r := range string(data) + "\n" {
+		if char := string(r); r > '~' && console.Text(char) != char {
+			fmt.Fprintf(out, `\u%04x`, r)
+		} else {
+			_, _ = out.WriteString(char) // Flush reports a failure
+		}
+	}
+	return out.Flush()
+}
+
 var headlines = map[agent.State]string{
 	agent.Stopped: "Not running: changes wait for `craft-cloud-agent run` or `sync`.",
 	agent.Idle:    "Running, with nothing left to do.",
 	agent.Syncing: "Syncing.",
-	agent.Offline: "Offline, retrying. Your work is kept and syncs once that passes.",
+	agent.Offline: "Offline, retrying. Your work is kept, and syncs once the error below has passed.",
 	agent.Paused:  "Paused. Nothing is synced or deleted meanwhile.",
 }
 

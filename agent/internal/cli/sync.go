@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,12 @@ Many deletions at once wait for approval while all else syncs. They are listed
 under the name of their set, and the exit code is 2. An approval covers only the
 set that it names, and also works while "run" is running.`,
 		Example: "  craft-cloud-agent sync\n  craft-cloud-agent sync --approve-deletes=3f9a1c04be",
-		Args:    cobra.NoArgs,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 1 && approve == lastShown {
+				return fmt.Errorf("name the set after an equals sign: --approve-deletes=%s", args[0])
+			}
+			return noArgs(cmd, args)
+		},
 		RunE: withHome(func(cmd *cobra.Command, home agent.Home, _ []string) error {
 			out, approving := printer{cmd.OutOrStdout()}, cmd.Flags().Changed("approve-deletes")
 			if approving {
@@ -33,15 +39,8 @@ set that it names, and also works while "run" is running.`,
 				if approve == lastShown {
 					approve = home.ShownSet()
 				}
-				status, running, approved, err := home.ApproveRunning(approve)
-				switch {
-				case err != nil:
-					return err
-				case approved:
-					out.line("Approved. The running agent lets those deletions go in a moment.")
-					return nil
-				case running:
-					return finishSync(out, status.Report, true)
+				if home.Running() {
+					return approveRunning(out, home, approve)
 				}
 			}
 			outcome, err := home.Sync(cmd.Context(), approve, newLogger(cmd))
@@ -55,6 +54,21 @@ set that it names, and also works while "run" is running.`,
 	cmd.Flags().StringVar(&approve, "approve-deletes", "", "let the deletions in `SET` go; alone, those that were last listed")
 	cmd.Flag("approve-deletes").NoOptDefVal = lastShown
 	return cmd
+}
+
+func approveRunning(out printer, home agent.Home, set string) error {
+	switch approved, err := home.Approve(set); {
+	case err != nil:
+		return err
+	case approved:
+		out.line("Approved. The running agent lets those deletions go in a moment.")
+		return nil
+	}
+	status, err := home.Status()
+	if err != nil {
+		return err
+	}
+	return finishSync(out, status.Report, true)
 }
 
 func finishSync(out printer, report engine.Report, approvalMissed bool) error {
@@ -79,7 +93,7 @@ func newRun() *cobra.Command {
 		Long: `Keeps the folder in sync until it is stopped with Ctrl-C. It waits out a server
 that is down and a drive that is unplugged, and goes on by itself.`,
 		Example: "  craft-cloud-agent run",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: withHome(func(cmd *cobra.Command, home agent.Home, _ []string) error {
 			return home.Run(cmd.Context(), newLogger(cmd))
 		}),

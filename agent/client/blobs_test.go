@@ -1,0 +1,98 @@
+package client_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/core/chunker"
+	"github.com/craft-cloud/craft-cloud/engine"
+)
+
+func frames(blobs ...core.Blob) (body []byte) {
+	for _, blob := range blobs {
+		body = api.FrameHeader{Kind: blob.Kind, ID: blob.ID, Length: uint32(len(blob.Data))}.Append(body)
+		body = append(body, blob.Data...)
+	}
+	return body
+}
+
+// proxy refuses bodies over its limit as nginx does, and keeps the others.
+type proxy struct {
+	sync.Mutex
+	limit, refusals int
+	passed          []byte
+}
+
+func (p *proxy) serve(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	p.Lock()
+	defer p.Unlock()
+	if len(body) > p.limit {
+		p.refusals++
+		text(http.StatusRequestEntityTooLarge, "<html>413 Request Entity Too Large</html>")(w, r)
+		return
+	}
+	p.passed = append(p.passed, body...)
+	ours(text(http.StatusOK, ""))(w, r)
+}
+
+func TestUploadFitsThroughAProxy(t *testing.T) {
+	var blobs []core.Blob
+	for i := range 100 {
+		blobs = append(blobs, blobOf(fmt.Sprintf("%1000d", i)))
+	}
+	p := &proxy{limit: 10_000}
+	c := clientOf(t, p.serve)
+	if err := c.Upload(t.Context(), blobs); err != nil || !bytes.Equal(p.passed, frames(blobs...)) {
+		t.Fatalf("got %v, and %d bytes passed; want each blob once", err, len(p.passed))
+	}
+	p.refusals = 0
+	if err := c.Upload(t.Context(), blobs); err != nil || p.refusals > 0 {
+		t.Errorf("the next upload: got %v after %d refusals; want the limit remembered", err, p.refusals)
+	}
+
+	large := []core.Blob{blobOf(strings.Repeat("x", p.limit))}
+	err := c.Upload(t.Context(), large)
+	if wantMessage(t, err, "client_max_body_size"); api.CodeOf(err) != api.CodeTooLarge {
+		t.Errorf("got %v, want %s", err, api.CodeTooLarge)
+	}
+	p.limit *= 2
+	if err := c.Upload(t.Context(), large); err != nil {
+		t.Errorf("once the limit is lifted: %v", err)
+	}
+}
+
+func TestDownloadHandsOverOnlyWholeFrames(t *testing.T) {
+	first, second := blobOf("first"), blobOf("second")
+	both := frames(first, second)
+	for name, test := range map[string]struct {
+		body  []byte
+		blobs string
+		want  error
+	}{
+		"whole":             {both, "first second ", nil},
+		"cut in a header":   {both[:len(frames(first))+1], "first ", io.ErrUnexpectedEOF},
+		"cut after one":     {both[:len(both)-len(second.Data)], "first ", io.EOF},
+		"cut in the data":   {both[:len(both)-1], "first ", io.ErrUnexpectedEOF},
+		"of the wrong kind": {frames(core.Blob{Kind: core.BlobManifest}), "", engine.ErrDamagedData},
+		"oversized":         {api.FrameHeader{Kind: core.BlobChunk, Length: chunker.MaxSize + 1}.Append(nil), "", engine.ErrDamagedData},
+	} {
+		got := ""
+		c := clientOf(t, ours(text(http.StatusOK, string(test.body))))
+		err := c.Download(t.Context(), core.BlobChunk, []core.BlobID{first.ID, second.ID}, func(blob core.Blob) error {
+			got += string(blob.Data) + " "
+			return nil
+		})
+		if got != test.blobs || !errors.Is(err, test.want) {
+			t.Errorf("%s: got %q, %v; want %q, %v", name, got, err, test.blobs, test.want)
+		}
+	}
+}
