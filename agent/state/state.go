@@ -31,8 +31,10 @@ var _ engine.State = (*DB)(nil)
 
 // Open opens the state at path, creating and migrating it as needed.
 func Open(ctx context.Context, path string) (*DB, error) {
+	// Locking before the first read spares a -shm file, for which a full disk has no room.
+	// The driver sorts the pragmas, so "main." is what puts the sizes after the lock.
 	const options = "?_pragma=locking_mode(exclusive)&_journal_mode=WAL&_synchronous=FULL&_pragma=fullfsync(1)" +
-		"&_pragma=cache_size(-8192)&_pragma=journal_size_limit(8388608)&_pragma=temp_store(memory)"
+		"&_pragma=main.cache_size(-8192)&_pragma=main.journal_size_limit(8388608)&_pragma=temp_store(memory)"
 	return open(ctx, "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+options)
 }
 

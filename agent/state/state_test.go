@@ -107,6 +107,21 @@ func TestWhatIsSavedIsLoaded(t *testing.T) {
 	wantLoaded(t, path, engine.Update{})
 }
 
+func TestReadingNeedsNoRoomOnTheDisk(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state.db")
+	save(t, path, everything())
+	db, err := state.Open(t.Context(), path)
+	check(t, err)
+	defer db.Close()
+	beside, err := filepath.Glob(path + "-*")
+	check(t, err)
+	for _, name := range beside {
+		if info, err := os.Stat(name); err != nil || info.Size() > 0 {
+			t.Errorf("%s takes room (%v)", name, err)
+		}
+	}
+}
+
 func TestAFailedSaveChangesNothing(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "state.db")
 	db, err := state.Open(t.Context(), path)
