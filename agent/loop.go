@@ -27,6 +27,8 @@ const (
 
 	firstRetry = 2 * time.Second
 	lastRetry  = 5 * time.Minute
+	// lastProbe is shorter, since asking whether the server is back costs less than listening to it.
+	lastProbe = time.Minute
 )
 
 // Loop decides when an engine's rounds run: on hints, on news, when something is
@@ -186,7 +188,8 @@ func (l *Loop) round(ctx context.Context) (err error) {
 	if !l.probed {
 		err = l.Probe(ctx)
 	}
-	if err == nil {
+	unreachable := err != nil
+	if !unreachable {
 		err = l.Engine.Round(ctx)
 	}
 	if err != nil && (ctx.Err() != nil || NeedsPerson(err)) {
@@ -196,7 +199,7 @@ func (l *Loop) round(ctx context.Context) (err error) {
 	l.probed, l.due.round, l.due.rest = err == nil, l.Engine.Due(), time.Time{}
 	sooner(&l.due.publish, now.Add(publishAfter))
 	if err != nil {
-		l.backOff(err, now)
+		l.backOff(err, unreachable, now)
 		return nil
 	}
 	if l.activity.Error != "" {
@@ -210,8 +213,11 @@ func (l *Loop) round(ctx context.Context) (err error) {
 	return nil
 }
 
-func (l *Loop) backOff(err error, now time.Time) {
+func (l *Loop) backOff(err error, unreachable bool, now time.Time) {
 	delay := min(firstRetry<<min(l.failures, 10), lastRetry)
+	if unreachable {
+		delay = min(delay, lastProbe)
+	}
 	delay = delay/2 + time.Duration(l.Random()*float64(delay/2))
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
 		delay = max(delay, min(refusal.RetryAfter, lastRetry))

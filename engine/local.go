@@ -53,16 +53,18 @@ func (e *Engine) reconsiderAll() {
 // removes a file, it returns that step, which depends on what else is due.
 func (e *Engine) advance(ctx context.Context, id core.NodeID) (onFile plan.Step, advanced bool, err error) {
 	for !e.problems.retry.has(id) {
-		switch step := plan.Next(e.trees, id); {
+		step := plan.Next(e.trees, id)
+		if e.needsReading(step) {
+			e.transfers.queueUp(id, e.trees.Local.Get(id).Stat.Size)
+		}
+		switch {
 		case step.Op == plan.None:
 			e.finished(id)
 		case step.Op == plan.Wait && step.Cause == plan.Unsure:
 			// Whatever ends this wait puts the node back on the agenda.
 		case step.Op == plan.Wait, step.Op.OnServer():
 			e.trees.Agenda.Add(id)
-		case step.Op == plan.Read:
-			e.transfers.queueUp(id, e.trees.Local.Get(id).Stat.Size)
-		case e.arrivesIgnored(step):
+		case step.Op == plan.Read, e.arrivesIgnored(step):
 		case step.Op == plan.Land && !e.downloaded(id):
 			e.transfers.queueDown(id, e.trees.Remote.Get(id).Size)
 		case step.Op == plan.Land, step.Op == plan.RemoveLocal && !e.trees.Local.Get(id).Dir():
@@ -83,6 +85,12 @@ func (e *Engine) advance(ctx context.Context, id core.NodeID) (onFile plan.Step,
 		break
 	}
 	return plan.Step{}, advanced, nil
+}
+
+// needsReading reports whether a file is to be read now. One that has moved is
+// read meanwhile, since its set may be waiting to go up whole.
+func (e *Engine) needsReading(step plan.Step) bool {
+	return step.Op == plan.Read || step.Op == plan.MoveRemote && e.trees.Local.Get(step.Node).Unread()
 }
 
 // finished drops all that was kept for a node whose trees agree.

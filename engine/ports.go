@@ -71,7 +71,8 @@ type Journal struct {
 	Seen core.Position `json:"seen"`
 	// Known is the newest commit heard of. It is ahead of Seen after one's own commit.
 	Known core.CommitID `json:"known,omitzero"`
-	// Stamp is the number that the folder carried when this was saved.
+	// Stamp is the number that the folder carried when this was saved, or zero
+	// if nothing has been agreed with it.
 	Stamp uint64 `json:"stamp"`
 
 	Commit   *PendingCommit `json:"commit,omitempty"`

@@ -75,14 +75,12 @@ func (e *Engine) checkStamp() error {
 		return fmt.Errorf("read %s: %w", stampPath, err)
 	}
 	// The folder is stamped first, so a crash can leave it one ahead.
-	if stamp == e.journal.Stamp || stamp == e.journal.Stamp+1 {
+	if saved := e.journal.Stamp; saved == 0 || stamp == saved || stamp == saved+1 {
 		return nil
 	}
-	if e.trees.Synced.Len() > 0 {
-		e.Log.Warn("the folder or the saved state was put back from a copy; comparing every file, and deleting none")
-	}
+	e.Log.Warn("the folder or the saved state was put back from a copy; comparing every file, and deleting none")
 	e.forgetAgreement()
-	e.journal.Stamp, e.feed.behind = stamp, true
+	e.journal.Stamp, e.feed.behind = 0, true
 	e.Notice(core.Hint{Kind: core.HintLost})
 	return nil
 }

@@ -103,13 +103,13 @@ func (e *Engine) nextJob(q *queue, way direction) (ids []core.NodeID) {
 		if len(ids) > 0 && (e.transfers.suspects[id] || e.transfers.suspects[ids[0]]) {
 			break
 		}
-		switch op := plan.Next(t, id).Op; {
-		case way == up && op == plan.Read:
+		switch step := plan.Next(t, id); {
+		case way == up && e.needsReading(step):
 			ids, size = append(ids, id), size+t.Local.Get(id).Stat.Size
-		case way == down && op == plan.Land && !room.take(id):
+		case way == down && step.Op == plan.Land && !room.take(id):
 			e.release(id)
 			e.stumble(id, core.ErrNoSpace)
-		case way == down && op == plan.Land:
+		case way == down && step.Op == plan.Land:
 			ids, size = append(ids, id), size+t.Remote.Get(id).Size
 		default:
 			e.release(id)

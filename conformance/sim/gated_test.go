@@ -49,12 +49,18 @@ func (d gatedDisk) Open(path core.Path) (core.File, error) {
 		return d.Fs.Open(path) // no user acts there
 	}
 	file, err := gated(d, "open "+string(path), func() (core.File, error) { return d.Fs.Open(path) })
-	return gatedFile{file, d, path}, err
+	if err != nil {
+		return nil, err
+	}
+	return gatedFile{file, d, path}, nil
 }
 
 func (d gatedDisk) OpenDraft(path core.Path) (core.Draft, error) {
 	draft, err := gated(d, "draft "+string(path), func() (core.Draft, error) { return d.Fs.OpenDraft(path) })
-	return gatedDraft{draft, d, path}, err
+	if err != nil {
+		return nil, err
+	}
+	return gatedDraft{draft, d, path}, nil
 }
 
 func (d gatedDisk) SetAttributes(path core.Path, perm fs.FileMode, modTime int64) error {

@@ -63,7 +63,7 @@ func (c wire) RoundTrip(req *http.Request) (*http.Response, error) {
 	case link.maxBody != 0 && len(body) > link.maxBody:
 		return page(http.StatusRequestEntityTooLarge), nil
 	}
-	if err := link.carry(req); err != nil {
+	if err := c.carry(req, route); err != nil {
 		return nil, err
 	}
 	link.sent += len(body)
@@ -80,7 +80,7 @@ func (c wire) RoundTrip(req *http.Request) (*http.Response, error) {
 	case err != nil:
 		return nil, err
 	}
-	if err := link.carry(req); err != nil {
+	if err := c.carry(req, route); err != nil {
 		return nil, err
 	}
 	link.received += answer.Body.Len()
@@ -112,15 +112,21 @@ func (r pacedReader) Read(into []byte) (int, error) {
 	}
 }
 
-func (l *link) carry(req *http.Request) error {
-	if l.silent {
-		<-req.Context().Done()
-		return errLost
+// keepAlive is how soon TCP finds a connection dead once the link is back.
+const keepAlive = 15 * time.Second
+
+func (c wire) carry(req *http.Request, route string) error {
+	link := &c.m.link
+	if !link.silent && !link.down {
+		return nil
 	}
-	if l.down {
-		return errLost
+	for link.silent && req.Context().Err() == nil {
+		select {
+		case <-req.Context().Done():
+		case <-time.After(keepAlive + time.Nanosecond): // never in the same instant as a timeout
+		}
 	}
-	return nil
+	return errors.Join(errLost, c.m.w.pass(c.life, "give up "+route))
 }
 
 func (c wire) arriveLate(req *http.Request, body []byte, route string) {

@@ -30,6 +30,7 @@ func randomRun(w *world) {
 			Granularity: pick(w.scheduler, 0, 4*time.Millisecond, 2*time.Second),
 			FoldCase:    windows || w.chance(0.2), BlockInUse: windows, ReuseIDs: w.chance(0.5), HideWriters: w.chance(0.1),
 		})
+		w.note(name, fmt.Sprintf("DISK %+v", m.disk.Traits()))
 		s.people = append(s.people, &person{machine: m, ledger: s.ledger})
 		m.start(true)
 	}

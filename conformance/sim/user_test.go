@@ -237,48 +237,46 @@ func (p *person) unlock() {
 // hideBehindLink takes something out of the folder and leaves a link, then puts it back.
 func (p *person) hideBehindLink() {
 	item, found := p.some(pick(p.w.scheduler, core.TypeFile, core.TypeDir))
-	outside := core.Path(".craft-cloud/outside-" + p.fresh())
-	if !found || !p.rename(item.Path, outside) {
+	away := core.Path(outside + p.fresh())
+	if !found || !p.rename(item.Path, away) {
 		return
 	}
-	p.did("link "+string(item.Path), p.user.Symlink(string(outside), item.Path))
-	p.later = append(p.later, func() { p.bringBack(outside) })
+	p.did("link "+string(item.Path), p.user.Symlink(string(away), item.Path))
+	p.later = append(p.later, func() { p.bringBack(away) })
 }
 
-func (p *person) bringBack(outside core.Path) {
-	to := core.Path(strings.TrimPrefix(string(outside), ".craft-cloud/"))
+func (p *person) bringBack(away core.Path) {
+	to := core.Path(strings.TrimPrefix(string(away), ".craft-cloud/"))
 	for _, link := range p.items() {
-		if link.Type == core.TypeLink && link.Content == string(outside) && p.user.RemoveAll(link.Path) == nil {
+		if link.Type == core.TypeLink && link.Content == string(away) && p.user.RemoveAll(link.Path) == nil {
 			to = link.Path
 		}
 	}
-	if _, err := p.disk.Stat(outside); err == nil && !p.rename(outside, to) {
-		p.later = append(p.later, func() { p.bringBack(outside) })
+	if _, err := p.disk.Stat(away); err == nil && !p.rename(away, to) {
+		p.later = append(p.later, func() { p.bringBack(away) })
 	}
 }
 
 // tidy ends all that was begun, so that nothing is left for the agent to wait on.
 func (p *person) tidy() {
-	p.ledger.watching(p.machine, func() {
-		for len(p.writers) > 0 {
-			p.closeWriter()
+	for len(p.writers) > 0 {
+		p.closeWriter()
+	}
+	p.unlock()
+	for range 2 * len(p.later) {
+		p.ledger.watching(p.machine, p.finishLater)
+	}
+	for _, item := range p.items() { // a power cut may have undone a mend
+		if item.Type == core.TypeLink {
+			p.removeItem(item)
 		}
-		p.unlock()
-		for range 2 * len(p.later) {
-			p.finishLater()
+	}
+	for _, item := range p.disk.Snapshot() {
+		if strings.HasPrefix(string(item.Path), outside) && len(item.Path.Names()) == 2 {
+			p.ledger.watching(p.machine, func() { p.bringBack(item.Path) })
 		}
-		for _, item := range p.items() { // a power cut may have undone a mend
-			if item.Type == core.TypeLink {
-				p.removeItem(item)
-			}
-		}
-		for _, item := range p.disk.Snapshot() {
-			if dir, name := item.Path.Split(); dir == ".craft-cloud" && strings.HasPrefix(name, "outside-") {
-				p.bringBack(item.Path)
-			}
-		}
-		p.unlock()
-	})
+	}
+	p.unlock()
 }
 
 // dropLitter removes what never syncs, and reports whether there was any.
