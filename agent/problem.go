@@ -3,6 +3,8 @@ package agent
 import (
 	"errors"
 	"fmt"
+	"io"
+	"os"
 
 	"github.com/craft-cloud/craft-cloud/agent/client"
 	"github.com/craft-cloud/craft-cloud/core"
@@ -81,9 +83,25 @@ func (h Home) diagnose(err error) *Problem {
 
 // explain returns err, as a [Problem] if it is one.
 func (h Home) explain(err error) error {
+	// SQLite reports a disk that fails a read as a damaged file, which nobody should then remove.
+	if errors.Is(err, engine.ErrDamagedState) {
+		if failure := readThrough(h.path(stateFile)); failure != nil {
+			return fmt.Errorf("the saved state cannot be read: %w; check its disk", failure)
+		}
+	}
 	if problem := h.diagnose(err); problem != nil {
 		return problem
 	}
+	return err
+}
+
+func readThrough(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(io.Discard, file)
 	return err
 }
 

@@ -1,0 +1,26 @@
+package agent
+
+import (
+	"os"
+	"testing"
+
+	"github.com/craft-cloud/craft-cloud/engine"
+)
+
+func TestAStateIsCalledDamagedOnlyIfItCanBeRead(t *testing.T) {
+	unreadable := Home(t.TempDir())
+	if err := os.Mkdir(unreadable.path(stateFile), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := unreadable.explain(engine.ErrDamagedState); NeedsPerson(err) {
+		t.Errorf("got %v, want a failure that is tried again", err)
+	}
+
+	readable := Home(t.TempDir())
+	if err := os.WriteFile(readable.path(stateFile), []byte("garbage"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := readable.explain(engine.ErrDamagedState); !NeedsPerson(err) {
+		t.Errorf("got %v, want %s", err, CodeDamagedFile)
+	}
+}
