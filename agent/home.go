@@ -20,6 +20,7 @@ type Home string
 // What a home holds.
 const (
 	accountFile  = "account.json"
+	settingsFile = "settings.toml"
 	stateFile    = "state.db"
 	statusFile   = "status.json"
 	shownFile    = "shown.json"

@@ -223,7 +223,7 @@ func (l *Loop) backOff(err error, unreachable bool, now time.Time) {
 		delay = max(delay, min(refusal.RetryAfter, lastRetry))
 	}
 	if l.activity.Error != err.Error() {
-		l.Log.Warn("offline; trying again by itself", "error", err)
+		l.Log.Warn("cannot sync for now; trying again by itself", "error", err)
 	}
 	l.failures, l.failedAt = l.failures+1, now
 	l.activity.Error, l.activity.NextTry = err.Error(), now.Add(delay)

@@ -36,6 +36,7 @@ const (
 	CodeRefused       Code = "request_refused"
 	CodeDamagedData   Code = "damaged_server_data"
 	CodeDamagedFile   Code = "damaged_file"
+	CodeSettings      Code = "bad_settings"
 	CodeNewerFormat   Code = "newer_format"
 	CodeBusy          Code = "another_agent"
 	CodeFolderMissing Code = "folder_missing"

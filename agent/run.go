@@ -43,7 +43,7 @@ func (h Home) Run(ctx context.Context, log hclog.Logger) error {
 			break
 		}
 		problem := h.diagnose(err)
-		if problem != nil && (problem.Code == CodeDamagedFile || problem.Code == CodeNewerFormat || problem.Code == CodeBusy && first) {
+		if problem != nil && (problem.Code == CodeDamagedFile || problem.Code == CodeNewerFormat || problem.Code == CodeSettings || problem.Code == CodeBusy && first) {
 			r.pausedBy = problem
 			return problem // there is nothing to run on
 		}

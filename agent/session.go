@@ -27,6 +27,10 @@ type session struct {
 
 // open claims the folder and loads its state. The caller holds the home's lock.
 func (h Home) open(ctx context.Context, a account, continuous bool, log hclog.Logger) (_ *session, err error) {
+	settings, err := h.settings()
+	if err != nil {
+		return nil, err
+	}
 	remote := a.client()
 	s := &session{probe: remote.Probe}
 	defer func() {
@@ -52,6 +56,7 @@ func (h Home) open(ctx context.Context, a account, continuous bool, log hclog.Lo
 	s.Engine, err = engine.Open(ctx, engine.Config{
 		Disk: disk, Remote: remote, State: db, Root: a.Root, Device: a.Device, Log: log,
 		Now: time.Now, NewID: core.NewID[[16]byte], CheckFolder: claim.check, Continuous: continuous,
+		Guard: engine.GuardLimits(settings.Guard),
 	})
 	return s, err
 }

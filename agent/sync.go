@@ -48,7 +48,8 @@ func (h Home) Sync(ctx context.Context, approve string, log hclog.Logger) (out O
 	out.Report, out.Tally = s.Report(), s.Tally()
 	done := Activity{State: Syncing, Report: out.Report}
 	if err = cmp.Or(err, s.close(ctx)); err == nil {
-		done.LastSynced, err = time.Now(), h.noteShown(out.PendingDeletes)
+		done.LastSynced = time.Now()
+		_ = h.noteShown(out.PendingDeletes) // on a full disk they can still be approved by name
 	}
 	status.write(done)
 	return out, err

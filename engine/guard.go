@@ -105,6 +105,18 @@ func (g *guard) review(now time.Time) {
 	}
 }
 
+// guardFailedSave holds back a file that was emptied on a disk with no room for
+// what it held, which is how a save that failed looks.
+func (e *Engine) guardFailedSave(id core.NodeID) {
+	way, doomed := e.guard.doomed[id]
+	if !doomed || way != up || !e.trees.Local.Has(id) || e.guard.approved[id] || e.trees.Guarded.Has(id) {
+		return
+	}
+	if room, err := e.Disk.Room(e.trees.LocalPath(id)); err == nil && room < e.trees.Synced.Get(id).Size {
+		e.trees.Guarded.Put(id, struct{}{})
+	}
+}
+
 // pass counts a node's change towards the burst, if it was a deletion that nobody approved.
 func (g *guard) pass(id core.NodeID, now time.Time) {
 	if way, doomed := g.doomed[id]; doomed && !g.approved[id] {

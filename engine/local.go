@@ -21,6 +21,7 @@ func (e *Engine) workLocally(ctx context.Context) error {
 		var onFiles []plan.Step
 		for _, id := range e.trees.Agenda.Take() {
 			e.guard.note(id)
+			e.guardFailedSave(id)
 			step, advanced, err := e.advance(ctx, id)
 			if progress = progress || advanced; err != nil {
 				e.reconsiderAll()

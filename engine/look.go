@@ -49,7 +49,12 @@ func (e *Engine) scan() error {
 		return err
 	}
 	now := e.Now()
-	changes := match.Match(e.trees, &found, match.Options{Now: now, NewID: e.newNodeID, UniqueIDs: e.traits.UniqueIDs})
+	changes := match.Match(e.trees, &found, match.Options{
+		Now: now, NewID: e.newNodeID, UniqueIDs: e.traits.UniqueIDs,
+		Recent: func(stat core.Stat) bool {
+			return e.Continuous && now.Sub(time.Unix(0, stat.ChangeTime)) < settleWindow+timeStep(stat)
+		},
+	})
 	for _, change := range changes {
 		e.problems.clear(change.Node)
 		e.startWait(change, now)

@@ -17,12 +17,13 @@ import (
 type ledger struct {
 	entries    map[string]*entry
 	byManifest map[core.BlobID]*entry
+	deletes    int // of files, on the server
 	breach     error
 }
 
 type entry struct {
 	destroyed bool
-	committed bool // the server has had it
+	node      core.NodeID // the first that had it on the server, if any
 	// unfinishedUntil is set while its writer has more to write, and is when it may go up all the same.
 	unfinishedUntil time.Time
 }
@@ -58,7 +59,7 @@ func (l *ledger) watching(m *machine, action func()) {
 // cutPower excuses what a user had not flushed and the server never had.
 func (l *ledger) cutPower(m *machine) {
 	for _, content := range vanishing(m, m.cutPower) {
-		if e := l.entries[content]; e != nil && !e.committed {
+		if e := l.entries[content]; e != nil && e.node.IsZero() {
 			e.destroyed = true
 		}
 	}
@@ -82,16 +83,19 @@ func vanishing(m *machine, action func()) (gone []string) {
 }
 
 func (l *ledger) onCommit(change core.ChangeSet) {
-	for _, id := range change.Manifests {
-		e := l.byManifest[id]
-		switch {
-		case id == manifestOf(""):
+	for _, node := range change.Nodes {
+		id := node.Version.Manifest
+		switch e := l.byManifest[id]; {
+		case node.Kind == core.KindDir:
+		case node.Deleted:
+			l.deletes++
+		case id == manifestOf(""), !slices.Contains(change.Manifests, id):
 		case e == nil:
 			l.breach = fmt.Errorf("commit %d holds bytes that nobody wrote", change.Seq)
 		case time.Now().Before(e.unfinishedUntil):
 			l.breach = fmt.Errorf("commit %d holds a file that is still being written", change.Seq)
-		default:
-			e.committed = true
+		case e.node.IsZero():
+			e.node = node.ID
 		}
 	}
 }

@@ -19,6 +19,10 @@ type storm struct {
 	solo      bool
 	faultRate float64
 	snapshots []int
+	// handsOff leaves files and disks alone.
+	handsOff bool
+	// marked is a machine that crashes within its next few calls.
+	marked *person
 }
 
 func randomRun(w *world) {
@@ -46,6 +50,8 @@ func randomRun(w *world) {
 	s.converge()
 	s.ledger.check(w.machines[0])
 	s.checkQuiet()
+	s.runDrill()
+	s.ledger.check(w.machines[0])
 	if a := w.machines[0]; s.solo && a.changes > 0 {
 		fail("the agent changed the only user's files %d times", a.changes)
 	}
@@ -83,6 +89,8 @@ func (s *storm) checkAlive() {
 func (s *storm) interfere(g *gate) error {
 	verb, rest, _ := strings.Cut(g.label, " ")
 	switch {
+	case s.marked != nil && s.marked.name == g.life.name && s.chance(0.4):
+		s.restart(s.marked)
 	case verb == "send" && s.chance(s.faultRate):
 		if rest == "commit" {
 			return pick(s.scheduler, errLost, errDelayed)
@@ -95,7 +103,7 @@ func (s *storm) interfere(g *gate) error {
 		s.host.crash()
 		s.host.start()
 	case verb == "exchange", verb == "rename", verb == "remove", verb == "rmdir", verb == "save", verb == "read":
-		if p := s.at(g.life.name); (!s.solo || p == s.people[0]) && s.chance(s.faultRate) {
+		if p := s.at(g.life.name); (!s.solo || p == s.people[0]) && (s.chance(s.faultRate) || verb == "exchange" && s.chance(3*s.faultRate)) {
 			s.strike(p, rest)
 		}
 	}
@@ -108,18 +116,26 @@ func (s *storm) at(name string) *person { return s.people[name[0]-'a'] }
 func (s *storm) strike(p *person, paths string) {
 	path, _, _ := strings.Cut(paths, " .craft-cloud")
 	switch file, err := p.user.ReadFile(core.Path(path)); {
-	case s.chance(0.3):
-		s.crash(p)
-		p.start(true)
+	case s.handsOff, s.chance(0.3):
+		s.restart(p)
 	case err == nil && len(file) > 0 && !isPrivate(core.Path(path)) && s.chance(0.6):
-		s.ledger.watching(p.machine, func() { p.write(core.Path(path), p.fresh()) })
+		p.acting(func() { p.write(core.Path(path), p.fresh()) })
+		if s.chance(0.3) {
+			s.marked = p
+		}
 	default:
 		p.act()
 	}
 }
 
+func (s *storm) restart(p *person) {
+	s.marked = nil
+	s.crash(p)
+	p.start(true)
+}
+
 func (s *storm) crash(p *person) {
-	if s.solo || s.chance(0.5) {
+	if s.solo || s.handsOff || s.chance(0.5) {
 		s.note(p.name, "KILL")
 		p.stop()
 		return
@@ -170,7 +186,7 @@ func (s *storm) fault() {
 
 func (s *storm) heal() {
 	s.note("all", "HEAL")
-	s.faultRate = 0
+	s.faultRate, s.marked = 0, nil
 	s.host.start()
 	for _, p := range s.people {
 		p.link = link{}
@@ -200,7 +216,7 @@ func (s *storm) converge() {
 		s.runFor(5 * time.Second)
 		s.checkAlive()
 		for _, p := range s.people {
-			s.ledger.watching(p.machine, func() {
+			p.acting(func() {
 				if p.dropLitter() || p.followAdvice() {
 					agreed = 0
 				}

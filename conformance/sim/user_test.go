@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,7 @@ type writer struct {
 	io.WriteCloser
 	file    core.FileID
 	content string
+	dropped bool // the user has taken the file's name away
 }
 
 func (p *person) act() {
@@ -33,7 +35,20 @@ func (p *person) act() {
 		p.move, p.move, p.moveFolder, p.moveFolder, p.mkdir, p.remove, p.removeFolder, p.toggleExec,
 		p.startWriting, p.goOnWriting, p.goOnWriting, p.finishLater, p.finishLater, p.lock, p.hideBehindLink, p.litter,
 	}
-	p.ledger.watching(p.machine, pick(p.w.scheduler, actions...))
+	p.acting(pick(p.w.scheduler, actions...))
+}
+
+// acting runs an action, and notes what the user destroyed by it.
+func (p *person) acting(action func()) {
+	named := slices.DeleteFunc(slices.Clone(p.writers), func(w *writer) bool { return !p.hasName(w) })
+	p.ledger.watching(p.machine, action)
+	for _, w := range named {
+		w.dropped = !p.hasName(w)
+	}
+}
+
+func (p *person) hasName(w *writer) bool {
+	return slices.ContainsFunc(p.disk.Snapshot(), func(item memfs.Item) bool { return item.ID == w.file })
 }
 
 func (p *person) did(what string, err error) bool {
@@ -170,7 +185,7 @@ func (p *person) startWriting() {
 	}
 	if file, err := p.user.OpenWriter(path); p.did("open "+string(path), err) {
 		item := p.itemAt(path)
-		p.writers = append(p.writers, &writer{file, item.ID, item.Content})
+		p.writers = append(p.writers, &writer{WriteCloser: file, file: item.ID, content: item.Content})
 		p.append(p.writers[len(p.writers)-1])
 	}
 }
@@ -186,10 +201,7 @@ func (p *person) append(w *writer) {
 		e.unfinishedUntil = time.Now().Add(time.Minute)
 	}
 	// Where writers do not show, or once a user has deleted the file, later writes go nowhere.
-	e.destroyed = true
-	for _, item := range p.disk.Snapshot() {
-		e.destroyed = e.destroyed && item.Content != w.content
-	}
+	e.destroyed = w.dropped || !p.disk.Traits().SeesWriters
 }
 
 func (p *person) goOnWriting() {
@@ -264,7 +276,7 @@ func (p *person) tidy() {
 	}
 	p.unlock()
 	for range 2 * len(p.later) {
-		p.ledger.watching(p.machine, p.finishLater)
+		p.acting(p.finishLater)
 	}
 	for _, item := range p.items() { // a power cut may have undone a mend
 		if item.Type == core.TypeLink {
@@ -273,7 +285,7 @@ func (p *person) tidy() {
 	}
 	for _, item := range p.disk.Snapshot() {
 		if strings.HasPrefix(string(item.Path), outside) && len(item.Path.Names()) == 2 {
-			p.ledger.watching(p.machine, func() { p.bringBack(item.Path) })
+			p.acting(func() { p.bringBack(item.Path) })
 		}
 	}
 	p.unlock()

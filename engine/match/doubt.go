@@ -13,7 +13,7 @@ import (
 type doubts struct {
 	veils    []core.NodeID // links, unlistable folders and mounts that are new or changed
 	returned []core.NodeID // drives that are back, and so hide nothing
-	unveiled bool          // a link that hid a node has gone
+	buried   bool          // some node has gone
 }
 
 // noteDoubts looks at an entry that is new or has changed.
@@ -29,10 +29,19 @@ func (d *doubts) noteDoubts(id core.NodeID, before, after *tree.Local) {
 // holdDoubtfulDeletes ties each delete that has not gone to the server yet to
 // whatever has just turned up that could be hiding the node.
 func (m *matcher) holdDoubtfulDeletes() {
-	if len(m.veils)+len(m.returned) == 0 && !m.unveiled {
+	if len(m.veils)+len(m.returned) == 0 && !m.buried {
 		return
 	}
-	fresh, all := m.index(m.veils), m.index(m.t.UnknownFor(tree.Link))
+	links := m.t.UnknownFor(tree.Link)
+	for _, id := range slices.Concat(links, m.t.UnknownFor(tree.Unlistable)) {
+		if m.Recent(m.t.Local.Get(id).Stat) {
+			m.veils = append(m.veils, id)
+		}
+	}
+	if len(m.veils)+len(m.returned)+len(links) == 0 {
+		return
+	}
+	fresh, all := m.index(m.veils), m.index(links)
 	for _, id := range m.t.Traces.IDs() {
 		if m.t.Local.Has(id) || !m.t.Synced.Has(id) {
 			continue

@@ -42,6 +42,9 @@ type Options struct {
 	NewID func() core.NodeID
 	// UniqueIDs means that no file gets the ID of a deleted one.
 	UniqueIDs bool
+	// Recent reports whether an entry changed so lately that a node which is found
+	// missing now may have gone as part of the same act.
+	Recent func(core.Stat) bool
 }
 
 // Match updates the local tree from a scan, and returns what changed.
@@ -235,7 +238,7 @@ func (m *matcher) bury(id core.NodeID, heldBy []core.NodeID) {
 	if last.Stat.Mount {
 		heldBy = []core.NodeID{id} // a drive that was unplugged takes its mount point with it
 	}
-	m.unveiled = m.unveiled || last.Unknown.StandsIn()
+	m.buried = true
 	for _, child := range m.t.LocalChildren(id) {
 		m.bury(child, heldBy)
 	}
