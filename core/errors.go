@@ -12,6 +12,9 @@ var (
 	ErrStale = errors.New("changed meanwhile")
 	// ErrNoSpace means that the disk or store is full.
 	ErrNoSpace = errors.New("no space left")
+	// ErrUnavailable means that the store cannot be reached for now, and that trying
+	// again may work. A write that fails so may or may not have happened.
+	ErrUnavailable = errors.New("unavailable for now")
 	// ErrNewerFormat means that the data was written by a later release.
 	ErrNewerFormat = errors.New("written by a newer release of Craft Cloud; upgrade this program")
 )

@@ -17,6 +17,7 @@ type MetaStore interface {
 	Trees
 	BlobIndex
 	Counters
+	Exports
 	Close() error
 }
 

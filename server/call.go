@@ -116,5 +116,10 @@ func refusalFor(err error) *api.Error {
 	if errors.Is(err, core.ErrNoSpace) {
 		return api.Errorf(api.CodeUnavailable, "the server has no storage space left; ask its admin to make room")
 	}
+	if errors.Is(err, core.ErrUnavailable) {
+		refusal := api.Errorf(api.CodeUnavailable, "the server cannot reach its storage for now; try again")
+		refusal.RetryAfter = time.Second
+		return refusal
+	}
 	return api.Errorf(api.CodeInternal, "the server failed; its log says why")
 }

@@ -193,7 +193,7 @@ func TestEveryStatementGoesStraightToItsRows(t *testing.T) {
 	_, db := openInside(t)
 	for _, query := range slices.Sorted(maps.Keys(seen)) {
 		isMigration := strings.Contains(query, "CREATE ") || strings.Contains(query, "sqlite_") || strings.Contains(query, versionTable)
-		listsAll := strings.Contains(query, "ORDER BY") && !strings.Contains(query, "WHERE")
+		listsAll := strings.Contains(query, "ORDER BY") && !strings.Contains(query, "WHERE") || strings.Contains(query, "GROUP BY")
 		if isMigration || listsAll {
 			continue
 		}

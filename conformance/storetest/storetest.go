@@ -48,7 +48,7 @@ func BlobBackend[R Runner[R]](t R, open func(R) core.BlobBackend) {
 // which the suite closes.
 func MetaStore[R Runner[R]](t R, open func(R) core.MetaStore) {
 	all := slices.Concat(generalPromises, accountPromises, applyPromises, readTreePromises,
-		listPromises, waitPromises, indexPromises, counterPromises)
+		listPromises, waitPromises, indexPromises, counterPromises, exportPromises)
 	for _, p := range all {
 		t.Run(p.name, func(t R) {
 			store := open(t)

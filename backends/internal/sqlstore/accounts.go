@@ -20,15 +20,17 @@ func deviceFields(d *core.Device) fields {
 	return fields{idField(d.ID[:]), idField(d.User[:]), &d.Name, idField(d.Token[:]), timeField{&d.Created}, timeField{&d.LastUsed}}
 }
 
+func addUser(values args, u *core.User) args {
+	return append(values, u.ID[:], u.Name, u.PasswordHash, u.Admin, u.Space[:], u.Created.UnixMicro())
+}
+
+func addDevice(values args, d *core.Device) args {
+	return append(values, d.ID[:], d.User[:], d.Name, d.Token[:], d.Created.UnixMicro(), d.LastUsed.UnixMicro())
+}
+
 func (s *Store) CreateUser(ctx context.Context, user core.User, space core.Space) error {
 	return s.transact(ctx, Write, "create user", func(tx txn) error {
-		if err := tx.createSpace(space); err != nil {
-			return err
-		}
-		return tx.exec(`
-			INSERT INTO users (id, name, password_hash, admin, space, created)
-			VALUES ($1, $2, $3, $4, $5, $6)`,
-			args{user.ID[:], user.Name, user.PasswordHash, user.Admin, user.Space[:], user.Created.UnixMicro()})
+		return tx.insertRecords(core.Records{Spaces: []core.Space{space}, Users: []core.User{user}})
 	})
 }
 
@@ -52,10 +54,7 @@ func (s *Store) SetPasswordHash(ctx context.Context, user core.UserID, hash stri
 
 func (s *Store) CreateDevice(ctx context.Context, device core.Device) error {
 	return s.transact(ctx, Write, "create device", func(tx txn) error {
-		return tx.exec(`
-			INSERT INTO devices (id, owner, name, token_hash, created, last_used)
-			VALUES ($1, $2, $3, $4, $5, $6)`,
-			args{device.ID[:], device.User[:], device.Name, device.Token[:], device.Created.UnixMicro(), device.LastUsed.UnixMicro()})
+		return tx.insertRecords(core.Records{Devices: []core.DeviceRecord{{Device: device}}})
 	})
 }
 

@@ -21,12 +21,16 @@ var (
 		ON CONFLICT (space, folder) DO UPDATE SET live = child_counts.live + excluded.live`)
 )
 
-func addNode(values args, n *core.SlottedNode) args {
+func addNode(values args, n *core.Node) args {
 	v := &n.Version
 	return append(values,
 		n.ID[:], n.Parent[:], n.Name, string(n.Kind), n.Deleted,
 		orNull(v.ID[:]), orNull(v.Previous[:]), orNull(v.Manifest[:]), v.Size, v.ModTime, v.Exec,
-		orNull(v.Device[:]), orNull(v.Epoch[:]), n.Key)
+		orNull(v.Device[:]), orNull(v.Epoch[:]))
+}
+
+func addSlottedNode(values args, n *core.SlottedNode) args {
+	return append(addNode(values, &n.Node), n.Key)
 }
 
 func (s *Store) Apply(ctx context.Context, space core.SpaceID, change core.ChangeSet) error {
@@ -81,7 +85,7 @@ func (t txn) replaceNodes(space core.SpaceID, change core.ChangeSet) error {
 		return err
 	}
 
-	err = inBatches(insertNodes, args{space[:], change.Seq, change.Time.UnixMicro()}, change.Nodes, addNode, t.exec)
+	err = inBatches(insertNodes, args{space[:], change.Seq, change.Time.UnixMicro()}, change.Nodes, addSlottedNode, t.exec)
 	if err != nil {
 		return err
 	}

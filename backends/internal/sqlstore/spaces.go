@@ -17,10 +17,9 @@ func spaceFields(s *core.Space) fields {
 	}
 }
 
-func (t txn) createSpace(s core.Space) error {
-	head := s.Head
-	return t.exec(`INSERT INTO spaces (`+spaceColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-		args{s.ID[:], s.Root[:], head.Epoch[:], head.Seq, orNull(head.Commit[:]), head.Time.UnixMicro(), s.OldestSeq})
+func addSpace(values args, s *core.Space) args {
+	head := &s.Head
+	return append(values, s.ID[:], s.Root[:], head.Epoch[:], head.Seq, orNull(head.Commit[:]), head.Time.UnixMicro(), s.OldestSeq)
 }
 
 func (t txn) readSpace(id core.SpaceID, into *core.Space) error {

@@ -25,10 +25,14 @@ func (f idField) Scan(column any) error {
 	return nil
 }
 
-// timeField scans microseconds since 1970.
+// timeField scans microseconds since 1970. NULL is the zero time.
 type timeField struct{ into *time.Time }
 
 func (f timeField) Scan(column any) error {
+	if column == nil {
+		*f.into = time.Time{}
+		return nil
+	}
 	micros, ok := column.(int64)
 	if !ok {
 		return fmt.Errorf("the database is damaged: a time is stored as %T", column)

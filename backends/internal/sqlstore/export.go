@@ -1,0 +1,95 @@
+package sqlstore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/craft-cloud/craft-cloud/core"
+)
+
+var errStopped = errors.New("the caller wants no more")
+
+func (s *Store) Export(ctx context.Context) iter.Seq2[core.Records, error] {
+	return func(yield func(core.Records, error) bool) {
+		e := exporter{yield: yield}
+		err := s.transact(ctx, Read, "export", func(tx txn) error {
+			e.tx = tx
+			return e.all()
+		})
+		if err != nil && !errors.Is(e.err, errStopped) {
+			yield(core.Records{}, err)
+		}
+	}
+}
+
+// exporter reads tables into parts, until one fails.
+type exporter struct {
+	tx    txn
+	yield func(core.Records, error) bool
+	part  core.Records
+	count int
+	err   error
+}
+
+func (e *exporter) all() error {
+	var space core.SpaceID
+	of := func(rest ...any) fields { return append(fields{idField(space[:])}, rest...) }
+	part := &e.part
+
+	exportTable(e, `SELECT `+spaceColumns+` FROM spaces ORDER BY id`, &space, spaceFields, &part.Spaces)
+	exportTable(e, `SELECT `+userColumns+` FROM users ORDER BY id`, &space, userFields, &part.Users)
+	exportTable(e, `SELECT `+deviceColumns+`, revoked FROM devices ORDER BY id`, &space,
+		func(d *core.DeviceRecord) fields { return append(deviceFields(&d.Device), timeField{&d.Revoked}) }, &part.Devices)
+	exportTable(e, `SELECT id, space, size, created, state = 'indexed' FROM packs ORDER BY id`, &space,
+		func(p *core.PackRecord) fields {
+			return fields{idField(p.ID[:]), idField(p.Space[:]), &p.Size, timeField{&p.Created}, &p.Indexed}
+		}, &part.Packs)
+
+	exportTable(e, `SELECT space, id, seq, committed, device FROM commits ORDER BY space, seq`, &space,
+		func(c *core.CommitRecord) fields {
+			return of(idField(c.ID[:]), &c.Seq, timeField{&c.Time}, idField(c.Device[:]))
+		}, &part.Commits)
+	exportTable(e, `SELECT space, `+nodeColumns+`, name_key FROM nodes ORDER BY space, seq, id`, &space,
+		func(n *core.SlottedNode) fields { return append(of(nodeFields(&n.Node)...), &n.Key) }, &part.Nodes)
+	exportTable(e, `SELECT space, `+nodeColumns+` FROM history ORDER BY space, id, seq`, &space,
+		func(n *core.Node) fields { return of(nodeFields(n)...) }, &part.History)
+	exportTable(e, `SELECT space, id FROM versions ORDER BY space, id`, &space,
+		func(id *core.VersionID) fields { return of(idField(id[:])) }, &part.Versions)
+	exportTable(e, `SELECT space, `+blobColumns+` FROM blobs ORDER BY space, kind, id`, &space,
+		func(b *core.BlobRecord) fields {
+			return of(&b.Kind, idField(b.ID[:]), idField(b.Pack[:]), &b.Offset, &b.Length, &b.Size, timeField{&b.Touched})
+		}, &part.Blobs)
+	e.flush()
+	return e.err
+}
+
+const blobColumns = `kind, id, pack, pack_offset, pack_length, size, touched`
+
+// exportTable adds a query's rows to list, which is one of the open part's. Each row may set space.
+func exportTable[T any](e *exporter, query string, space *core.SpaceID, fieldsOf func(*T) fields, list *[]T) {
+	if e.err != nil {
+		return
+	}
+	rows, err := e.tx.tx.QueryContext(e.tx.ctx, query)
+	if e.err = err; err != nil {
+		return
+	}
+	defer rows.Close()
+	var row T
+	for into := fieldsOf(&row); e.err == nil && rows.Next(); {
+		if e.err = rows.Scan(into...); e.count == core.MaxRecords || *space != e.part.Space {
+			e.flush()
+		}
+		e.part.Space, *list, e.count = *space, append(*list, row), e.count+1
+	}
+	e.err = cmp.Or(e.err, rows.Err())
+}
+
+func (e *exporter) flush() {
+	if e.err == nil && e.count > 0 && !e.yield(e.part, nil) {
+		e.err = errStopped
+	}
+	e.part, e.count = core.Records{}, 0
+}

@@ -1,0 +1,91 @@
+package sqlstore
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/craft-cloud/craft-cloud/core"
+)
+
+var (
+	importSpaces  = newBatch(`INSERT INTO spaces (` + spaceColumns + `) VALUES {(?, ?, ?, ?, ?, ?, ?)}`)
+	importUsers   = newBatch(`INSERT INTO users (id, name, password_hash, admin, space, created) VALUES {(?, ?, ?, ?, ?, ?)}`)
+	importDevices = newBatch(`INSERT INTO devices (id, owner, name, token_hash, created, last_used, revoked) VALUES {(?, ?, ?, ?, ?, ?, ?)}`)
+	importPacks   = newBatch(`INSERT INTO packs (id, space, state, size, created) VALUES {(?, ?, ?, ?, ?)}`)
+	importCommits = newBatch(`INSERT INTO commits (space, seq, id, committed, device) VALUES {($1, ?, ?, ?, ?)}`)
+	importNodes   = newBatch(`
+		INSERT INTO nodes (space, ` + nodeColumns + `, name_key) VALUES {($1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)}`)
+	importHistory = newBatch(`
+		INSERT INTO history (space, ` + nodeColumns + `) VALUES {($1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)}`)
+	importVersions = newBatch(`INSERT INTO versions (space, id) VALUES {($1, ?)}`)
+	importBlobs    = newBatch(`INSERT INTO blobs (space, ` + blobColumns + `) VALUES {($1, ?, ?, ?, ?, ?, ?, ?)}`)
+)
+
+func (s *Store) Import(ctx context.Context, export iter.Seq2[core.Records, error]) error {
+	return s.transact(ctx, Write, "import", func(tx txn) error {
+		var spaces []core.Space
+		if err := collect(tx, `SELECT `+spaceColumns+` FROM spaces ORDER BY id`, nil, spaceFields, &spaces); err != nil {
+			return err
+		}
+		if len(spaces) > 0 {
+			return fmt.Errorf("the store is not empty: a space %w", core.ErrExists)
+		}
+		for part, err := range export {
+			if err == nil {
+				err = tx.insertRecords(part)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return tx.exec(`
+			INSERT INTO child_counts (space, folder, live)
+			SELECT space, parent, count(*) FROM nodes WHERE NOT deleted GROUP BY space, parent`, nil)
+	})
+}
+
+// importer inserts lists until one fails.
+type importer struct {
+	tx  txn
+	err error
+}
+
+func importList[T any](i *importer, b batch, shared args, list []T, add func(args, *T) args) {
+	if i.err == nil {
+		i.err = inBatches(b, shared, list, add, i.tx.exec)
+	}
+}
+
+func (t txn) insertRecords(part core.Records) error {
+	i, space := &importer{tx: t}, args{part.Space[:]}
+	importList(i, importSpaces, nil, part.Spaces, addSpace)
+	importList(i, importUsers, nil, part.Users, addUser)
+	importList(i, importDevices, nil, part.Devices, func(values args, d *core.DeviceRecord) args {
+		if values = addDevice(values, &d.Device); d.Revoked.IsZero() {
+			return append(values, nil)
+		}
+		return append(values, d.Revoked.UnixMicro())
+	})
+	importList(i, importPacks, nil, part.Packs, func(values args, p *core.PackRecord) args {
+		state := "pending"
+		if p.Indexed {
+			state = "indexed"
+		}
+		return append(values, p.ID[:], p.Space[:], state, p.Size, p.Created.UnixMicro())
+	})
+	importList(i, importCommits, space, part.Commits, func(values args, c *core.CommitRecord) args {
+		return append(values, c.Seq, c.ID[:], c.Time.UnixMicro(), orNull(c.Device[:]))
+	})
+	importList(i, importNodes, space, part.Nodes, func(values args, n *core.SlottedNode) args {
+		return addSlottedNode(append(values, n.Seq, n.Changed.UnixMicro()), n)
+	})
+	importList(i, importHistory, space, part.History, func(values args, n *core.Node) args {
+		return addNode(append(values, n.Seq, n.Changed.UnixMicro()), n)
+	})
+	importList(i, importVersions, space, part.Versions, addID)
+	importList(i, importBlobs, space, part.Blobs, func(values args, b *core.BlobRecord) args {
+		return append(values, int64(b.Kind), b.ID[:], b.Pack[:], b.Offset, b.Length, b.Size, b.Touched.UnixMicro())
+	})
+	return i.err
+}

@@ -1,0 +1,63 @@
+package core
+
+import (
+	"context"
+	"iter"
+	"time"
+)
+
+// Exports moves all that a [MetaStore] holds, except its counters, to another.
+type Exports interface {
+	// Export yields every record once, from one snapshot. A record comes after the
+	// space and the user that it names, and otherwise in any order. An error ends it.
+	// The loop's body must not call the store.
+	Export(ctx context.Context) iter.Seq2[Records, error]
+	// Import fills an empty store from an export, whole or not at all. It is
+	// ErrExists if the store has any space, and fails with any error that it is yielded.
+	Import(ctx context.Context, export iter.Seq2[Records, error]) error
+}
+
+// MaxRecords is the most records that one [Records] holds.
+const MaxRecords = 1000
+
+// Records is one part of an export. Its lists count as coming in the order below.
+type Records struct {
+	Spaces  []Space
+	Users   []User
+	Devices []DeviceRecord
+	Packs   []PackRecord
+
+	// Space is the one that all the rest belong to.
+	Space    SpaceID
+	Commits  []CommitRecord
+	Nodes    []SlottedNode // the present state of each, deleted or not
+	History  []Node        // every recorded state, the present one too
+	Versions []VersionID   // all that were ever committed
+	Blobs    []BlobRecord
+}
+
+// DeviceRecord is a device, with when it was revoked if it was.
+type DeviceRecord struct {
+	Device
+	Revoked time.Time
+}
+
+// PackRecord is a pack, which is pending until it is indexed.
+type PackRecord struct {
+	Pack
+	Indexed bool
+}
+
+// CommitRecord is what is kept of a commit beside its nodes.
+type CommitRecord struct {
+	ID     CommitID
+	Seq    int64
+	Time   time.Time
+	Device DeviceID
+}
+
+// BlobRecord is a blob's entry, with when it was last touched.
+type BlobRecord struct {
+	BlobEntry
+	Touched time.Time
+}
