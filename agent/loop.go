@@ -69,10 +69,8 @@ func (l *Loop) Run(ctx context.Context) error {
 		if passed(l.due.approval, now) {
 			l.takeApproval(now)
 		}
-		if passed(l.nextRound(), now) {
-			if err := l.round(ctx); err != nil {
-				return err
-			}
+		if err := l.work(ctx, now); err != nil {
+			return err
 		}
 		if passed(l.due.publish, now) {
 			l.publish(now)
@@ -95,17 +93,23 @@ func sooner(due *time.Time, t time.Time) {
 	}
 }
 
-// nextRound lets nothing cut a backoff short.
-func (l *Loop) nextRound() time.Time {
-	if !l.activity.NextTry.IsZero() {
-		return l.activity.NextTry
+// work returns only a failure that ends the loop. Nothing cuts a backoff short,
+// but the disk is followed meanwhile.
+func (l *Loop) work(ctx context.Context, now time.Time) (err error) {
+	switch retry := l.activity.NextTry; {
+	case passed(retry, now), retry.IsZero() && passed(l.due.round, now):
+		return l.round(ctx)
+	case passed(l.due.round, now):
+		if l.due.round, err = l.Engine.Look(ctx); NeedsPerson(err) {
+			return err
+		}
 	}
-	return l.due.round
+	return nil
 }
 
 func (l *Loop) wait(ctx context.Context) {
-	until := l.nextRound()
-	for _, due := range []time.Time{l.due.scan, l.due.publish, l.due.approval, l.due.rest} {
+	until := l.activity.NextTry
+	for _, due := range []time.Time{l.due.round, l.due.scan, l.due.publish, l.due.approval, l.due.rest} {
 		sooner(&until, due)
 	}
 	var hints <-chan core.Hint

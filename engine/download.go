@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -75,41 +74,6 @@ func (t *transfers) discard(id core.NodeID) {
 		t.draftFolders[folder] = true
 		delete(t.ready, id)
 	}
-}
-
-// room is what one job's downloads may still take of each volume, by draft folder.
-// One that cannot fit is not begun, since it would fill the disk for the user too.
-type room struct {
-	e    *Engine
-	left map[core.Path]int64
-}
-
-func (r room) take(id core.NodeID) (fits bool) {
-	e := r.e
-	folder, size := e.draftFolder(e.landingFolder(id)), e.trees.Remote.Get(id).Size
-	if _, measured := r.left[folder]; !measured {
-		var err error
-		if r.left[folder], err = e.Disk.Room(volumeOf(folder)); err != nil {
-			r.left[folder] = math.MaxInt64 // only trying will tell
-		}
-	}
-	if size > r.left[folder] {
-		draft := folder.Join(id.String())
-		begun, _ := e.Disk.Stat(draft)
-		if size -= begun.Size; size > r.left[folder] {
-			_ = e.Disk.Remove(draft) // the room matters more than resuming
-			return false
-		}
-	}
-	r.left[folder] -= size
-	return true
-}
-
-// volumeOf returns the top of the volume that a draft folder serves.
-func volumeOf(drafts core.Path) core.Path {
-	private, _ := drafts.Split()
-	top, _ := private.Split()
-	return top
 }
 
 // download fetches manifests, finds what this disk already has of them, and fetches the rest.

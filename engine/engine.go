@@ -20,6 +20,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/engine/observe"
 	"github.com/craft-cloud/craft-cloud/engine/transfer"
 	"github.com/craft-cloud/craft-cloud/engine/tree"
@@ -66,11 +67,14 @@ type Engine struct {
 	readiness readiness
 	problems  problems
 	guard     guard
+	parked    parked
 	feed      feed
 	jobs      jobs
 	transfers transfers
 	unsaved   unsaved
 	tally     Tally
+	// commitOps is the most operations in a commit. It falls behind a proxy that refuses one.
+	commitOps int
 }
 
 // Open loads the saved state. The first round looks at the whole folder.
@@ -85,10 +89,10 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	if err := e.trees.Check(); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamagedState, err)
 	}
-	e.readiness.lastChange = map[core.NodeID]time.Time{}
+	e.readiness.lastChange, e.readiness.firstChange = map[core.NodeID]time.Time{}, map[core.NodeID]time.Time{}
 	e.problems.byNode = map[core.NodeID]problem{}
 	e.guard = newGuard(e.trees, cmp.Or(config.Guard, DefaultGuardLimits))
-	e.feed.behind = true
+	e.feed.behind, e.parked, e.commitOps = true, parked{}, api.MaxCommitOps
 	e.jobs.start(ctx, config.Schedule)
 	e.transfers = newTransfers(config)
 	e.resumeWaits()
@@ -116,8 +120,7 @@ func (e *Engine) Due() time.Time {
 	if !e.scope.IsEmpty() {
 		return e.Now()
 	}
-	r := &e.readiness
-	return earliest(r.settle.next, r.recheck.next, r.forget.next, e.problems.retry.next, e.pollDue())
+	return earliest(e.readiness.next(), e.problems.retry.next, e.pollDue())
 }
 
 // Busy reports whether there is work that will go on without anything new happening.
@@ -162,6 +165,7 @@ func (e *Engine) round(ctx context.Context) error {
 	e.listen()
 	if !e.Busy() {
 		e.sweepDrafts()
+		e.commitOps = api.MaxCommitOps
 	}
 	// While a file is being written, each round sees it anew. That alone is not worth a flush.
 	if e.Busy() && !e.trees.AgreementUnsaved() && !e.unsaved.journal {

@@ -52,42 +52,51 @@ func (e *Engine) landed(step plan.Step, d download) tree.Local {
 	return e.withContent(step.Node, local, d.content.Manifest, now)
 }
 
-// changeFiles lands and removes files, as far as the guard and their sets allow,
-// and reports whether it did any.
+// changeFiles takes the steps on files that the guard and their sets allow, and
+// reports whether it took any.
 func (e *Engine) changeFiles(ctx context.Context, steps []plan.Step) (progress bool, err error) {
-	if len(steps) == 0 {
-		return false, nil
+	t, inSets := e.trees, false
+	var seen tree.Set
+	steps = slices.DeleteFunc(steps, func(step plan.Step) bool {
+		id := step.Node
+		if !seen.Add(id) || t.Guarded.Has(id) || plan.Next(t, id) != step || step.Op != plan.MoveLocal && e.maybeBackup(id) {
+			return true
+		}
+		// Asking first spares the journal a file that stays open for hours.
+		if t.Local.Has(id) {
+			if err := e.checkUntouched(id); err != nil {
+				e.stumble(id, err, e.pathsOf(step)...)
+				return true
+			}
+		}
+		inSets = inSets || e.setOf(id) != set{}
+		return false
+	})
+	var arriving map[set]bool
+	if inSets {
+		arriving = e.arrivingSets()
 	}
-	arriving := e.arrivingSets()
-	var fresh, destructive []plan.Step
+	var harmless, destructive []plan.Step
 	for _, step := range steps {
-		switch id := step.Node; {
-		case e.trees.Guarded.Has(id), plan.Next(e.trees, id) != step, len(arriving) > 0 && arriving[e.setOf(id)]:
-		case e.trees.Local.Has(id):
+		switch {
+		case len(arriving) > 0 && arriving[e.setOf(step.Node)]:
+		case step.Op != plan.MoveLocal && t.Local.Has(step.Node):
 			destructive = append(destructive, step)
 		default:
-			fresh = append(fresh, step)
+			harmless = append(harmless, step)
 		}
 	}
 	if progress, err = e.destroy(ctx, destructive); err != nil {
 		return progress, err
 	}
-	for _, step := range fresh {
-		progress = e.take(step.Node, step) || progress
+	for _, step := range harmless {
+		progress = plan.Next(t, step.Node) == step && e.take(step.Node, step) || progress
 	}
 	return progress, nil
 }
 
 // destroy replaces and removes files. Each is in the journal before it is touched.
 func (e *Engine) destroy(ctx context.Context, steps []plan.Step) (progress bool, err error) {
-	steps = slices.DeleteFunc(steps, func(step plan.Step) bool {
-		// Asking first spares the journal a file that stays open for hours.
-		if err := e.checkUntouched(step.Node); err != nil {
-			e.stumble(step.Node, err, e.pathsOf(step)...)
-			return true
-		}
-		return false
-	})
 	for part := range slices.Chunk(steps, removalsPerSave) {
 		removals := make([]Removal, len(part))
 		for i, step := range part {

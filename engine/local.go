@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/engine/observe"
@@ -18,8 +19,13 @@ var errNoFreeName = errors.New("every conflict name for this minute is taken")
 func (e *Engine) workLocally(ctx context.Context) error {
 	for progress := true; progress; {
 		progress = false
+		e.unpark()
 		var onFiles []plan.Step
-		for _, id := range e.trees.Agenda.Take() {
+		todo := e.trees.Agenda.Take()
+		slices.Reverse(todo)
+		for queued := map[core.NodeID]bool{}; len(todo) > 0; {
+			id := todo[len(todo)-1]
+			todo = todo[:len(todo)-1]
 			e.guard.note(id)
 			e.guardFailedSave(id)
 			step, advanced, err := e.advance(ctx, id)
@@ -27,8 +33,14 @@ func (e *Engine) workLocally(ctx context.Context) error {
 				e.reconsiderAll()
 				return err
 			}
-			if step.Op != plan.None {
+			switch {
+			case e.dependsOnOthers(step):
 				onFiles = append(onFiles, step)
+			case step.Cause == plan.NameHere && !queued[id]:
+				// In this order a chain of renames takes one pass, and not one for each link.
+				for _, ahead := range plan.Queue(e.trees, step) {
+					todo, queued[ahead] = append(todo, ahead), true
+				}
 			}
 		}
 		e.guard.review(e.Now())
@@ -50,9 +62,8 @@ func (e *Engine) reconsiderAll() {
 	}
 }
 
-// advance takes a node's steps for as long as it can. If the next one lands or
-// removes a file, it returns that step, which depends on what else is due.
-func (e *Engine) advance(ctx context.Context, id core.NodeID) (onFile plan.Step, advanced bool, err error) {
+// advance takes a node's steps for as long as it can, and returns the one that it stopped at.
+func (e *Engine) advance(ctx context.Context, id core.NodeID) (next plan.Step, advanced bool, err error) {
 	for !e.problems.retry.has(id) {
 		step := plan.Next(e.trees, id)
 		if e.needsReading(step) {
@@ -61,15 +72,11 @@ func (e *Engine) advance(ctx context.Context, id core.NodeID) (onFile plan.Step,
 		switch {
 		case step.Op == plan.None:
 			e.finished(id)
-		case step.Op == plan.Wait && step.Cause == plan.Unsure:
-			// Whatever ends this wait puts the node back on the agenda.
-		case step.Op == plan.Wait, step.Op.OnServer():
-			e.trees.Agenda.Add(id)
 		case step.Op == plan.Read, e.arrivesIgnored(step):
 		case step.Op == plan.Land && !e.downloaded(id):
 			e.transfers.queueDown(id, e.trees.Remote.Get(id).Size)
-		case step.Op == plan.Land, step.Op == plan.RemoveLocal && !e.trees.Local.Get(id).Dir():
-			e.trees.Agenda.Add(id)
+		case step.Op == plan.Wait, step.Op.OnServer(), e.dependsOnOthers(step):
+			e.keep(id, step)
 			return step, advanced, nil
 		default:
 			// A conflict name must not be mistaken, after a crash, for a move of the node it was parted from.
@@ -86,6 +93,19 @@ func (e *Engine) advance(ctx context.Context, id core.NodeID) (onFile plan.Step,
 		break
 	}
 	return plan.Step{}, advanced, nil
+}
+
+// dependsOnOthers reports whether the guard or a set has a say in when a step is taken.
+func (e *Engine) dependsOnOthers(step plan.Step) bool {
+	switch step.Op {
+	case plan.Land:
+		return true
+	case plan.RemoveLocal:
+		return !e.trees.Local.Get(step.Node).Dir()
+	case plan.MoveLocal:
+		return !e.trees.Local.Get(step.Node).Dir() && e.setOf(step.Node) != set{}
+	}
+	return false
 }
 
 // needsReading reports whether a file is to be read now. One that has moved is
@@ -123,8 +143,12 @@ func (e *Engine) take(id core.NodeID, step plan.Step) bool {
 	case plan.AsideLocal:
 		return e.setAside(id, step)
 	case plan.MoveLocal:
+		from := e.trees.Local.Get(step.Node)
 		if out.Local, err = e.move(step); errors.Is(err, core.ErrOtherVolume) {
 			return e.take(id, plan.Step{Op: plan.Split, Node: step.Node})
+		}
+		if err == nil {
+			defer e.takeJournalsAlong(from, step)
 		}
 	case plan.RemoveLocal:
 		err = e.removeFolder(step.Node)
@@ -196,10 +220,8 @@ func (e *Engine) setAside(id core.NodeID, step plan.Step) bool {
 	e.record(step, plan.Outcome{Local: moved})
 	if step.Cause == plan.Collision {
 		e.Log.Warn("conflict: both copies are kept", "path", e.trees.PathOf(local.Place), "yours", step.To.Name)
-		if !local.Dir() {
-			e.takeJournalsAlong(local.Place, step.To)
-		}
 	}
+	e.takeJournalsAlong(local, step)
 	return true
 }
 
@@ -237,7 +259,7 @@ func (e *Engine) checkUntouched(id core.NodeID) error {
 	switch {
 	case err != nil:
 		return err
-	case stat.ID != local.Stat.ID, !local.Dir() && stat != local.Stat:
+	case stat.ID != local.Stat.ID && !local.Stat.Mount, !local.Dir() && stat != local.Stat:
 		return transfer.ErrChanged
 	case local.Dir():
 		return nil

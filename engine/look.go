@@ -2,12 +2,28 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/names"
 	"github.com/craft-cloud/craft-cloud/engine/match"
 	"github.com/craft-cloud/craft-cloud/engine/observe"
+	"github.com/craft-cloud/craft-cloud/engine/tree"
 )
+
+// Look does the part of a round that needs no server, and returns when it next has
+// something to do. Following the disk while offline keeps a move apart from a later save.
+func (e *Engine) Look(ctx context.Context) (next time.Time, err error) {
+	if err = e.look(ctx); err == nil && len(e.trees.Settling) == 0 {
+		err = e.saveIfChanged(ctx)
+	}
+	if err != nil {
+		return time.Time{}, err
+	}
+	return e.readiness.next(), nil
+}
 
 // look brings the local tree up to date with the disk, as far as there is reason to look.
 func (e *Engine) look(ctx context.Context) error {
@@ -40,7 +56,7 @@ func (e *Engine) look(ctx context.Context) error {
 }
 
 func (e *Engine) scan() error {
-	found, err := observe.Scan(e.Disk, e.trees, e.scope)
+	found, err := observe.Scan(e.Disk, e.trees, e.scope, e.identifyVolume)
 	// A folder that was emptied or swapped during the scan must not look like deletes.
 	if err := e.vouchForFolder(); err != nil {
 		return err
@@ -51,9 +67,7 @@ func (e *Engine) scan() error {
 	now := e.Now()
 	changes := match.Match(e.trees, &found, match.Options{
 		Now: now, NewID: e.newNodeID, UniqueIDs: e.traits.UniqueIDs,
-		Recent: func(stat core.Stat) bool {
-			return e.Continuous && now.Sub(time.Unix(0, stat.ChangeTime)) < settleWindow+timeStep(stat)
-		},
+		Suspect: e.suspect,
 	})
 	for _, change := range changes {
 		e.problems.clear(change.Node)
@@ -61,6 +75,20 @@ func (e *Engine) scan() error {
 	}
 	e.scope = &observe.Scope{}
 	return nil
+}
+
+// suspect reports whether an entry changed a moment ago, or is a folder that can
+// be entered though not listed, so that things can go deep into it unseen.
+func (e *Engine) suspect(id core.NodeID) bool {
+	local := e.trees.Local.Get(id)
+	if e.Continuous && e.Now().Sub(time.Unix(0, local.Stat.ChangeTime)) < settleWindow+timeStep(local.Stat) {
+		return true
+	}
+	if local.Unknown != tree.Unlistable {
+		return false
+	}
+	_, err := e.Disk.Stat(e.trees.LocalPath(id).Join(names.Private))
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 func (e *Engine) vouchForFolder() error {

@@ -18,7 +18,7 @@ func (e *Engine) push(ctx context.Context) (bool, error) {
 	if e.transfers.queues[up][0].running > 0 && !slices.ContainsFunc(ops, func(op drafted) bool { return op.Kind != api.OpMkdir }) {
 		return false, nil
 	}
-	batches := splitCommits(ops)
+	batches := splitCommits(ops, e.commitOps)
 	for _, ops := range batches {
 		for _, op := range ops {
 			e.needsNameFlush(op.Node)
@@ -60,9 +60,21 @@ func (e *Engine) draftCommit() []drafted {
 		ops = append(ops, drafted{op, in})
 	}
 	// try drafts a node's steps, and reports whether there may be more later.
-	try := func(id core.NodeID, in set) (waits bool) {
+	var try func(id core.NodeID, in set) (waits bool)
+	queued := map[core.NodeID]bool{}
+	try = func(id core.NodeID, in set) bool {
 		for {
 			step := plan.Next(t, id)
+			if step.Cause == plan.NameThere && !queued[id] {
+				queue := plan.Queue(t, step)
+				for _, ahead := range queue {
+					queued[ahead] = true
+				}
+				for _, ahead := range slices.Backward(queue[1:]) {
+					try(ahead, e.setOf(ahead))
+				}
+				continue
+			}
 			if !step.Op.OnServer() || e.problems.retry.has(step.Node) || t.Guarded.Has(step.Node) {
 				return step.Op == plan.Wait
 			}
@@ -126,14 +138,14 @@ func (e *Engine) bySet(ids []core.NodeID) []group {
 func opBytes(op api.Op) int { return 400 + 6*(len(op.From.Name)+len(op.To.Name)) }
 
 // splitCommits cuts operations into commits that fit the limits, outside any set if it can.
-func splitCommits(ops []drafted) (commits [][]plan.Submission) {
+func splitCommits(ops []drafted, maxOps int) (commits [][]plan.Submission) {
 	last := map[set]int{}
 	for i, op := range ops {
 		last[op.set] = i
 	}
 	for start := 0; start < len(ops); {
 		end, clean, open, size := start, start, 0, opBytes(api.Op{})
-		for ; end < len(ops) && end-start < api.MaxCommitOps; end++ {
+		for ; end < len(ops) && end-start < maxOps; end++ {
 			if size += opBytes(ops[end].Op); size > api.MaxJSONBytes {
 				break
 			}
@@ -192,6 +204,10 @@ func (e *Engine) sendCommit(ctx context.Context) error {
 // refused learns what it can from a refusal. Nearly always, the remote tree was out of date.
 func (e *Engine) refused(ctx context.Context, ops []plan.Submission, refusal *api.Error) error {
 	if refusal.Code == api.CodeResyncRequired {
+		return nil
+	}
+	if refusal.Code == api.CodeTooLarge && len(ops) > 1 {
+		e.commitOps = len(ops) / 2
 		return nil
 	}
 	if len(refusal.Conflicts) == 0 {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/names"
 	"github.com/craft-cloud/craft-cloud/engine/match"
 	"github.com/craft-cloud/craft-cloud/engine/tree"
 )
@@ -22,7 +23,11 @@ type readiness struct {
 	forget  alarms // the node's trace is too old to matter
 	// lastChange is when each file that has not been read yet was seen to change.
 	lastChange map[core.NodeID]time.Time
+	// firstChange is when each node that is settling began to.
+	firstChange map[core.NodeID]time.Time
 }
+
+func (r *readiness) next() time.Time { return earliest(r.settle.next, r.recheck.next, r.forget.next) }
 
 // startWait sets when a change that was just seen will be ready.
 func (e *Engine) startWait(change match.Change, now time.Time) {
@@ -40,10 +45,13 @@ func (e *Engine) startWait(change match.Change, now time.Time) {
 		r.forget.set(id, trace.At.Add(match.Memory))
 	}
 	if wait := e.waitFor(change, now); wait > 0 {
-		e.trees.Settling[id] = true
+		if !e.trees.Settling[id] {
+			e.trees.Settling[id], r.firstChange[id] = true, now
+		}
 		r.settle.set(id, now.Add(wait))
 	} else {
 		delete(e.trees.Settling, id)
+		delete(r.firstChange, id)
 		r.settle.cancel(id)
 	}
 }
@@ -86,21 +94,32 @@ func (e *Engine) despiteWriter(id core.NodeID, now time.Time) bool {
 
 // resumeWaits treats what was unfinished at the last stop as just seen.
 func (e *Engine) resumeWaits() {
-	now := e.Now()
 	for _, id := range e.trees.Agenda.All() {
-		if e.trees.Traces.Has(id) {
-			e.startWait(match.Change{Node: id, Kind: match.Moved}, now)
-		} else if local := e.trees.Local.Get(id); local != nil && (local.Unread() || local.Racy) {
-			e.startWait(match.Change{Node: id, Kind: match.Written}, now)
-		}
+		e.resumeWait(id)
 	}
-	e.forgetTraces(now)
+	e.forgetTraces(e.Now())
+}
+
+func (e *Engine) resumeWait(id core.NodeID) {
+	if e.trees.Traces.Has(id) {
+		e.startWait(match.Change{Node: id, Kind: match.Moved}, e.Now())
+	} else if local := e.trees.Local.Get(id); local != nil && (local.Unread() || local.Racy) {
+		e.startWait(match.Change{Node: id, Kind: match.Written}, e.Now())
+	}
+}
+
+// maybeBackup reports whether a file has just been renamed as a program's backup
+// is. What landed in it would be thrown away with it when the save ends.
+func (e *Engine) maybeBackup(id core.NodeID) bool {
+	local, trace := e.trees.Local.Get(id), e.trees.Traces.Get(id)
+	return e.Continuous && local != nil && trace != nil && local.Parent == trace.Last.Parent && names.IsBackup(local.Name, trace.Last.Name)
 }
 
 func (e *Engine) endWaits(now time.Time) {
 	t, r := e.trees, &e.readiness
 	for _, id := range r.settle.ring(now) {
 		delete(t.Settling, id)
+		delete(r.firstChange, id)
 		t.Agenda.Add(id)
 	}
 	for _, id := range r.recheck.ring(now) {

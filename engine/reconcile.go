@@ -2,14 +2,11 @@ package engine
 
 import (
 	"context"
-	"encoding/binary"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/names"
+	"github.com/craft-cloud/craft-cloud/engine/plan"
+	"github.com/craft-cloud/craft-cloud/engine/tree"
 )
 
 // relist replaces the remote tree with a full listing. If the server may have
@@ -21,22 +18,21 @@ func (e *Engine) relist(ctx context.Context, wentBack bool) error {
 	}
 	t, seen := e.trees, e.journal.Seen
 	newEpoch := !seen.Epoch.IsZero() && listing.Head.Epoch != seen.Epoch
-	listed := make(map[core.NodeID]core.Node, len(listing.Nodes))
+	listed := make(map[core.NodeID]bool, len(listing.Nodes))
+	var past []core.NodeID // in a state that this machine has seen, and may have seen replaced
 	for _, node := range listing.Nodes {
-		listed[node.ID] = node
-	}
-	var ahead []core.NodeID
-	for _, id := range t.Remote.IDs() {
-		node, found := listed[id]
-		if !found {
-			listing.Nodes = append(listing.Nodes, core.Node{ID: id, Deleted: true})
-			continue
-		}
-		// This disk had caught up with a later state than the server now has.
-		synced := t.Synced.Get(id)
 		changedSince := node.Changed.After(seen.Time) || newEpoch && node.Version.Epoch == listing.Head.Epoch
-		if !node.Deleted && t.Local.Has(id) && synced != nil && *synced == *t.Remote.Get(id) && !changedSince {
-			ahead = append(ahead, id)
+		if listed[node.ID] = true; !changedSince {
+			past = append(past, node.ID)
+		}
+	}
+	caughtUp := map[core.NodeID]bool{}
+	for _, id := range t.Remote.IDs() {
+		if !listed[id] {
+			listing.Nodes = append(listing.Nodes, core.Node{ID: id, Deleted: true})
+		}
+		if synced := t.Synced.Get(id); synced != nil && *synced == *t.Remote.Get(id) && t.Local.Has(id) {
+			caughtUp[id] = true
 		}
 	}
 	if err := e.updateRemote(listing); err != nil {
@@ -45,11 +41,32 @@ func (e *Engine) relist(ctx context.Context, wentBack bool) error {
 	if wentBack || newEpoch {
 		e.Log.Warn("the server's history has changed, as after a restore; comparing every file, and deleting none")
 		e.forgetAgreement()
-		for _, id := range ahead {
-			t.Synced.Set(id, t.Remote.Get(id)) // so what differs here goes up as the next version
-		}
+		e.succeed(past, caughtUp)
 	}
 	return nil
+}
+
+// succeed makes the server's past states the base of the entries here that had
+// caught up with later ones, so that what differs goes up as the next version.
+func (e *Engine) succeed(past []core.NodeID, caughtUp map[core.NodeID]bool) {
+	t := e.trees
+	for _, id := range past {
+		remote := t.Remote.Get(id)
+		if remote == nil || remote.Dir || t.Local.Has(id) {
+			continue
+		}
+		// Another file has since taken its path.
+		if heir, local := t.LocalAtPath(t.RemotePath(id)); caughtUp[heir] && !local.Dir() && local.Unknown == tree.Known {
+			plan.Record(t, plan.Step{Op: plan.Adopt, Node: id, Other: heir}, plan.Outcome{})
+			caughtUp[id], caughtUp[heir] = true, false
+			e.resumeWait(id)
+		}
+	}
+	for _, id := range past {
+		if caughtUp[id] {
+			t.Synced.Set(id, t.Remote.Get(id))
+		}
+	}
 }
 
 // forgetAgreement empties the synced tree. With nothing agreed, nothing looks
@@ -62,17 +79,15 @@ func (e *Engine) forgetAgreement() {
 	e.journal.Commit, e.unsaved.journal = nil, true
 }
 
-// stampPath holds a number that rises each time the synced tree is saved. A folder
+// stampPath holds a number that rises with each save of the synced tree or of an
+// intent to change it. A folder
 // or a state that was put back from a copy no longer matches the other.
 const stampPath core.Path = names.Private + "/stamp"
 
-// stampFormat starts the file, before the number.
-const stampFormat = "CCS1"
-
 func (e *Engine) checkStamp() error {
-	stamp, err := e.readStamp()
+	stamp, err := e.readNumber(stampPath)
 	if err != nil {
-		return fmt.Errorf("read %s: %w", stampPath, err)
+		return err
 	}
 	// The folder is stamped first, so a crash can leave it one ahead.
 	if saved := e.journal.Stamp; saved == 0 || stamp == saved || stamp == saved+1 {
@@ -83,33 +98,4 @@ func (e *Engine) checkStamp() error {
 	e.journal.Stamp, e.feed.behind = 0, true
 	e.Notice(core.Hint{Kind: core.HintLost})
 	return nil
-}
-
-// readStamp returns zero if the folder has no stamp that can be read as one.
-func (e *Engine) readStamp() (uint64, error) {
-	file, err := e.Disk.Open(stampPath)
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, nil
-	}
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close()
-	var data [len(stampFormat) + 8]byte
-	if _, err := file.ReadAt(data[:], 0); err != nil && !errors.Is(err, io.EOF) {
-		return 0, err
-	}
-	if string(data[:len(stampFormat)]) != stampFormat {
-		return 0, nil
-	}
-	return binary.BigEndian.Uint64(data[len(stampFormat):]), nil
-}
-
-func (e *Engine) writeStamp(stamp uint64) error {
-	file, err := e.Disk.OpenDraft(stampPath)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteAt(binary.BigEndian.AppendUint64([]byte(stampFormat), stamp), 0)
-	return errors.Join(err, file.Close())
 }

@@ -101,15 +101,24 @@ var unknownReasons = []struct {
 	{tree.Link, "is a link, and links are never followed; put the real file or folder here to sync it"},
 	{tree.Special, "is a pipe, socket or device, which cannot be synced"},
 	{tree.Unlistable, "is a folder that cannot be read, so nothing in it is changed or deleted; check its permissions"},
-	{tree.Unmounted, "had a drive mounted on it; mount it again, or rename this folder if the drive is gone for good"},
+	{tree.Unmounted, "had a drive mounted on it that is not there now; mount that drive again, or rename this folder if it is gone for good"},
 }
 
 func (e *Engine) skipped() []Skip {
 	t := e.trees
 	reasons := map[core.NodeID]string{}
 	for _, id := range t.Agenda.All() {
-		if step := plan.Next(t, id); step.Op == plan.Wait && step.Cause == plan.CaseTwin {
+		switch step := plan.Next(t, id); {
+		case step.Op != plan.Wait:
+		case step.Cause == plan.CaseTwin:
 			reasons[id] = "differs only by case from a name beside it, which Windows and macOS cannot tell apart; rename it"
+		case t.Guarded.Len()+len(e.parked) > 0 && t.Local.Has(id) && t.Synced.Has(step.Other) && !t.Local.Has(step.Other) && !t.Settling[step.Other]:
+			reasons[id] = "has the name of something whose deletion waits; approve that, or rename this"
+		}
+	}
+	for id, since := range e.readiness.firstChange {
+		if t.Local.Has(id) && e.Now().Sub(since) > 2*settleWindow {
+			reasons[id] = explain(transfer.ErrChanged)
 		}
 	}
 	for id, p := range e.problems.byNode {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
@@ -54,15 +53,14 @@ func (e *Engine) save(ctx context.Context) error {
 	for _, file := range lostFiles {
 		update.Files = append(update.Files, FileChunks{File: file})
 	}
-	if len(rows.Synced) > 0 {
+	if len(rows.Synced) > 0 || e.journal.Commit != nil || len(e.journal.Removals) > 0 {
 		if update.Journal.Stamp++; e.journal.Stamp == 0 {
 			// No two folders count through the same numbers.
-			random := e.NewID()
-			update.Journal.Stamp = binary.BigEndian.Uint64(random[8:]) >> 1
+			update.Journal.Stamp = e.randomNumber()
 			e.needsFlush(names.Private)
 		}
-		if err := e.writeStamp(update.Journal.Stamp); err != nil {
-			return fmt.Errorf("write %s: %w", stampPath, err)
+		if err := e.writeNumber(stampPath, update.Journal.Stamp); err != nil {
+			return err
 		}
 		e.needsFlush(stampPath)
 	}

@@ -1,12 +1,13 @@
 package engine
 
 import (
-	"errors"
+	"maps"
+	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/names"
 	"github.com/craft-cloud/craft-cloud/engine/plan"
-	"github.com/craft-cloud/craft-cloud/engine/transfer"
+	"github.com/craft-cloud/craft-cloud/engine/tree"
 )
 
 // set names files that only make sense together, by the place of the bundle or
@@ -69,50 +70,64 @@ func (e *Engine) otherParts(place core.Place) (parts []core.NodeID) {
 	return parts
 }
 
-// unreadySets returns the sets of which some part is still changing or being read.
+// unreadySets returns the sets of which some part cannot go up yet.
 func (e *Engine) unreadySets() map[set]bool {
-	unready := map[set]bool{}
-	for id := range e.trees.Settling {
-		unready[e.setOf(id)] = true
-	}
+	t := e.trees
+	ids := slices.Concat(slices.Collect(maps.Keys(t.Settling)), t.Guarded.IDs(), e.heldDeletes())
 	for id, way := range e.transfers.nodes {
 		if way == up {
-			unready[e.setOf(id)] = true
-		}
-	}
-	for id, p := range e.problems.byNode {
-		if local := e.trees.Local.Get(id); local != nil && local.Unread() && (errors.Is(p.err, transfer.ErrWriter) || surprising(p.err)) {
-			unready[e.setOf(id)] = true
-		}
-	}
-	delete(unready, set{})
-	return unready
-}
-
-// arrivingSets returns the sets of which some part has yet to be downloaded.
-func (e *Engine) arrivingSets() map[set]bool {
-	arriving := map[set]bool{}
-	for id, way := range e.transfers.nodes {
-		if way == down {
-			arriving[e.setOf(id)] = true
+			ids = append(ids, id)
 		}
 	}
 	for id := range e.problems.byNode {
-		if plan.Next(e.trees, id).Op == plan.Land && !e.downloaded(id) {
-			arriving[e.setOf(id)] = true
+		if local := t.Local.Get(id); local != nil && local.Unread() {
+			ids = append(ids, id)
 		}
 	}
-	delete(arriving, set{})
-	return arriving
+	return e.setsOf(ids)
 }
 
-// takeJournalsAlong gives the journals of a database that was set aside its new name.
-func (e *Engine) takeJournalsAlong(from, to core.Place) {
+// arrivingSets returns the sets of which some part cannot land yet.
+func (e *Engine) arrivingSets() map[set]bool {
+	var ids []core.NodeID
+	for id, way := range e.guard.doomed {
+		if way == down && e.trees.Guarded.Has(id) {
+			ids = append(ids, id)
+		}
+	}
+	for id, way := range e.transfers.nodes {
+		if way == down {
+			ids = append(ids, id)
+		}
+	}
+	for id := range e.problems.byNode {
+		if e.problems.retry.has(id) && e.dependsOnOthers(plan.Next(e.trees, id)) {
+			ids = append(ids, id)
+		}
+	}
+	return e.setsOf(ids)
+}
+
+func (e *Engine) setsOf(ids []core.NodeID) map[set]bool {
+	sets := map[set]bool{}
+	for _, id := range ids {
+		sets[e.setOf(id)] = true
+	}
+	delete(sets, set{})
+	return sets
+}
+
+// takeJournalsAlong renames the journals that only this disk has, after their database.
+func (e *Engine) takeJournalsAlong(database *tree.Local, moved plan.Step) {
+	if database.Dir() || !e.trees.HasJournals() {
+		return
+	}
 	for _, suffix := range names.DatabaseSuffixes[1:] {
-		id, local := e.trees.LocalNamed(core.Place{Parent: from.Parent, Name: from.Name + suffix})
-		place := core.Place{Parent: to.Parent, Name: to.Name + suffix}
-		if local != nil && !local.Dir() && names.Check(place.Name) == nil {
-			e.take(id, plan.Step{Op: plan.AsideLocal, Node: id, To: place, Cause: plan.Collision})
+		id, local := e.trees.LocalNamed(core.Place{Parent: database.Parent, Name: database.Name + suffix})
+		to := core.Place{Parent: moved.To.Parent, Name: moved.To.Name + suffix}
+		follows := moved.Cause == plan.Collision || !e.trees.Remote.Has(id)
+		if local != nil && !local.Dir() && local.Unknown == tree.Known && follows && id != moved.Node && names.Check(to.Name) == nil && len(e.trees.LocalAt(to)) == 0 {
+			e.take(id, plan.Step{Op: plan.AsideLocal, Node: id, To: to, Cause: moved.Cause})
 		}
 	}
 }

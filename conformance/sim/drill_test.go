@@ -21,11 +21,7 @@ func (s *storm) runDrill() {
 	d.acting(func() { d.write(d.file, first) })
 	s.converge()
 	s.faultRate, s.handsOff = pick(s.scheduler, 0, 0.05), true
-	if s.chance(0.5) {
-		d.save(first)
-	} else {
-		d.mislay()
-	}
+	pick(s.scheduler, func() { d.save(first) }, func() { d.save(first) }, d.mislay, d.mislay, d.putBack)()
 	s.heal()
 	s.converge()
 }
@@ -90,4 +86,15 @@ func (d drill) mislay() {
 	if d.ledger.deletes != before {
 		fail("a doubtful delete did not wait")
 	}
+}
+
+// putBack puts the folder back from an earlier copy. The ledger demands all that the server had by then.
+func (d drill) putBack() {
+	earlier, later := d.disk.Snapshot(), d.fresh()
+	d.acting(func() { d.write(d.dir.Join("later"), later) })
+	d.w.runUntil(time.Minute, func() bool { return !d.ledger.entries[later].node.IsZero() })
+	d.stop()
+	d.ledger.entries[later].destroyed = d.ledger.entries[later].node.IsZero()
+	d.restore(earlier)
+	d.storm.solo = false // the agent has to bring files back
 }

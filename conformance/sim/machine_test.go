@@ -197,6 +197,29 @@ func (m *machine) itemAt(path core.Path) memfs.Item {
 	return memfs.Item{}
 }
 
+// copyItems copies the items at and below from, with their times.
+func (m *machine) copyItems(items []memfs.Item, from, to core.Path) {
+	for _, item := range items {
+		rest, below := strings.CutPrefix(string(item.Path), string(from))
+		switch path := to + core.Path(rest); {
+		case !below, from != "" && rest != "" && rest[0] != '/':
+		case item.Type == core.TypeDir:
+			must(m.user.MkdirAll(path))
+		default:
+			must(m.user.WriteFile(path, []byte(item.Content)))
+			must(m.user.Chtimes(path, item.ModTime))
+		}
+	}
+}
+
+// restore puts the whole folder back as a snapshot has it.
+func (m *machine) restore(snapshot []memfs.Item) {
+	for _, item := range m.items() {
+		must(m.user.RemoveAll(item.Path))
+	}
+	m.copyItems(snapshot, "", "")
+}
+
 func isPrivate(path core.Path) bool { return strings.Contains(string(path), names.Private) }
 
 type watcher chan core.Hint

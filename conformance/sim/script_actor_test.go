@@ -93,17 +93,17 @@ func (a *actor) onDisk(verb string, args []string) (known bool) {
 	case "move":
 		must(a.user.Rename(a.path(args[0]), a.path(args[1])))
 	case "copy":
-		a.write(a.disk.Snapshot(), a.path(args[0]), a.path(args[1]))
+		a.copyItems(a.disk.Snapshot(), a.path(args[0]), a.path(args[1]))
 	case "backup":
 		a.copy = a.disk.Snapshot()
 	case "restore":
-		for _, item := range a.items() {
-			must(a.user.RemoveAll(item.Path))
-		}
-		a.write(a.copy, "", "")
+		a.restore(a.copy)
 	case "mount":
 		must(a.user.MkdirAll(a.path(args[0])))
 		must(a.user.Mount(a.path(args[0]), a.drive))
+	case "mount-other":
+		must(a.user.MkdirAll(a.path(args[0])))
+		must(a.user.Mount(a.path(args[0]), a.disk.NewVolume()))
 	case "unmount":
 		must(a.user.Unmount(a.path(args[0])))
 	case "capacity":
@@ -112,21 +112,6 @@ func (a *actor) onDisk(verb string, args []string) (known bool) {
 		return false
 	}
 	return true
-}
-
-// write copies the items at and below from, with their times.
-func (a *actor) write(items []memfs.Item, from, to core.Path) {
-	for _, item := range items {
-		rest, below := strings.CutPrefix(string(item.Path), string(from))
-		switch path := to + core.Path(rest); {
-		case !below, from != "" && rest != "" && rest[0] != '/':
-		case item.Type == core.TypeDir:
-			must(a.user.MkdirAll(path))
-		default:
-			must(a.user.WriteFile(path, []byte(item.Content)))
-			must(a.user.Chtimes(path, item.ModTime))
-		}
-	}
 }
 
 func (a *actor) onAgent(verb string, args []string) (known bool) {

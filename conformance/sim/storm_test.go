@@ -10,6 +10,8 @@ import (
 	"github.com/craft-cloud/craft-cloud/platform/memfs"
 )
 
+const roomy = 1 << 30
+
 // storm is one random run.
 type storm struct {
 	*world
@@ -154,7 +156,7 @@ func (s *storm) crash(p *person) {
 
 func (s *storm) fault() {
 	p := pick(s.scheduler, s.people...)
-	switch s.dice.IntN(10) {
+	switch s.dice.IntN(11) {
 	case 0, 1:
 		if !s.solo || p == s.people[0] {
 			s.crash(p)
@@ -176,8 +178,12 @@ func (s *storm) fault() {
 				s.host.resetEpoch()
 			}
 		}
+	case 6:
+		s.note(p.name, "DISK FULL")
+		p.disk.SetCapacity(int64(s.dice.IntN(80)))
 	default:
 		s.note(p.name, "MEND")
+		p.disk.SetCapacity(roomy)
 		p.link = link{}
 		p.start(true)
 		s.host.start()
@@ -190,6 +196,7 @@ func (s *storm) heal() {
 	s.host.start()
 	for _, p := range s.people {
 		p.link = link{}
+		p.disk.SetCapacity(roomy)
 		p.tidy()
 		p.start(true)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/names"
 	"github.com/craft-cloud/craft-cloud/engine/observe"
 	"github.com/craft-cloud/craft-cloud/engine/tree"
 )
@@ -42,9 +43,9 @@ type Options struct {
 	NewID func() core.NodeID
 	// UniqueIDs means that no file gets the ID of a deleted one.
 	UniqueIDs bool
-	// Recent reports whether an entry changed so lately that a node which is found
-	// missing now may have gone as part of the same act.
-	Recent func(core.Stat) bool
+	// Suspect reports whether a link or an unlistable folder that has not changed
+	// since the last scan may yet be where a node has just gone.
+	Suspect func(core.NodeID) bool
 }
 
 // Match updates the local tree from a scan, and returns what changed.
@@ -54,7 +55,10 @@ func Match(t *tree.Trees, root *observe.Entry, opts Options) []Change {
 
 	// Folders come first, since a folder that is found brings its paths with it.
 	for i := 0; i < len(m.newDirs); i++ {
-		if n := m.newDirs[i]; !m.byVacatedPath(n) && !m.byFileID(n) {
+		if n := m.newDirs[i]; m.replacesDrive(n) {
+			n.Unknown = tree.Unmounted
+			m.standIns = append(m.standIns, n)
+		} else if !m.byVacatedPath(n) && !m.byFileID(n) {
 			m.place(m.NewID(), n)
 		}
 	}
@@ -134,18 +138,47 @@ func (m *matcher) byVacatedPath(n newcomer) bool {
 	if !vacated || m.t.Traces.Get(id).Last.Stat.Type != n.Stat.Type {
 		return false
 	}
+	// A held delete keeps its trace for longer than the path stays the node's.
+	if trace := m.t.Traces.Get(id); m.Now.Sub(trace.At) > Memory && trace.Last.Stat.Size != n.Stat.Size && len(m.t.Holders(id)) > 0 {
+		return false
+	}
 	if backup := m.t.Local.Get(id); backup != nil && !m.lost(id) {
-		if backup.Dir() || backup.Parent != n.at.Parent {
+		if backup.Parent != n.at.Parent {
 			return false
 		}
-		copyID := m.NewID()
+		m.keepAsCopy(id, *backup)
 		m.t.Local.Delete(id)
-		m.t.Local.Put(copyID, *backup)
-		m.changes = append(m.changes, Change{copyID, Written})
 	}
 	m.place(id, n)
 	m.t.Traces.Delete(id)
 	return true
+}
+
+// keepAsCopy gives an entry, and all below it, to new nodes.
+func (m *matcher) keepAsCopy(id core.NodeID, entry tree.Local) {
+	copyID := m.NewID()
+	m.t.Local.Put(copyID, entry)
+	m.changes = append(m.changes, Change{copyID, Written})
+	for _, child := range m.t.LocalChildren(id) {
+		if below := *m.t.Local.Get(child); !m.missing[child] {
+			below.Parent = copyID
+			m.keepAsCopy(child, below)
+		}
+	}
+}
+
+// replacesDrive reports whether the newcomer stands where another volume was mounted.
+func (m *matcher) replacesDrive(n newcomer) bool {
+	id, vacated := m.t.Vacated(n.at)
+	return vacated && m.t.Last(id).Stat.Mount && m.t.Last(id).Stat.ID != n.Stat.ID
+}
+
+// forgetBelow ends what was agreed about a folder's contents, so that none counts as deleted or edited.
+func (m *matcher) forgetBelow(dir core.NodeID) {
+	for _, id := range m.t.LocalChildren(dir) {
+		m.t.Synced.Delete(id)
+		m.forgetBelow(id)
+	}
 }
 
 // byFileID finds the node that was moved to the newcomer's path.
@@ -203,8 +236,8 @@ func (m *matcher) place(id core.NodeID, n newcomer) {
 		m.t.Local.Put(id, after)
 		m.noteChange(id, before, &after)
 		m.noteDoubts(id, before, &after)
-		if !present && before != nil && before.Stat.Mount && after.Stat.Mount {
-			m.returned = append(m.returned, id)
+		if before != nil && after.Stat.Mount && !before.Stat.Mount {
+			m.forgetBelow(id)
 		}
 	}
 	if after.Dir() {
@@ -221,9 +254,10 @@ func (m *matcher) noteChange(id core.NodeID, before, after *tree.Local) {
 	case before.Place != after.Place:
 		kind = Moved
 	}
-	if kind == Moved && !after.Dir() {
+	// A bundle is saved as a file is.
+	if kind == Moved && (!after.Dir() || names.IsBundle(before.Name)) {
 		m.leave(id, before, nil)
-	} else if trace := m.t.Traces.Get(id); trace != nil && (after.Dir() || trace.Last.Place == after.Place) {
+	} else if trace := m.t.Traces.Get(id); trace != nil && (after.Dir() && !names.IsBundle(trace.Last.Name) || trace.Last.Place == after.Place) {
 		m.t.Traces.Delete(id) // it is back
 	}
 	m.changes = append(m.changes, Change{id, kind})
@@ -238,7 +272,7 @@ func (m *matcher) bury(id core.NodeID, heldBy []core.NodeID) {
 	if last.Stat.Mount {
 		heldBy = []core.NodeID{id} // a drive that was unplugged takes its mount point with it
 	}
-	m.buried = true
+	m.buried = append(m.buried, id)
 	for _, child := range m.t.LocalChildren(id) {
 		m.bury(child, heldBy)
 	}

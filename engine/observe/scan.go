@@ -29,14 +29,17 @@ type Entry struct {
 	Children []Entry // by name
 }
 
+// Identify returns a lasting ID for the volume mounted at a path. It may mark one that is new.
+type Identify func(path core.Path, stat core.Stat, isNew bool) core.FileID
+
 // Scan looks at the scope, and at all that is below any folder in it that the
 // trees do not know. Only a root that cannot be read is an error.
-func Scan(disk core.Fs, t *tree.Trees, scope *Scope) (Entry, error) {
+func Scan(disk core.Fs, t *tree.Trees, scope *Scope, identify Identify) (Entry, error) {
 	// No events come from these, and whatever vanishes may have gone into one.
 	for _, id := range t.UnknownFor(tree.Unlistable) {
 		scope.Add(core.Hint{Path: t.LocalPath(id)})
 	}
-	s := scanner{disk: disk, trees: t, top: scope, foldsCase: disk.Traits().FoldsCase}
+	s := scanner{disk: disk, trees: t, top: scope, identify: identify, foldsCase: disk.Traits().FoldsCase}
 	root, err := s.root()
 	if err != nil || len(s.origins) == 0 {
 		return root, err
@@ -52,6 +55,7 @@ type scanner struct {
 	disk      core.Fs
 	trees     *tree.Trees
 	top       *Scope
+	identify  Identify
 	foldsCase bool
 	origins   []core.Path // out of scope, but last known place of something seen
 }
@@ -118,6 +122,9 @@ func (s *scanner) stat(dir core.Path, wanted []string) ([]Entry, error) {
 
 func (s *scanner) examine(e *Entry, parent spot) {
 	id, known := s.trees.LocalNamed(core.Place{Parent: parent.node, Name: e.Name})
+	if e.Stat.Mount {
+		e.Stat.ID = s.identify(parent.path.Join(e.Name), e.Stat, known == nil || !known.Stat.Mount)
+	}
 	same := known != nil && known.Stat.ID == e.Stat.ID && known.Stat.Type == e.Stat.Type
 	if origin, moved := s.trees.LocalFile(e.Stat.ID); moved && !same && !s.top.deep {
 		if path := s.trees.LocalPath(origin); !s.top.covers(path) {
@@ -152,7 +159,7 @@ func judge(e *Entry, known *tree.Local, depth int) tree.Reason {
 		return tree.Link
 	case e.Stat.Type == core.TypeSpecial:
 		return tree.Special
-	case dir && known != nil && known.Stat.Mount && !e.Stat.Mount:
+	case dir && known != nil && known.Stat.Mount && known.Stat.ID != e.Stat.ID:
 		return tree.Unmounted
 	case dir && depth > core.MaxDepth:
 		return tree.TooDeep

@@ -167,15 +167,20 @@ func (p planner) moveThatClosesRing(id core.NodeID) (loser sides, found bool) {
 	return loser, found && at == id
 }
 
-// waitsInRing reports whether following what each node waits for leads back to the first.
-func (p planner) waitsInRing(first Step) bool {
-	seen := map[core.NodeID]bool{first.Node: true}
-	step := first
-	for step.Op == Wait && step.Other != nobody && !seen[step.Other] {
-		seen[step.Other] = true
+// Queue returns a node that waits, then the one that it waits for, and so on.
+func Queue(t *tree.Trees, waiting Step) []core.NodeID {
+	queue, _ := planner{t}.queue(waiting)
+	return queue
+}
+
+// queue also reports whether the last waits for the first.
+func (p planner) queue(step Step) (ids []core.NodeID, ring bool) {
+	var queue tree.Set
+	queue.Add(step.Node)
+	for step.Op == Wait && step.Other != nobody && queue.Add(step.Other) {
 		step = p.decide(step.Other)
 	}
-	return step.Op == Wait && step.Other == first.Node
+	return queue.All(), step.Op == Wait && step.Other == queue.All()[0]
 }
 
 // pushAside breaks a ring of waits. The node in the way is due to move anyway,

@@ -16,8 +16,10 @@ import (
 func Next(t *tree.Trees, id core.NodeID) Step {
 	p := planner{t}
 	step := p.decide(id)
-	if step.Op == Wait && (step.Cause == NameHere || step.Cause == NameThere) && p.waitsInRing(step) {
-		return p.pushAside(step)
+	if step.Op == Wait && (step.Cause == NameHere || step.Cause == NameThere) {
+		if _, ring := p.queue(step); ring {
+			return p.pushAside(step)
+		}
 	}
 	return step
 }
@@ -161,12 +163,33 @@ func (p planner) deletedHere(n sides) Step {
 		return wait(n.id, nobody, Doubtful)
 	case n.remote.Content != n.synced.Content:
 		return Step{Op: Forget, Node: n.id} // their edit wins over the delete
+	case p.rescued(n):
+		// What it holds comes first, while this still shows that it was moved.
+		for _, id := range p.RemoteChildren(n.id) {
+			if p.Synced.Has(id) && !p.Local.Has(id) {
+				return wait(n.id, nobody, Ordinary)
+			}
+		}
+		return Step{Op: Forget, Node: n.id}
 	case *n.remote != *n.synced:
 		return agree(n.id, *n.remote)
 	case !p.RemoteIsEmpty(n.id):
 		return wait(n.id, nobody, Ordinary)
 	}
 	return Step{Op: DeleteRemote, Node: n.id}
+}
+
+// rescued reports whether a node that went with its folder here had been moved
+// out of that folder elsewhere, by itself or within another.
+func (p planner) rescued(n sides) bool {
+	deleted := func(id core.NodeID) bool { return id != p.Root && !p.Local.Has(id) }
+	for n.local == nil && n.synced != nil && n.remote != nil {
+		if to := n.remote.Parent; !deleted(to) || !p.Synced.Has(to) {
+			return to != n.synced.Parent && deleted(n.synced.Parent)
+		}
+		n = p.sides(n.remote.Parent)
+	}
+	return false
 }
 
 func (p planner) decideContent(n sides) Step {
@@ -179,6 +202,13 @@ func (p planner) decideContent(n sides) Step {
 		return Step{Op: Read, Node: n.id}
 	case local == remote:
 		return Step{Node: n.id}
+	// An edit wins over a change of the exec bit alone.
+	case remote != synced && remote.Manifest == synced.Manifest && local.Manifest != synced.Manifest:
+		return agree(n.id, caughtUp)
+	case local != synced && local.Manifest == synced.Manifest && remote.Manifest != synced.Manifest:
+		base := *n.synced
+		base.Exec = local.Exec
+		return agree(n.id, base)
 	case local == synced && n.local.Racy:
 		return wait(n.id, nobody, Ordinary)
 	case local == synced:

@@ -29,6 +29,15 @@ func (t *Trees) LocalNamed(place core.Place) (core.NodeID, *Local) {
 	return core.NodeID{}, nil
 }
 
+// LocalAtPath returns the local entry at a path, if there is one.
+func (t *Trees) LocalAtPath(path core.Path) (id core.NodeID, local *Local) {
+	id = t.Root
+	for _, name := range path.Names() {
+		id, local = t.LocalNamed(core.Place{Parent: id, Name: name})
+	}
+	return id, local
+}
+
 // LocalChildren lists a folder of the local tree.
 func (t *Trees) LocalChildren(dir core.NodeID) []core.NodeID { return t.localNames.children(dir) }
 
@@ -80,13 +89,16 @@ func (t *Trees) Holders(id core.NodeID) []core.NodeID {
 	if trace == nil || t.Local.Has(id) || !t.Synced.Has(id) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(trace.HeldBy), func(holder core.NodeID) bool {
-		if local := t.Local.Get(holder); local != nil {
-			return !local.Unknown.StandsIn() && local.Unknown != Unlistable && !local.Stat.Mount
-		}
-		gone := t.Traces.Get(holder)
-		return gone == nil || !gone.Last.Stat.Mount
-	})
+	return slices.DeleteFunc(slices.Clone(trace.HeldBy), func(holder core.NodeID) bool { return !t.Hides(holder) })
+}
+
+// Hides reports whether a holder is still something that a node could be behind.
+func (t *Trees) Hides(holder core.NodeID) bool {
+	if local := t.Local.Get(holder); local != nil {
+		return local.Unknown.StandsIn() || local.Unknown == Unlistable || local.Unknown == Ignored
+	}
+	gone := t.Traces.Get(holder)
+	return gone != nil && gone.Last.Stat.Mount
 }
 
 // Last returns a node's entry as it is, or was when it left the disk, or nil.

@@ -114,16 +114,17 @@ type Set struct {
 	has   map[core.NodeID]struct{}
 }
 
-// Add puts a node at the end, unless it is there already.
-func (s *Set) Add(id core.NodeID) {
+// Add puts a node at the end, and reports whether it was not there already.
+func (s *Set) Add(id core.NodeID) bool {
 	if _, has := s.has[id]; has {
-		return
+		return false
 	}
 	if s.has == nil {
 		s.has = map[core.NodeID]struct{}{}
 	}
 	s.has[id] = struct{}{}
 	s.order = append(s.order, id)
+	return true
 }
 
 // Len counts the nodes.
