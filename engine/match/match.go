@@ -131,76 +131,6 @@ func lists(dir *observe.Entry, name string) bool {
 	return found
 }
 
-// byVacatedPath finds the node that left the newcomer's path: deleted, or moved
-// aside as the backup of a slow save.
-func (m *matcher) byVacatedPath(n newcomer) bool {
-	id, vacated := m.t.Vacated(n.at)
-	if !vacated || m.t.Traces.Get(id).Last.Stat.Type != n.Stat.Type {
-		return false
-	}
-	// A held delete keeps its trace for longer than the path stays the node's.
-	if trace := m.t.Traces.Get(id); m.Now.Sub(trace.At) > Memory && trace.Last.Stat.Size != n.Stat.Size && len(m.t.Holders(id)) > 0 {
-		return false
-	}
-	if backup := m.t.Local.Get(id); backup != nil && !m.lost(id) {
-		if backup.Parent != n.at.Parent {
-			return false
-		}
-		m.keepAsCopy(id, *backup)
-		m.t.Local.Delete(id)
-	}
-	m.place(id, n)
-	m.t.Traces.Delete(id)
-	return true
-}
-
-// keepAsCopy gives an entry, and all below it, to new nodes.
-func (m *matcher) keepAsCopy(id core.NodeID, entry tree.Local) {
-	copyID := m.NewID()
-	m.t.Local.Put(copyID, entry)
-	m.changes = append(m.changes, Change{copyID, Written})
-	for _, child := range m.t.LocalChildren(id) {
-		if below := *m.t.Local.Get(child); !m.missing[child] {
-			below.Parent = copyID
-			m.keepAsCopy(child, below)
-		}
-	}
-}
-
-// replacesDrive reports whether the newcomer stands where another volume was mounted.
-func (m *matcher) replacesDrive(n newcomer) bool {
-	id, vacated := m.t.Vacated(n.at)
-	return vacated && m.t.Last(id).Stat.Mount && m.t.Last(id).Stat.ID != n.Stat.ID
-}
-
-// forgetBelow ends what was agreed about a folder's contents, so that none counts as deleted or edited.
-func (m *matcher) forgetBelow(dir core.NodeID) {
-	for _, id := range m.t.LocalChildren(dir) {
-		m.t.Synced.Delete(id)
-		m.forgetBelow(id)
-	}
-}
-
-// byFileID finds the node that was moved to the newcomer's path.
-func (m *matcher) byFileID(n newcomer) bool {
-	if n.Unknown.IsIgnored() {
-		return false // an app's temporary name is not where the document now lives
-	}
-	id, found := m.t.LocalFile(n.Stat.ID)
-	if !found || !m.lost(id) {
-		if id, found = m.t.GoneFile(n.Stat.ID); !found {
-			return false
-		}
-	}
-	last := m.t.Last(id)
-	if last.Stat.Type != n.Stat.Type || last.Unknown.IsIgnored() ||
-		!last.Dir() && !m.UniqueIDs && !tree.SameBytes(last.Stat, n.Stat) {
-		return false
-	}
-	m.place(id, n)
-	return true
-}
-
 // standIn records a link, a special file or a bare mount point. If it hides a
 // node, that node is unknown and keeps all that is below it.
 func (m *matcher) standIn(n newcomer) {
@@ -300,4 +230,12 @@ func (m *matcher) lost(id core.NodeID) bool {
 		}
 	}
 	return false
+}
+
+// forgetBelow ends what was agreed about a folder's contents, so that none counts as deleted or edited.
+func (m *matcher) forgetBelow(dir core.NodeID) {
+	for _, id := range m.t.LocalChildren(dir) {
+		m.t.Synced.Delete(id)
+		m.forgetBelow(id)
+	}
 }
