@@ -9,7 +9,6 @@ import (
 var accountPromises = []promise[core.MetaStore]{
 	{"users are found by their exact name and listed in its order", usersByName},
 	{"a taken name is ErrExists and leaves no space behind", takenName},
-	{"exactly one of racing users gets a name", racingUsers},
 	{"a password hash changes for one user", passwordHash},
 	{"a missing user or device is ErrNotFound", missingAccounts},
 	{"a token finds its device and the owner", tokenFindsDevice},
@@ -80,17 +79,6 @@ func takenName(t T, store core.MetaStore) {
 	wantError(t, "CreateUser", store.CreateUser(t.Context(), twin, space), core.ErrExists)
 	wantUsers(t, store, f.user)
 	wantSpaces(t, store, f.space)
-}
-
-func racingUsers(t T, store core.MetaStore) {
-	var users [racers]core.User
-	var spaces [racers]core.Space
-	winner := wantOneWinner(t, race(func(i int) error {
-		users[i], spaces[i] = newAccount("ana")
-		return store.CreateUser(t.Context(), users[i], spaces[i])
-	}), core.ErrExists)
-	wantUsers(t, store, users[winner])
-	wantSpaces(t, store, spaces[winner])
 }
 
 func passwordHash(t T, store core.MetaStore) {

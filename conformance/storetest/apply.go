@@ -21,7 +21,6 @@ var applyPromises = []promise[core.MetaStore]{
 	{"two live nodes never share a slot", sharedSlot},
 	{"nodes may swap slots in one commit", swappedSlots},
 	{"a deleted node gives up its slot", freedSlot},
-	{"exactly one of racing commits wins", func(t T, store core.MetaStore) { racingCommits(t, [2]core.MetaStore{store, store}) }},
 	{"commits to different spaces do not conflict", parallelSpaces},
 	{"a cancelled commit is whole or absent", cancelledCommit},
 }
@@ -204,24 +203,6 @@ func freedSlot(t T, store core.MetaStore) {
 	f.commit(three)
 	f.wantNodes(one, two, three)
 	f.wantView(core.TreeQuery{Slots: []core.Slot{slotOf(one)}}, view{nodes: []node{three}})
-}
-
-func racingCommits(t T, stores [2]core.MetaStore) {
-	f := newFixture(t, stores[0], "ana")
-	var won []node
-	for range 10 {
-		var files [racers]node
-		var changes [racers]core.ChangeSet
-		for i := range changes {
-			files[i] = f.file(f.space.Root, core.NewID[core.NodeID]().String())
-			changes[i] = f.change(files[i])
-		}
-		errs := race(func(i int) error { return stores[i%2].Apply(t.Context(), f.space.ID, changes[i]) })
-		winner := wantOneWinner(t, errs, core.ErrStale)
-		f.space.Head = positionOf(changes[winner])
-		won = append(won, files[winner])
-		f.wantNodes(won...)
-	}
 }
 
 func parallelSpaces(t T, store core.MetaStore) {

@@ -57,8 +57,12 @@ func wantOneWinner(t T, errs []error, lost error) int {
 // errorOf drops a call's result.
 func errorOf[V any](_ V, err error) error { return err }
 
-// racers is how many calls race.
-const racers = 8
+// So many calls race, so many times: once is too few to hit the gap between a check
+// and a write that no lock covers.
+const (
+	racers     = 8
+	raceRounds = 30
+)
 
 // race starts all racers together, and returns each one's error.
 func race(call func(racer int) error) []error {

@@ -21,6 +21,7 @@ var backendPromises = []promise[core.BlobBackend]{
 	{"a put is safe to repeat, even at the same time", putsRepeat},
 	{"a put neither changes nor keeps its data", putLeavesData},
 	{"a put in progress is whole or absent", putInProgress},
+	{"an object stays whole while it is put again", putAgainInProgress},
 	{"a cancelled put is whole or absent", cancelledPut},
 	{"concurrent puts under one new prefix all arrive", concurrentPuts},
 	{"delete removes one object, and succeeds on an absent key", deleteRemovesOne},
@@ -160,6 +161,24 @@ func putInProgress(t T, backend core.BlobBackend) {
 	}
 }
 
+// putAgainInProgress reads the last byte, which a store that writes in place lacks longest.
+func putAgainInProgress(t T, backend core.BlobBackend) {
+	data := noise(4 << 20)
+	must(t, backend.Put(t.Context(), someKey, data))
+	again := func() (err error) {
+		for i := 0; i < 24 && err == nil; i++ {
+			err = backend.Put(t.Context(), someKey, data)
+		}
+		return err
+	}
+	during(t, again, func() {
+		last := make([]byte, 1)
+		if err := backend.Get(t.Context(), someKey, int64(len(data)-1), last); err != nil || last[0] != data[len(data)-1] {
+			t.Fatalf("the object's last byte was wrong or missing (error: %v); write it elsewhere, and then put it in place in one step", err)
+		}
+	})
+}
+
 func cancelledPut(t T, backend core.BlobBackend) {
 	data := noise(4 << 20)
 	for round := range 12 {
@@ -174,12 +193,12 @@ func cancelledPut(t T, backend core.BlobBackend) {
 	}
 }
 
-// putMany puts count objects for each racer, each holding its own key.
-func putMany(t T, backend core.BlobBackend, count int) []core.Key {
+// putMany puts count objects for each racer, each holding its own key, in so many folders.
+func putMany(t T, backend core.BlobBackend, count, folders int) []core.Key {
 	t.Helper()
 	keys := make([]core.Key, racers*count)
 	for i := range keys {
-		keys[i] = core.Key(fmt.Sprintf("many/%d/%d", i%count%3, i))
+		keys[i] = core.Key(fmt.Sprintf("many/%d/%d", i%count%folders, i))
 	}
 	must(t, errors.Join(race(func(racer int) error {
 		for _, key := range keys[racer*count:][:count] {
@@ -193,7 +212,7 @@ func putMany(t T, backend core.BlobBackend, count int) []core.Key {
 }
 
 func concurrentPuts(t T, backend core.BlobBackend) {
-	for _, key := range putMany(t, backend, 4) {
+	for _, key := range putMany(t, backend, 4, 3) {
 		wantBytes(t, backend, key, 0, []byte(key))
 	}
 }
@@ -259,9 +278,13 @@ func listByPrefix(t T, backend core.BlobBackend) {
 	wantListing(t, backend, "packs/zz/")
 }
 
-// longListing goes past the 1,000 keys at which buckets start a new page.
+// longListing goes past the 1,000 keys at which buckets start a new page, in one folder.
+// It then deletes as it lists, which makes pages that are counted from the start skip.
 func longListing(t T, backend core.BlobBackend) {
-	wantListing(t, backend, "many/", putMany(t, backend, 130)...)
+	keys := putMany(t, backend, 130, 1)
+	wantListing(t, backend, "", keys...)
+	wantListing(t, backend, "many/0/", keys...)
+	deleteAsListed(t, backend)
 }
 
 func listStops(t T, backend core.BlobBackend) {
@@ -276,7 +299,11 @@ func listStops(t T, backend core.BlobBackend) {
 }
 
 func deleteWhileListing(t T, backend core.BlobBackend) {
-	putMany(t, backend, 3)
+	putMany(t, backend, 3, 3)
+	deleteAsListed(t, backend)
+}
+
+func deleteAsListed(t T, backend core.BlobBackend) {
 	for object, err := range backend.List(t.Context(), "") {
 		must(t, err)
 		must(t, backend.Delete(t.Context(), object.Key))

@@ -1,8 +1,6 @@
 package storetest
 
 import (
-	"errors"
-	"slices"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -12,7 +10,6 @@ var counterPromises = []promise[core.MetaStore]{
 	{"a counter adds up, and keeps its first expiry", counterAdds},
 	{"an expired counter starts from zero", counterExpires},
 	{"each key has a counter of its own", countersAreApart},
-	{"racing additions all count", func(t T, store core.MetaStore) { racingCounts(t, [2]core.MetaStore{store, store}) }},
 }
 
 const window = time.Minute
@@ -44,19 +41,5 @@ func countersAreApart(t T, store core.MetaStore) {
 		for _, key := range []string{"key", "KEY", "key ", "%", oddText} {
 			wantCount(t, store, key, 1, second(round), core.Count{Value: round + 1, Expires: second(0).Add(window)})
 		}
-	}
-}
-
-func racingCounts(t T, stores [2]core.MetaStore) {
-	// The second round races to restart the counter that the first has left.
-	for _, now := range []time.Time{second(0), second(0).Add(window)} {
-		got, want := make([]int64, racers), make([]int64, racers)
-		must(t, errors.Join(race(func(i int) error {
-			count, err := stores[i%2].AddCount(t.Context(), "key", 1, now, window)
-			got[i], want[i] = count.Value, int64(i+1)
-			return err
-		})...))
-		slices.Sort(got)
-		wantEqual(t, "the values that racing calls saw", got, want)
 	}
 }

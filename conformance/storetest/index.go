@@ -16,7 +16,6 @@ var indexPromises = []promise[core.MetaStore]{
 	{"a pack may hold one blob twice", blobTwiceInPack},
 	{"only a pending pack can be indexed", onlyPending},
 	{"a pack ID is never used twice", packIDOnce},
-	{"exactly one of racing calls indexes a pack", racingIndex},
 	{"racing packs of the same blobs all succeed", racingPacks},
 }
 
@@ -97,15 +96,6 @@ func packIDOnce(t T, store core.MetaStore) {
 	wantError(t, "a pending pack's ID", store.BeginPack(t.Context(), pack), core.ErrExists)
 	must(t, store.IndexPack(t.Context(), pack.ID, newEntries(core.BlobChunk, "blob", 1), second(1)))
 	wantError(t, "an indexed pack's ID", store.BeginPack(t.Context(), pack), core.ErrExists)
-}
-
-func racingIndex(t T, store core.MetaStore) {
-	f := newFixture(t, store, "ana")
-	pack, entries := f.newPack(), newEntries(core.BlobChunk, "blob", racers)
-	must(t, store.BeginPack(t.Context(), pack))
-	errs := race(func(i int) error { return store.IndexPack(t.Context(), pack.ID, entries[i:i+1], second(1)) })
-	winner := wantOneWinner(t, errs, core.ErrStale)
-	f.wantBlobs(core.BlobChunk, blobIDs(entries), inPack(pack.ID, entries[winner:winner+1]))
 }
 
 func racingPacks(t T, store core.MetaStore) {

@@ -4,8 +4,6 @@ import "github.com/craft-cloud/craft-cloud/core"
 
 var sharedPromises = []promise[[2]core.MetaStore]{
 	{"what one process wrote, the other reads at once", writesAreShared},
-	{"exactly one of racing commits wins", racingCommits},
-	{"racing additions all count", racingCounts},
 	{"a commit ends the other's waits", commitEndsWaits},
 	{"a new epoch ends the other's waits", epochEndsWaits},
 }

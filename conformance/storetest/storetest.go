@@ -48,7 +48,7 @@ func BlobBackend[R Runner[R]](t R, open func(R) core.BlobBackend) {
 // which the suite closes.
 func MetaStore[R Runner[R]](t R, open func(R) core.MetaStore) {
 	all := slices.Concat(generalPromises, accountPromises, applyPromises, readTreePromises,
-		listPromises, waitPromises, indexPromises, counterPromises, exportPromises)
+		listPromises, waitPromises, indexPromises, counterPromises, exportPromises, inOneProcess(racePromises))
 	for _, p := range all {
 		t.Run(p.name, func(t R) {
 			store := open(t)
@@ -61,7 +61,7 @@ func MetaStore[R Runner[R]](t R, open func(R) core.MetaStore) {
 // SharedMetaStore checks what a metadata store promises to several processes. Each
 // call to open must return two stores on one empty database, which the suite closes.
 func SharedMetaStore[R Runner[R]](t R, open func(R) [2]core.MetaStore) {
-	for _, p := range sharedPromises {
+	for _, p := range slices.Concat(sharedPromises, racePromises) {
 		t.Run(p.name, func(t R) {
 			stores := open(t)
 			defer closeStore(t, stores[0])
@@ -69,6 +69,24 @@ func SharedMetaStore[R Runner[R]](t R, open func(R) [2]core.MetaStore) {
 			p.check(t, stores)
 		})
 	}
+}
+
+// Process runs a store in a process of its own.
+type Process[S any] struct {
+	// Start opens the store: an empty one at first, and then the same one again.
+	Start func() S
+	// Kill ends the process without warning, and returns once it is gone.
+	Kill func()
+}
+
+// KilledBlobBackend checks what a blob store holds after its process is killed.
+func KilledBlobBackend[R Runner[R]](t R, open func(R) Process[core.BlobBackend]) {
+	t.Run("a put that is killed is whole or absent, and one that returned lasts", func(t R) { killedPuts(t, open(t)) })
+}
+
+// KilledMetaStore checks what a metadata store holds after its process is killed.
+func KilledMetaStore[R Runner[R]](t R, open func(R) Process[core.MetaStore]) {
+	t.Run("a commit that is killed is whole or absent, and one that returned lasts", func(t R) { killedCommits(t, open(t)) })
 }
 
 func closeStore(t T, store core.MetaStore) {
