@@ -1,0 +1,180 @@
+package wire
+
+import (
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/plugins/internal/pb"
+)
+
+// Each decoder panics with a malformed, and so must run below checked. Every
+// message has an ID or a time in it, so one that is absent fails too.
+
+func require(ok bool, format string, args ...any) {
+	if !ok {
+		panic(malformedf(format, args...))
+	}
+}
+
+func decodeID(field string, b []byte) [16]byte {
+	require(len(b) == 16, "%s has %d bytes, not 16", field, len(b))
+	return [16]byte(b)
+}
+
+func decodeIDIfAny(field string, b []byte) [16]byte {
+	if len(b) == 0 {
+		return [16]byte{}
+	}
+	return decodeID(field, b)
+}
+
+func decodeIDs[I ~[16]byte](field string, list [][]byte) []I {
+	return each(list, func(b []byte) I { return decodeID(field, b) })
+}
+
+func decodeHash(field string, b []byte) [32]byte {
+	require(len(b) == 32, "%s has %d bytes, not 32", field, len(b))
+	return [32]byte(b)
+}
+
+func decodeBlobIDs(field string, list [][]byte) []core.BlobID {
+	return each(list, func(b []byte) core.BlobID { return decodeHash(field, b) })
+}
+
+func decodeTime(field string, t *timestamppb.Timestamp) time.Time {
+	require(t.IsValid(), "%s is absent or is not a time", field)
+	return t.AsTime()
+}
+
+func decodeTimeIfAny(field string, t *timestamppb.Timestamp) time.Time {
+	if t == nil {
+		return time.Time{}
+	}
+	return decodeTime(field, t)
+}
+
+func decodeUser(u *pb.User) core.User {
+	return core.User{
+		ID: decodeID("User.id", u.GetId()), Name: u.GetName(), PasswordHash: u.GetPasswordHash(), Admin: u.GetAdmin(),
+		Space: decodeID("User.space", u.GetSpace()), Created: decodeTime("User.created", u.GetCreated()),
+	}
+}
+
+func decodeDevice(d *pb.Device) core.Device {
+	return core.Device{
+		ID: decodeID("Device.id", d.GetId()), User: decodeID("Device.user", d.GetUser()),
+		Name: d.GetName(), Token: decodeHash("Device.token", d.GetToken()),
+		Created: decodeTime("Device.created", d.GetCreated()), LastUsed: decodeTime("Device.last_used", d.GetLastUsed()),
+	}
+}
+
+func decodeSpace(s *pb.Space) core.Space {
+	return core.Space{
+		ID: decodeID("Space.id", s.GetId()), Root: decodeID("Space.root", s.GetRoot()),
+		Head: decodePosition(s.GetHead()), OldestSeq: s.GetOldestSeq(),
+	}
+}
+
+func decodePosition(p *pb.Position) core.Position {
+	return core.Position{
+		Epoch: decodeID("Position.epoch", p.GetEpoch()), Seq: p.GetSeq(),
+		Commit: decodeIDIfAny("Position.commit", p.GetCommit()), Time: decodeTimeIfAny("Position.time", p.GetTime()),
+	}
+}
+
+func decodeNode(n *pb.Node) core.Node {
+	node := core.Node{
+		ID:    decodeID("Node.id", n.GetId()),
+		Place: core.Place{Parent: decodeID("Node.parent", n.GetParent()), Name: n.GetName()},
+		Kind:  core.KindDir, Deleted: n.GetDeleted(), Seq: n.GetSeq(), Changed: decodeTime("Node.changed", n.GetChanged()),
+	}
+	if n.GetKind() == pb.NodeKind_NODE_KIND_FILE {
+		node.Kind, node.Version = core.KindFile, decodeVersion(n.GetVersion())
+		return node
+	}
+	require(n.GetKind() == pb.NodeKind_NODE_KIND_DIR, "Node.kind is %v", n.GetKind())
+	require(n.GetVersion() == nil, "a folder has a Node.version")
+	return node
+}
+
+func decodeVersion(v *pb.Version) core.Version {
+	return core.Version{
+		ID: decodeID("Version.id", v.GetId()), Previous: decodeIDIfAny("Version.previous", v.GetPrevious()),
+		Manifest: decodeHash("Version.manifest", v.GetManifest()), Size: v.GetSize(), ModTime: v.GetModTime(), Exec: v.GetExec(),
+		Device: decodeID("Version.device", v.GetDevice()), Epoch: decodeID("Version.epoch", v.GetEpoch()),
+	}
+}
+
+func decodeSlot(s *pb.Slot) core.Slot {
+	return core.Slot{Parent: decodeID("Slot.parent", s.GetParent()), Key: s.GetKey()}
+}
+
+func decodeSlottedNode(n *pb.SlottedNode) core.SlottedNode {
+	return core.SlottedNode{Node: decodeNode(n.GetNode()), Key: n.GetKey()}
+}
+
+func decodeTreeView(v *pb.TreeView) core.TreeView {
+	view := core.TreeView{
+		Space: decodeSpace(v.GetSpace()), Nodes: each(v.GetNodes(), decodeSlottedNode),
+		Children: map[core.NodeID]int{}, Versions: decodeIDs[core.VersionID]("TreeView.versions", v.GetVersions()),
+	}
+	for _, count := range v.GetChildren() {
+		view.Children[decodeID("ChildCount.folder", count.GetFolder())] = int(count.GetLive())
+	}
+	return view
+}
+
+func decodePack(p *pb.Pack) core.Pack {
+	return core.Pack{
+		ID: decodeID("Pack.id", p.GetId()), Space: decodeID("Pack.space", p.GetSpace()),
+		Size: p.GetSize(), Created: decodeTime("Pack.created", p.GetCreated()),
+	}
+}
+
+func decodeBlobKind(kind pb.BlobKind) core.BlobKind {
+	require(kind == pb.BlobKind_BLOB_KIND_CHUNK || kind == pb.BlobKind_BLOB_KIND_MANIFEST, "a blob's kind is %v", kind)
+	return core.BlobKind(kind)
+}
+
+func decodeBlobEntry(e *pb.BlobEntry) core.BlobEntry {
+	return core.BlobEntry{
+		Kind: decodeBlobKind(e.GetKind()), ID: decodeHash("BlobEntry.id", e.GetId()), Pack: decodeID("BlobEntry.pack", e.GetPack()),
+		Offset: e.GetOffset(), Length: e.GetLength(), Size: e.GetSize(),
+	}
+}
+
+func decodeBlobEntries(list *pb.BlobEntries) []core.BlobEntry {
+	return each(list.GetEntries(), decodeBlobEntry)
+}
+
+func decodeRecords(r *pb.Records) core.Records {
+	decodeOwner := decodeIDIfAny
+	if len(r.GetCommits())+len(r.GetNodes())+len(r.GetHistory())+len(r.GetVersions())+len(r.GetBlobs()) > 0 {
+		decodeOwner = decodeID
+	}
+	return core.Records{
+		Spaces: each(r.GetSpaces(), decodeSpace),
+		Users:  each(r.GetUsers(), decodeUser),
+		Devices: each(r.GetDevices(), func(d *pb.DeviceRecord) core.DeviceRecord {
+			return core.DeviceRecord{Device: decodeDevice(d.GetDevice()), Revoked: decodeTimeIfAny("DeviceRecord.revoked", d.GetRevoked())}
+		}),
+		Packs: each(r.GetPacks(), func(p *pb.PackRecord) core.PackRecord {
+			return core.PackRecord{Pack: decodePack(p.GetPack()), Indexed: p.GetIndexed()}
+		}),
+		Space: decodeOwner("Records.space", r.GetSpace()),
+		Commits: each(r.GetCommits(), func(c *pb.CommitRecord) core.CommitRecord {
+			return core.CommitRecord{
+				ID: decodeID("CommitRecord.id", c.GetId()), Seq: c.GetSeq(),
+				Time: decodeTime("CommitRecord.time", c.GetTime()), Device: decodeIDIfAny("CommitRecord.device", c.GetDevice()),
+			}
+		}),
+		Nodes:    each(r.GetNodes(), decodeSlottedNode),
+		History:  each(r.GetHistory(), decodeNode),
+		Versions: decodeIDs[core.VersionID]("Records.versions", r.GetVersions()),
+		Blobs: each(r.GetBlobs(), func(b *pb.BlobRecord) core.BlobRecord {
+			return core.BlobRecord{BlobEntry: decodeBlobEntry(b.GetEntry()), Touched: decodeTime("BlobRecord.touched", b.GetTouched())}
+		}),
+	}
+}

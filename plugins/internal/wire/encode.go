@@ -1,0 +1,123 @@
+package wire
+
+import (
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/plugins/internal/pb"
+)
+
+// each converts a list. An empty one becomes nil.
+func each[From, To any](list []From, convert func(From) To) []To {
+	if len(list) == 0 {
+		return nil
+	}
+	converted := make([]To, len(list))
+	for i, item := range list {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// ifAny converts a value, unless it is the zero one.
+func ifAny[From comparable, To any](value From, convert func(From) To) (converted To) {
+	var zero From
+	if value != zero {
+		converted = convert(value)
+	}
+	return converted
+}
+
+func encodeID[I ~[16]byte](id I) []byte { return id[:] }
+
+func encodeBlobID(id core.BlobID) []byte { return id[:] }
+
+func encodeTime(t time.Time) *timestamppb.Timestamp {
+	return timestamppb.New(t.Truncate(time.Microsecond))
+}
+
+func encodeTimeIfAny(t time.Time) *timestamppb.Timestamp {
+	if t.IsZero() {
+		return nil
+	}
+	return encodeTime(t)
+}
+
+func encodeUser(u core.User) *pb.User {
+	return &pb.User{Id: u.ID[:], Name: u.Name, PasswordHash: u.PasswordHash, Admin: u.Admin, Space: u.Space[:], Created: encodeTime(u.Created)}
+}
+
+func encodeDevice(d core.Device) *pb.Device {
+	return &pb.Device{Id: d.ID[:], User: d.User[:], Name: d.Name, Token: d.Token[:], Created: encodeTime(d.Created), LastUsed: encodeTime(d.LastUsed)}
+}
+
+func encodeSpace(s core.Space) *pb.Space {
+	return &pb.Space{Id: s.ID[:], Root: s.Root[:], Head: encodePosition(s.Head), OldestSeq: s.OldestSeq}
+}
+
+func encodePosition(p core.Position) *pb.Position {
+	return &pb.Position{Epoch: p.Epoch[:], Seq: p.Seq, Commit: ifAny(p.Commit, encodeID), Time: encodeTimeIfAny(p.Time)}
+}
+
+var nodeKinds = map[core.Kind]pb.NodeKind{core.KindFile: pb.NodeKind_NODE_KIND_FILE, core.KindDir: pb.NodeKind_NODE_KIND_DIR}
+
+func encodeNode(n core.Node) *pb.Node {
+	return &pb.Node{
+		Id: n.ID[:], Parent: n.Parent[:], Name: n.Name, Kind: nodeKinds[n.Kind],
+		Version: ifAny(n.Version, encodeVersion), Deleted: n.Deleted, Seq: n.Seq, Changed: encodeTime(n.Changed),
+	}
+}
+
+func encodeVersion(v core.Version) *pb.Version {
+	return &pb.Version{
+		Id: v.ID[:], Previous: ifAny(v.Previous, encodeID), Manifest: v.Manifest[:], Size: v.Size,
+		ModTime: v.ModTime, Exec: v.Exec, Device: v.Device[:], Epoch: v.Epoch[:],
+	}
+}
+
+func encodeSlot(s core.Slot) *pb.Slot { return &pb.Slot{Parent: s.Parent[:], Key: s.Key} }
+
+func encodeSlottedNode(n core.SlottedNode) *pb.SlottedNode {
+	return &pb.SlottedNode{Node: encodeNode(n.Node), Key: n.Key}
+}
+
+func encodeTreeView(v core.TreeView) *pb.TreeView {
+	view := &pb.TreeView{Space: encodeSpace(v.Space), Nodes: each(v.Nodes, encodeSlottedNode), Versions: each(v.Versions, encodeID)}
+	for folder, live := range v.Children {
+		view.Children = append(view.Children, &pb.ChildCount{Folder: folder[:], Live: int64(live)})
+	}
+	return view
+}
+
+func encodePack(p core.Pack) *pb.Pack {
+	return &pb.Pack{Id: p.ID[:], Space: p.Space[:], Size: p.Size, Created: encodeTime(p.Created)}
+}
+
+func encodeBlobEntry(e core.BlobEntry) *pb.BlobEntry {
+	return &pb.BlobEntry{Kind: pb.BlobKind(e.Kind), Id: e.ID[:], Pack: e.Pack[:], Offset: e.Offset, Length: e.Length, Size: e.Size}
+}
+
+func encodeRecords(r core.Records) *pb.Records {
+	return &pb.Records{
+		Spaces: each(r.Spaces, encodeSpace),
+		Users:  each(r.Users, encodeUser),
+		Devices: each(r.Devices, func(d core.DeviceRecord) *pb.DeviceRecord {
+			return &pb.DeviceRecord{Device: encodeDevice(d.Device), Revoked: encodeTimeIfAny(d.Revoked)}
+		}),
+		Packs: each(r.Packs, func(p core.PackRecord) *pb.PackRecord {
+			return &pb.PackRecord{Pack: encodePack(p.Pack), Indexed: p.Indexed}
+		}),
+		Space: ifAny(r.Space, encodeID),
+		Commits: each(r.Commits, func(c core.CommitRecord) *pb.CommitRecord {
+			return &pb.CommitRecord{Id: c.ID[:], Seq: c.Seq, Time: encodeTime(c.Time), Device: ifAny(c.Device, encodeID)}
+		}),
+		Nodes:    each(r.Nodes, encodeSlottedNode),
+		History:  each(r.History, encodeNode),
+		Versions: each(r.Versions, encodeID),
+		Blobs: each(r.Blobs, func(b core.BlobRecord) *pb.BlobRecord {
+			return &pb.BlobRecord{Entry: encodeBlobEntry(b.BlobEntry), Touched: encodeTime(b.Touched)}
+		}),
+	}
+}

@@ -1,0 +1,170 @@
+package wire
+
+import (
+	"context"
+	"fmt"
+
+	"google.golang.org/grpc"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/plugins/internal/pb"
+)
+
+// RegisterMeta serves the store that store returns, on a server made with [ServerOptions].
+func RegisterMeta(server grpc.ServiceRegistrar, store func() core.MetaStore) {
+	pb.RegisterMetaServer(server, metaServer{store: store})
+}
+
+// metaServer's methods return a reply even with an error. gRPC then sends only the error.
+type metaServer struct {
+	pb.UnsafeMetaServer // so that the compiler asks for each new call
+	store               func() core.MetaStore
+}
+
+func (s metaServer) CreateUser(ctx context.Context, r *pb.CreateUserRequest) (*none, error) {
+	return &none{}, s.store().CreateUser(ctx, decodeUser(r.User), decodeSpace(r.Space))
+}
+
+func (s metaServer) UserByName(ctx context.Context, r *pb.UserByNameRequest) (*pb.User, error) {
+	user, err := s.store().UserByName(ctx, r.Name)
+	return encodeUser(user), err
+}
+
+func (s metaServer) Users(ctx context.Context, _ *none) (*pb.UsersResponse, error) {
+	users, err := s.store().Users(ctx)
+	return &pb.UsersResponse{Users: each(users, encodeUser)}, err
+}
+
+func (s metaServer) SetPasswordHash(ctx context.Context, r *pb.SetPasswordHashRequest) (*none, error) {
+	return &none{}, s.store().SetPasswordHash(ctx, decodeID("user", r.User), r.Hash)
+}
+
+func (s metaServer) CreateDevice(ctx context.Context, r *pb.Device) (*none, error) {
+	return &none{}, s.store().CreateDevice(ctx, decodeDevice(r))
+}
+
+func (s metaServer) DeviceByToken(ctx context.Context, r *pb.DeviceByTokenRequest) (*pb.DeviceByTokenResponse, error) {
+	device, user, err := s.store().DeviceByToken(ctx, decodeHash("token", r.Token))
+	return &pb.DeviceByTokenResponse{Device: encodeDevice(device), User: encodeUser(user)}, err
+}
+
+func (s metaServer) Devices(ctx context.Context, r *pb.DevicesRequest) (*pb.DevicesResponse, error) {
+	devices, err := s.store().Devices(ctx, decodeID("user", r.User))
+	return &pb.DevicesResponse{Devices: each(devices, encodeDevice)}, err
+}
+
+func (s metaServer) TouchDevice(ctx context.Context, r *pb.TouchDeviceRequest) (*none, error) {
+	return &none{}, s.store().TouchDevice(ctx, decodeID("device", r.Device), decodeTime("at", r.At))
+}
+
+func (s metaServer) RevokeDevice(ctx context.Context, r *pb.RevokeDeviceRequest) (*none, error) {
+	return &none{}, s.store().RevokeDevice(ctx, decodeID("device", r.Device), decodeTime("at", r.At))
+}
+
+func (s metaServer) GetSpace(ctx context.Context, r *pb.GetSpaceRequest) (*pb.Space, error) {
+	space, err := s.store().Space(ctx, decodeID("space", r.Space))
+	return encodeSpace(space), err
+}
+
+func (s metaServer) Spaces(ctx context.Context, _ *none) (*pb.SpacesResponse, error) {
+	spaces, err := s.store().Spaces(ctx)
+	return &pb.SpacesResponse{Spaces: each(spaces, encodeSpace)}, err
+}
+
+func (s metaServer) SetEpoch(ctx context.Context, r *pb.SetEpochRequest) (*none, error) {
+	return &none{}, s.store().SetEpoch(ctx, decodeID("space", r.Space), decodeID("epoch", r.Epoch))
+}
+
+func (s metaServer) ReadTree(ctx context.Context, r *pb.ReadTreeRequest) (*pb.TreeView, error) {
+	view, err := s.store().ReadTree(ctx, decodeID("space", r.Space), core.TreeQuery{
+		Nodes: decodeIDs[core.NodeID]("nodes", r.Nodes), Slots: each(r.Slots, decodeSlot),
+		Folders: decodeIDs[core.NodeID]("folders", r.Folders), Versions: decodeIDs[core.VersionID]("versions", r.Versions),
+	})
+	return encodeTreeView(view), err
+}
+
+func (s metaServer) Apply(ctx context.Context, r *pb.ApplyRequest) (*none, error) {
+	return &none{}, s.store().Apply(ctx, decodeID("space", r.Space), core.ChangeSet{
+		Commit: decodeID("commit", r.Commit), Seq: r.Seq, Epoch: decodeID("epoch", r.Epoch),
+		Time: decodeTime("time", r.Time), Device: decodeIDIfAny("device", r.Device),
+		Nodes: each(r.Nodes, decodeSlottedNode), Manifests: decodeBlobIDs("manifests", r.Manifests),
+	})
+}
+
+func (s metaServer) FindCommit(ctx context.Context, r *pb.FindCommitRequest) (*pb.Position, error) {
+	position, err := s.store().FindCommit(ctx, decodeID("space", r.Space), decodeID("commit", r.Commit))
+	return encodePosition(position), err
+}
+
+func (s metaServer) ListNodes(ctx context.Context, r *pb.ListNodesRequest) (*pb.NodePage, error) {
+	page, err := s.store().ListNodes(ctx, decodeID("space", r.Space), core.NodeQuery{
+		After: core.Cursor{Seq: r.AfterSeq, Node: decodeID("after_node", r.AfterNode)}, Limit: int(r.Limit), Deleted: r.Deleted,
+	})
+	return &pb.NodePage{Space: encodeSpace(page.Space), Nodes: each(page.Nodes, encodeNode)}, err
+}
+
+func (s metaServer) NodeHistory(ctx context.Context, r *pb.NodeHistoryRequest) (*pb.NodeHistoryResponse, error) {
+	states, err := s.store().NodeHistory(ctx, decodeID("space", r.Space), decodeID("node", r.Node))
+	return &pb.NodeHistoryResponse{States: each(states, encodeNode)}, err
+}
+
+func (s metaServer) WaitForChange(ctx context.Context, r *pb.WaitForChangeRequest) (*none, error) {
+	return &none{}, s.store().WaitForChange(ctx, decodeID("space", r.Space), decodePosition(r.Seen))
+}
+
+func (s metaServer) BeginPack(ctx context.Context, r *pb.Pack) (*none, error) {
+	return &none{}, s.store().BeginPack(ctx, decodePack(r))
+}
+
+func (s metaServer) IndexPack(ctx context.Context, r *pb.IndexPackRequest) (*none, error) {
+	return &none{}, s.store().IndexPack(ctx, decodeID("pack", r.Pack), each(r.Entries, decodeBlobEntry), decodeTime("at", r.At))
+}
+
+func (s metaServer) FindBlobs(ctx context.Context, r *pb.FindBlobsRequest) (*pb.BlobEntries, error) {
+	entries, err := s.store().FindBlobs(ctx, decodeID("space", r.Space), decodeBlobKind(r.Kind), decodeBlobIDs("ids", r.Ids))
+	return &pb.BlobEntries{Entries: each(entries, encodeBlobEntry)}, err
+}
+
+func (s metaServer) TouchBlobs(ctx context.Context, r *pb.TouchBlobsRequest) (*pb.BlobEntries, error) {
+	entries, err := s.store().TouchBlobs(ctx, decodeID("space", r.Space), decodeBlobKind(r.Kind), decodeBlobIDs("ids", r.Ids), decodeTime("at", r.At))
+	return &pb.BlobEntries{Entries: each(entries, encodeBlobEntry)}, err
+}
+
+func (s metaServer) AddCount(ctx context.Context, r *pb.AddCountRequest) (*pb.Count, error) {
+	count, err := s.store().AddCount(ctx, r.Key, r.Delta, decodeTime("now", r.Now), r.Window.AsDuration())
+	return &pb.Count{Value: count.Value, Expires: encodeTime(count.Expires)}, err
+}
+
+func (s metaServer) Export(_ *none, stream pb.Meta_ExportServer) error {
+	for records, err := range s.store().Export(stream.Context()) {
+		if err == nil {
+			err = stream.Send(encodeRecords(records))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s metaServer) Import(stream pb.Meta_ImportServer) error {
+	err := s.store().Import(stream.Context(), func(yield func(core.Records, error) bool) {
+		for {
+			step, err := stream.Recv()
+			if err != nil {
+				yield(core.Records{}, fmt.Errorf("the export ended before it was complete: %w", err))
+				return
+			}
+			if step.GetFinish() != nil {
+				return
+			}
+			if records, err := decoded(step.GetRecords(), decodeRecords); !yield(records, err) || err != nil {
+				return
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return stream.SendAndClose(&none{})
+}
