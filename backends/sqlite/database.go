@@ -72,7 +72,7 @@ func newPool(dsn string, size int) (*sql.DB, error) {
 
 func (db *database) Begin(ctx context.Context, access sqlstore.Access) (*sql.Tx, error) {
 	switch access {
-	case sqlstore.Read:
+	case sqlstore.Read, sqlstore.ReadAll:
 		return db.readers.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
 	case sqlstore.WriteLosable:
 		return db.writer.BeginTx(withoutFlush(ctx), nil)

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/craft-cloud/craft-cloud/backends/internal/metatest"
 	"github.com/craft-cloud/craft-cloud/backends/internal/sqlstore"
 	"github.com/craft-cloud/craft-cloud/conformance/storetest"
 	"github.com/craft-cloud/craft-cloud/core"
@@ -40,8 +41,8 @@ func wantNumber(t *testing.T, db *sql.DB, query string, want int64) {
 func TestOnlyLosableCallsSkipTheFlush(t *testing.T) {
 	const normal, full = 1, 2
 	store, db := openInside(t)
-	s := newSpace(t, store)
-	ctx, now, entries := t.Context(), time.Now(), newEntries(0, 1)
+	s := metatest.NewSpace(t, store)
+	ctx, now, entries := t.Context(), time.Now(), metatest.NewEntries(0, 1)
 	pack := core.Pack{ID: core.NewID[core.PackID](), Space: s.ID}
 	wantLevel := func(err error, level int64) {
 		t.Helper()
@@ -57,12 +58,12 @@ func TestOnlyLosableCallsSkipTheFlush(t *testing.T) {
 	wantLevel(store.BeginPack(ctx, pack), normal)
 	wantLevel(store.IndexPack(ctx, pack.ID, entries, now), full)
 	wantLevel(count(), normal)
-	_, err := store.TouchBlobs(ctx, s.ID, core.BlobManifest, idsOf(entries), now.Add(time.Second))
+	_, err := store.TouchBlobs(ctx, s.ID, core.BlobManifest, metatest.IDsOf(entries), now.Add(time.Second))
 	wantLevel(err, full)
-	wantLevel(store.TouchDevice(ctx, s.device.ID, now), normal)
-	wantLevel(store.Apply(ctx, s.ID, s.nextChange(nil)), full)
+	wantLevel(store.TouchDevice(ctx, s.Device.ID, now), normal)
+	wantLevel(store.Apply(ctx, s.ID, s.NextChange(nil)), full)
 	wantLevel(count(), normal)
-	wantLevel(store.RevokeDevice(ctx, s.device.ID, now), full)
+	wantLevel(store.RevokeDevice(ctx, s.Device.ID, now), full)
 }
 
 func TestReadersCannotWrite(t *testing.T) {
@@ -74,33 +75,33 @@ func TestReadersCannotWrite(t *testing.T) {
 
 func TestReadsGoOnWhileTheWriterIsBusy(t *testing.T) {
 	store, db := openInside(t)
-	s := newSpace(t, store)
+	s := metatest.NewSpace(t, store)
 	busy, err := db.Begin(t.Context(), sqlstore.Write)
 	must(t, err)
 	defer func() { must(t, busy.Rollback()) }()
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	_, _, err = store.DeviceByToken(ctx, s.device.Token)
+	_, _, err = store.DeviceByToken(ctx, s.Device.Token)
 	must(t, err)
-	_, err = store.TouchBlobs(ctx, s.ID, core.BlobManifest, idsOf(newEntries(0, 3)), time.Now())
+	_, err = store.TouchBlobs(ctx, s.ID, core.BlobManifest, metatest.IDsOf(metatest.NewEntries(0, 3)), time.Now())
 	must(t, err)
 }
 
 func TestTouchesMoveForwardOnly(t *testing.T) {
 	store, db := openInside(t)
-	s, entries := newSpace(t, store), newEntries(0, 1)
-	s.upload(entries, time.UnixMicro(0))
+	s, entries := metatest.NewSpace(t, store), metatest.NewEntries(0, 1)
+	s.Upload(entries, time.UnixMicro(0))
 	latest := int64(0)
 	for _, touch := range []func(at time.Time){
-		func(at time.Time) { s.upload(entries, at) },
+		func(at time.Time) { s.Upload(entries, at) },
 		func(at time.Time) {
-			_, err := store.TouchBlobs(t.Context(), s.ID, core.BlobManifest, idsOf(entries), at)
+			_, err := store.TouchBlobs(t.Context(), s.ID, core.BlobManifest, metatest.IDsOf(entries), at)
 			must(t, err)
 		},
 		func(at time.Time) {
-			change := s.nextChange(nil)
-			change.Time, change.Manifests = at, idsOf(entries)
+			change := s.NextChange(nil)
+			change.Time, change.Manifests = at, metatest.IDsOf(entries)
 			must(t, store.Apply(t.Context(), s.ID, change))
 		},
 	} {
@@ -125,13 +126,13 @@ func (db collectsBeforeWrites) Begin(ctx context.Context, access sqlstore.Access
 
 func TestABlobCollectedDuringATouchIsNotReturned(t *testing.T) {
 	store, db := openInside(t)
-	s, entries := newSpace(t, store), newEntries(0, 3)
-	s.upload(entries, time.UnixMicro(0))
-	raced, err := sqlstore.New(t.Context(), collectsBeforeWrites{db})
+	s, entries := metatest.NewSpace(t, store), metatest.NewEntries(0, 3)
+	s.Upload(entries, time.UnixMicro(0))
+	raced, err := sqlstore.New(t.Context(), collectsBeforeWrites{db}, sqlstore.Options{})
 	must(t, err)
-	found, err := raced.TouchBlobs(t.Context(), s.ID, core.BlobManifest, idsOf(entries), time.UnixMicro(5))
+	found, err := raced.TouchBlobs(t.Context(), s.ID, core.BlobManifest, metatest.IDsOf(entries), time.UnixMicro(5))
 	must(t, err)
-	if !slices.Equal(idsOf(found), idsOf(entries[:1])) {
+	if !slices.Equal(metatest.IDsOf(found), metatest.IDsOf(entries[:1])) {
 		t.Errorf("found %v, want only the first", found)
 	}
 	wantNumber(t, db.readers, `SELECT touched FROM blobs`, 5)
@@ -148,8 +149,8 @@ func TestExpiredCountersAreDropped(t *testing.T) {
 
 func TestAFullDatabaseIsErrNoSpaceAndRecovers(t *testing.T) {
 	store, db := openInside(t)
-	s := newSpace(t, store)
-	change := s.nextChange(s.newFiles(1000))
+	s := metatest.NewSpace(t, store)
+	change := s.NextChange(s.NewFiles(1000))
 	wantNumber(t, db.writer, `PRAGMA max_page_count = 50`, 50)
 	if err := store.Apply(t.Context(), s.ID, change); !errors.Is(err, core.ErrNoSpace) {
 		t.Errorf("the error is %v", err)
@@ -198,7 +199,8 @@ func TestEveryStatementGoesStraightToItsRows(t *testing.T) {
 			continue
 		}
 		for _, step := range plan(t, db.writer, query) {
-			scans := strings.HasPrefix(step, "SCAN") && !strings.Contains(step, "VALUES CLAUSE") && !strings.Contains(step, "CONSTANT ROW")
+			scans := strings.HasPrefix(step, "SCAN") && !strings.Contains(step, "VALUES CLAUSE") && !strings.Contains(step, "CONSTANT ROW") &&
+				step != "SCAN slot" // the list that was asked for
 			sorts := strings.Contains(step, "TEMP B-TREE")
 			broad := strings.HasSuffix(step, "(space=?)") || strings.HasSuffix(step, "parent=?)") || strings.HasSuffix(step, "kind=?)")
 			if scans || sorts || broad {

@@ -86,7 +86,7 @@ func start(ctx context.Context, db *database) (*Store, error) {
 	if err := migrate(ctx, db.writer); err != nil {
 		return nil, errors.Join(db.Translate(err), db.Close())
 	}
-	store, err := sqlstore.New(ctx, db)
+	store, err := sqlstore.New(ctx, db, sqlstore.Options{})
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

@@ -5,28 +5,29 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/craft-cloud/craft-cloud/backends/internal/metatest"
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
 func TestWhenAWaitEnds(t *testing.T) {
 	for _, test := range []struct {
 		name    string
-		act     func(t *testing.T, s *testSpace, db *database)
+		act     func(t *testing.T, s *metatest.Space, db *database)
 		within  time.Duration // of simulated time
 		wantErr bool
 	}{
-		{name: "a commit here", act: func(t *testing.T, s *testSpace, _ *database) {
-			must(t, s.store.Apply(t.Context(), s.ID, s.nextChange(nil)))
+		{name: "a commit here", act: func(t *testing.T, s *metatest.Space, _ *database) {
+			must(t, s.Store.Apply(t.Context(), s.ID, s.NextChange(nil)))
 		}},
-		{name: "a new epoch here", act: func(t *testing.T, s *testSpace, _ *database) {
-			must(t, s.store.SetEpoch(t.Context(), s.ID, core.NewID[core.Epoch]()))
+		{name: "a new epoch here", act: func(t *testing.T, s *metatest.Space, _ *database) {
+			must(t, s.Store.SetEpoch(t.Context(), s.ID, core.NewID[core.Epoch]()))
 		}},
-		{name: "a commit elsewhere", within: time.Second, act: func(t *testing.T, _ *testSpace, db *database) {
+		{name: "a commit elsewhere", within: time.Second, act: func(t *testing.T, _ *metatest.Space, db *database) {
 			_, err := db.writer.ExecContext(t.Context(), `UPDATE spaces SET head_seq = 1`)
 			must(t, err)
 		}},
-		{name: "closing the store", wantErr: true, act: func(t *testing.T, s *testSpace, _ *database) {
-			must(t, s.store.Close())
+		{name: "closing the store", wantErr: true, act: func(t *testing.T, s *metatest.Space, _ *database) {
+			must(t, s.Store.Close())
 		}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -36,7 +37,7 @@ func TestWhenAWaitEnds(t *testing.T) {
 				store, err := start(t.Context(), db)
 				must(t, err)
 				defer store.Close()
-				s := newSpace(t, store)
+				s := metatest.NewSpace(t, store)
 
 				ended := make(chan error, 1)
 				go func(seen core.Position) { ended <- store.WaitForChange(t.Context(), s.ID, seen) }(s.Head)

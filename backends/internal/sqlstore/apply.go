@@ -75,7 +75,7 @@ func (t txn) replaceNodes(space core.SpaceID, change core.ChangeSet) error {
 
 	var old core.Node
 	addNodeID := func(values args, n *core.SlottedNode) args { return append(values, n.ID[:]) }
-	err := inBatches(deleteNodes, args{space[:]}, change.Nodes, addNodeID,
+	err := inBatches(t, deleteNodes, args{space[:]}, change.Nodes, addNodeID,
 		t.scanning(fields{idField(old.Parent[:]), &old.Deleted}, func() {
 			if !old.Deleted {
 				gained[old.Parent]--
@@ -85,7 +85,7 @@ func (t txn) replaceNodes(space core.SpaceID, change core.ChangeSet) error {
 		return err
 	}
 
-	err = inBatches(insertNodes, args{space[:], change.Seq, change.Time.UnixMicro()}, change.Nodes, addSlottedNode, t.exec)
+	err = inBatches(t, insertNodes, args{space[:], change.Seq, change.Time.UnixMicro()}, change.Nodes, addSlottedNode, t.exec)
 	if err != nil {
 		return err
 	}
@@ -96,8 +96,8 @@ func (t txn) replaceNodes(space core.SpaceID, change core.ChangeSet) error {
 	}
 
 	maps.DeleteFunc(gained, func(_ core.NodeID, children int) bool { return children == 0 })
-	addCount := func(values args, folder *core.NodeID) args { return append(values, folder[:], gained[*folder]) }
-	return inBatches(addChildCounts, args{space[:]}, slices.SortedFunc(maps.Keys(gained), core.NodeID.Compare), addCount, t.exec)
+	addCount := func(values args, folder *core.NodeID) args { return append(values, folder[:], int64(gained[*folder])) }
+	return inBatches(t, addChildCounts, args{space[:]}, slices.SortedFunc(maps.Keys(gained), core.NodeID.Compare), addCount, t.exec)
 }
 
 // recordHistory copies from the rows that replaceNodes has just written.

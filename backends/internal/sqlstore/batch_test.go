@@ -7,14 +7,14 @@ import (
 
 func TestBatchesCoverEveryItemInOrder(t *testing.T) {
 	b := newBatch(`{($1, ?)} WHERE $2 < $1`)
-	if want := `($1, $3) WHERE $2 < $1`; b[len(b)-1].query != want {
-		t.Errorf("the narrowest form is %s, want %s", b[len(b)-1].query, want)
+	if want := `($1, $3) WHERE $2 < $1`; b.forms[len(b.forms)-1].query != want {
+		t.Errorf("the narrowest form is %s, want %s", b.forms[len(b.forms)-1].query, want)
 	}
 	var items []any
 	for count := range 200 {
 		var sent []any
 		add := func(values args, item *any) args { return append(values, *item) }
-		err := inBatches(b, args{"one", "two"}, items, add, func(query string, values args) error {
+		err := inBatches(txn{}, b, args{"one", "two"}, items, add, func(query string, values args) error {
 			placeholders := slices.Compact(slices.Sorted(slices.Values(placeholder.FindAllString(query, -1))))
 			if len(placeholders) != len(values) || values[0] != "one" || values[1] != "two" {
 				t.Fatalf("%s got %v", query, values)
@@ -26,5 +26,29 @@ func TestBatchesCoverEveryItemInOrder(t *testing.T) {
 			t.Fatalf("of %d items, sent %v (%v)", count, sent, err)
 		}
 		items = append(items, count)
+	}
+}
+
+func TestArraysCoverEveryItemInOrder(t *testing.T) {
+	items := make([]any, 2*maxArrayItems+1)
+	for n := range items {
+		items[n] = int64(n)
+	}
+	add := func(values args, item *any) args { return append(values, *item) }
+	for template, want := range map[string]string{
+		`a = $1 AND b IN ({?}) AND c`: `a = $1 AND b = ANY ($2::bigint[]) AND c`,
+		`INSERT VALUES {($1, ?)} ON`:  `INSERT SELECT $1, unnest($2::bigint[]) ON`,
+	} {
+		var sent []any
+		err := inBatches(txn{arrays: true}, newBatch(template), args{"one"}, items, add, func(query string, values args) error {
+			if query != want || len(values) != 2 || values[0] != "one" {
+				t.Fatalf("%s got %d values, want %s with 2", query, len(values), want)
+			}
+			sent = append(sent, values[1].([]any)...)
+			return nil
+		})
+		if err != nil || !slices.Equal(sent, items) {
+			t.Errorf("of %d items, sent %d (%v)", len(items), len(sent), err)
+		}
 	}
 }

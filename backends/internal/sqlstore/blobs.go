@@ -48,7 +48,7 @@ func (s *Store) IndexPack(ctx context.Context, pack core.PackID, entries []core.
 		if err != nil {
 			return err
 		}
-		return inBatches(insertBlobs, args{space[:], pack[:], at.UnixMicro()}, entries, addEntry, tx.exec)
+		return inBatches(tx, insertBlobs, args{space[:], pack[:], at.UnixMicro()}, entries, addEntry, tx.exec)
 	})
 }
 
@@ -90,7 +90,7 @@ func (t txn) findBlobs(space core.SpaceID, kind core.BlobKind, ids []core.BlobID
 	entry := core.BlobEntry{Kind: kind}
 	var touched time.Time
 	into := fields{idField(entry.ID[:]), idField(entry.Pack[:]), &entry.Offset, &entry.Length, &entry.Size, timeField{&touched}}
-	return inBatches(selectBlobs, args{space[:], int64(kind)}, distinct(ids, compareBlobIDs), addBlobID,
+	return inBatches(t, selectBlobs, args{space[:], int64(kind)}, distinct(ids, compareBlobIDs), addBlobID,
 		t.scanning(into, func() { found(entry, touched) }))
 }
 
@@ -98,7 +98,7 @@ func (t txn) findBlobs(space core.SpaceID, kind core.BlobKind, ids []core.BlobID
 func (t txn) touchAll(space core.SpaceID, kind core.BlobKind, ids []core.BlobID, at time.Time) error {
 	ids = distinct(ids, compareBlobIDs)
 	missing := int64(len(ids))
-	err := inBatches(updateTouched, args{space[:], int64(kind), at.UnixMicro()}, ids, addBlobID,
+	err := inBatches(t, updateTouched, args{space[:], int64(kind), at.UnixMicro()}, ids, addBlobID,
 		func(query string, values args) error {
 			matched, err := t.count(query, values)
 			missing -= matched

@@ -14,8 +14,9 @@ var errStopped = errors.New("the caller wants no more")
 func (s *Store) Export(ctx context.Context) iter.Seq2[core.Records, error] {
 	return func(yield func(core.Records, error) bool) {
 		e := exporter{yield: yield}
-		err := s.transact(ctx, Read, "export", func(tx txn) error {
+		err := s.transact(ctx, ReadAll, "export", func(tx txn) error {
 			e.tx = tx
+			tx.watch.allowBulkStep()
 			return e.all()
 		})
 		if err != nil && !errors.Is(e.err, errStopped) {
@@ -88,6 +89,8 @@ func exportTable[T any](e *exporter, query string, space *core.SpaceID, fieldsOf
 }
 
 func (e *exporter) flush() {
+	e.tx.watch.pause()
+	defer e.tx.watch.allowBulkStep()
 	if e.err == nil && e.count > 0 && !e.yield(e.part, nil) {
 		e.err = errStopped
 	}

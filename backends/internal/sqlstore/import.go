@@ -2,6 +2,7 @@ package sqlstore
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"iter"
 
@@ -23,7 +24,8 @@ var (
 )
 
 func (s *Store) Import(ctx context.Context, export iter.Seq2[core.Records, error]) error {
-	return s.transact(ctx, Write, "import", func(tx txn) error {
+	var sourceErr error // not this database's to explain
+	err := s.transact(ctx, WriteAll, "import", func(tx txn) error {
 		var spaces []core.Space
 		if err := collect(tx, `SELECT `+spaceColumns+` FROM spaces ORDER BY id`, nil, spaceFields, &spaces); err != nil {
 			return err
@@ -31,18 +33,26 @@ func (s *Store) Import(ctx context.Context, export iter.Seq2[core.Records, error
 		if len(spaces) > 0 {
 			return fmt.Errorf("the store is not empty: a space %w", core.ErrExists)
 		}
+		tx.watch.pause()
 		for part, err := range export {
-			if err == nil {
-				err = tx.insertRecords(part)
-			}
-			if err != nil {
+			if sourceErr = err; err != nil {
 				return err
 			}
+			tx.watch.allowBulkStep()
+			if err := tx.insertRecords(part); err != nil {
+				return err
+			}
+			tx.watch.pause()
 		}
+		tx.watch.allowBulkStep()
 		return tx.exec(`
 			INSERT INTO child_counts (space, folder, live)
 			SELECT space, parent, count(*) FROM nodes WHERE NOT deleted GROUP BY space, parent`, nil)
 	})
+	if sourceErr != nil {
+		return fmt.Errorf("import: %w", sourceErr)
+	}
+	return err
 }
 
 // importer inserts lists until one fails.
@@ -53,7 +63,7 @@ type importer struct {
 
 func importList[T any](i *importer, b batch, shared args, list []T, add func(args, *T) args) {
 	if i.err == nil {
-		i.err = inBatches(b, shared, list, add, i.tx.exec)
+		i.err = inBatches(i.tx, b, shared, list, add, i.tx.exec)
 	}
 }
 
@@ -62,10 +72,7 @@ func (t txn) insertRecords(part core.Records) error {
 	importList(i, importSpaces, nil, part.Spaces, addSpace)
 	importList(i, importUsers, nil, part.Users, addUser)
 	importList(i, importDevices, nil, part.Devices, func(values args, d *core.DeviceRecord) args {
-		if values = addDevice(values, &d.Device); d.Revoked.IsZero() {
-			return append(values, nil)
-		}
-		return append(values, d.Revoked.UnixMicro())
+		return append(addDevice(values, &d.Device), sql.NullInt64{Int64: d.Revoked.UnixMicro(), Valid: !d.Revoked.IsZero()})
 	})
 	importList(i, importPacks, nil, part.Packs, func(values args, p *core.PackRecord) args {
 		state := "pending"

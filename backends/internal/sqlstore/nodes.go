@@ -24,9 +24,10 @@ func (s *Store) ListNodes(ctx context.Context, space core.SpaceID, query core.No
 		if err := tx.readSpace(space, &page.Space); err != nil {
 			return err
 		}
+		// "seq >= $2" selects nothing more, but lets Postgres use its partial index.
 		return collect(tx, `
 			SELECT `+nodeColumns+` FROM nodes
-			WHERE space = $1 AND (seq, id) > ($2, $3) AND ($4 OR NOT deleted)
+			WHERE space = $1 AND (seq, id) > ($2, $3) AND seq >= $2 AND ($4 OR NOT deleted)
 			ORDER BY seq, id LIMIT CAST($5 AS BIGINT)`, // Given a bare $5, SQLite plans again for each value.
 			args{space[:], query.After.Seq, query.After.Node[:], query.Deleted, max(query.Limit, 0)},
 			nodeFields, &page.Nodes)

@@ -10,7 +10,8 @@ var (
 	selectNodes = newBatch(`
 		SELECT ` + nodeColumns + `, name_key FROM nodes WHERE space = $1 AND id IN ({?})`)
 	selectSlots = newBatch(`
-		SELECT id FROM nodes WHERE space = $1 AND parent = $2 AND name_key IN ({?}) AND NOT deleted`)
+		WITH slot (folder, folded) AS (VALUES {(?, ?)})
+		SELECT (SELECT id FROM nodes WHERE space = $1 AND parent = folder AND name_key = folded AND NOT deleted) FROM slot`)
 	selectChildCounts = newBatch(`
 		SELECT folder, live FROM child_counts WHERE space = $1 AND folder IN ({?}) AND live > 0`)
 	selectVersions = newBatch(`
@@ -70,28 +71,21 @@ func (r treeReader) readNodes(ids []core.NodeID) error {
 		}
 	}
 	var node core.SlottedNode
-	return inBatches(selectNodes, r.space(), fresh, addID,
+	return inBatches(r.tx, selectNodes, r.space(), fresh, addID,
 		r.tx.scanning(append(nodeFields(&node.Node), &node.Key), func() { r.view.Nodes = append(r.view.Nodes, node) }))
 }
 
 func (r treeReader) readSlots(slots []core.Slot) error {
-	var parents []core.NodeID // in the order given, so that equal queries get equal answers
-	keys := map[core.NodeID][]string{}
-	for _, slot := range slots {
-		if keys[slot.Parent] == nil {
-			parents = append(parents, slot.Parent)
-		}
-		keys[slot.Parent] = append(keys[slot.Parent], slot.Key)
-	}
-
 	var holder core.NodeID
 	var holders []core.NodeID
-	scan := r.tx.scanning(fields{idField(holder[:])}, func() { holders = append(holders, holder) })
-	addKey := func(values args, key *string) args { return append(values, *key) }
-	for _, parent := range parents {
-		if err := inBatches(selectSlots, append(r.space(), parent[:]), keys[parent], addKey, scan); err != nil {
-			return err
+	addSlot := func(values args, slot *core.Slot) args { return append(values, slot.Parent[:], slot.Key) }
+	err := inBatches(r.tx, selectSlots, r.space(), slots, addSlot, r.tx.scanning(fields{idField(holder[:])}, func() {
+		if holder != (core.NodeID{}) {
+			holders = append(holders, holder)
 		}
+	}))
+	if err != nil {
+		return err
 	}
 	return r.readNodes(holders)
 }
@@ -100,12 +94,12 @@ func (r treeReader) readChildCounts(folders []core.NodeID) error {
 	r.view.Children = map[core.NodeID]int{}
 	var folder core.NodeID
 	var live int
-	return inBatches(selectChildCounts, r.space(), folders, addID,
+	return inBatches(r.tx, selectChildCounts, r.space(), folders, addID,
 		r.tx.scanning(fields{idField(folder[:]), &live}, func() { r.view.Children[folder] = live }))
 }
 
 func (r treeReader) readVersions(ids []core.VersionID) error {
 	var id core.VersionID
-	return inBatches(selectVersions, r.space(), distinct(ids, core.VersionID.Compare), addID,
+	return inBatches(r.tx, selectVersions, r.space(), distinct(ids, core.VersionID.Compare), addID,
 		r.tx.scanning(fields{idField(id[:])}, func() { r.view.Versions = append(r.view.Versions, id) }))
 }

@@ -9,6 +9,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync"
+	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/names"
@@ -25,7 +27,17 @@ const (
 	Write
 	// WriteLosable is atomic, but a crash may undo it.
 	WriteLosable
+	// ReadAll is Read for as long as an export takes.
+	ReadAll
+	// WriteAll is Write for as long as an import takes. Nobody else adds a space meanwhile.
+	WriteAll
 )
+
+// ErrDeadlock means that the database undid a transaction to let another go on.
+var ErrDeadlock = fmt.Errorf("the database is %w: transactions waited for each other", core.ErrUnavailable)
+
+// maxAttempts is how often a write is tried that meets [ErrDeadlock].
+const maxAttempts = 4
 
 // Database is a migrated database of one dialect. It should keep statements
 // prepared: the store sends the same few texts again and again.
@@ -37,17 +49,33 @@ type Database interface {
 	Close() error
 }
 
+// Options say how a [Database] differs from one inside this process.
+type Options struct {
+	// Arrays sends a list as array parameters, in one round trip.
+	Arrays bool
+	// Patience is how long a call may take before it is ErrUnavailable. Zero is for ever.
+	Patience time.Duration
+	// Poll is how long a change made by another process may go unnoticed. Zero is a second.
+	Poll time.Duration
+	// Listen, if set, runs until ctx ends and reports such changes sooner: one to
+	// a space with changed, and that it may have missed some with missed.
+	Listen func(ctx context.Context, changed func(core.SpaceID), missed func())
+}
+
 // Store implements [core.MetaStore].
 type Store struct {
-	db      Database
-	waiters waiters
+	db            Database
+	options       Options
+	waiters       waiters
+	listener      sync.WaitGroup
+	stopListening context.CancelFunc
 }
 
 var _ core.MetaStore = (*Store)(nil)
 
 // New returns a store on db. If it succeeds, the store's Close closes db.
-func New(ctx context.Context, db Database) (*Store, error) {
-	s := &Store{db: db}
+func New(ctx context.Context, db Database, options Options) (*Store, error) {
+	s := &Store{db: db, options: options}
 	var folded int
 	err := s.transact(ctx, Read, "read the stored formats", func(tx txn) error {
 		return tx.one(`SELECT version FROM formats WHERE name = $1`, args{"fold"}, &folded)
@@ -60,34 +88,53 @@ func New(ctx context.Context, db Database) (*Store, error) {
 	case folded < names.FoldVersion:
 		return nil, fmt.Errorf("its names follow rule %d, and no migration brought them to rule %d", folded, names.FoldVersion)
 	}
+
+	ctx, s.stopListening = context.WithCancel(context.WithoutCancel(ctx))
+	if options.Listen != nil {
+		s.listener.Go(func() { options.Listen(ctx, s.waiters.wake, s.waiters.wakeAll) })
+	}
 	return s, nil
 }
 
 // Close makes every later call fail, and every WaitForChange in progress.
 func (s *Store) Close() error {
 	defer s.waiters.wakeAll()
+	s.stopListening()
+	s.listener.Wait()
 	return s.db.Close()
 }
 
 // transact commits what work did, or nothing if it fails. The error starts with what.
+// Work that is a Write or a WriteLosable may be run again.
 func (s *Store) transact(ctx context.Context, access Access, what string, work func(txn) error) error {
-	err := s.attempt(ctx, access, work)
-	if err == nil {
-		return nil
+	watched, watch := newWatchdog(ctx, s.options.Patience)
+	defer watch.release()
+	for attempt := 1; ; attempt++ {
+		err := s.attempt(watched, watch, access, work)
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil: // which drivers report in many ways
+			err = ctx.Err()
+		case watched.Err() != nil:
+			err = context.Cause(watched)
+		default:
+			err = s.db.Translate(err)
+		}
+		repeatable := access == Write || access == WriteLosable
+		if !repeatable || !errors.Is(err, ErrDeadlock) || attempt == maxAttempts {
+			return fmt.Errorf("%s: %w", what, err)
+		}
 	}
-	if errors.Is(err, sql.ErrTxDone) && ctx.Err() != nil {
-		err = ctx.Err() // database/sql rolled back because of it
-	}
-	return fmt.Errorf("%s: %w", what, s.db.Translate(err))
 }
 
-func (s *Store) attempt(ctx context.Context, access Access, work func(txn) error) error {
+func (s *Store) attempt(ctx context.Context, watch *watchdog, access Access, work func(txn) error) error {
 	tx, err := s.db.Begin(ctx, access)
 	if err != nil {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // After a commit it does nothing; otherwise the first error counts.
-	if err := work(txn{ctx, tx}); err != nil {
+	if err := work(txn{ctx: ctx, tx: tx, watch: watch, arrays: s.options.Arrays}); err != nil {
 		return err
 	}
 	return tx.Commit()

@@ -17,8 +17,10 @@ type (
 
 // txn is a transaction with the context of the call that began it.
 type txn struct {
-	ctx context.Context
-	tx  *sql.Tx
+	ctx    context.Context
+	tx     *sql.Tx
+	watch  *watchdog
+	arrays bool
 }
 
 func (t txn) exec(query string, values args) error {

@@ -42,7 +42,7 @@ func (f timeField) Scan(column any) error {
 }
 
 // orNull stores the zero ID as NULL.
-func orNull(id []byte) any {
+func orNull(id []byte) []byte {
 	var zero core.BlobID
 	if bytes.Equal(id, zero[:len(id)]) {
 		return nil

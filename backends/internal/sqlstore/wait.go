@@ -1,6 +1,7 @@
 package sqlstore
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -9,9 +10,6 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 )
-
-// pollInterval is how long a change made by another process may go unnoticed.
-const pollInterval = time.Second
 
 var selectSpaces = newBatch(`SELECT ` + spaceColumns + ` FROM spaces WHERE id IN ({?})`)
 
@@ -34,7 +32,7 @@ func (s *Store) WaitForChange(ctx context.Context, space core.SpaceID, seen core
 
 // poll notices what other processes do, in one read for all who wait.
 func (s *Store) poll(stop <-chan struct{}) {
-	ticker := time.NewTicker(pollInterval)
+	ticker := time.NewTicker(cmp.Or(s.options.Poll, time.Second))
 	defer ticker.Stop()
 	for {
 		select {
@@ -45,7 +43,7 @@ func (s *Store) poll(stop <-chan struct{}) {
 		heads := map[core.SpaceID]core.Position{}
 		err := s.transact(context.Background(), Read, "poll spaces", func(tx txn) error {
 			var space core.Space
-			return inBatches(selectSpaces, nil, s.waiters.spaces(), addID,
+			return inBatches(tx, selectSpaces, nil, s.waiters.spaces(), addID,
 				tx.scanning(spaceFields(&space), func() { heads[space.ID] = space.Head }))
 		})
 		if err != nil {

@@ -1,0 +1,69 @@
+package postgres
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+const (
+	defaultPoolSize       = 10
+	minPoolSize           = 2 // a migration holds its lock on one and runs on another
+	defaultConnectTimeout = 10 * time.Second
+)
+
+type config struct {
+	conn     *pgx.ConnConfig
+	poolSize int
+	patience time.Duration // for one call
+	poll     time.Duration // for changes whose notification was lost
+}
+
+var (
+	// urlShape admits an @ only where it ends the credentials. Any other would have
+	// part of a password taken for a host or a database, and so repeated in errors.
+	urlShape      = regexp.MustCompile(`^(postgres(?:ql)?://)(?:[^@/?]*@)?([^@]*)$`)
+	passwordParam = regexp.MustCompile(`(?i)(password=)[^&]*`)
+
+	errURLShape = errors.New("the Postgres URL must look like postgres://USER:PASSWORD@HOST:5432/DATABASE; " +
+		"in a name or password, write @ as %40, / as %2F, ? as %3F, % as %25 and a space as %20")
+)
+
+func parseConfig(url string) (config, error) {
+	if !urlShape.MatchString(url) {
+		return config{}, errURLShape
+	}
+	conn, err := pgx.ParseConfig(url)
+	if err != nil {
+		// That error may quote the password. If the fault is elsewhere, this one names it.
+		public := passwordParam.ReplaceAllString(urlShape.ReplaceAllString(url, "$1$2"), "${1}xxxxx")
+		if _, err := pgx.ParseConfig(public); err != nil {
+			return config{}, fmt.Errorf("correct the Postgres URL: %w", err)
+		}
+		return config{}, errURLShape
+	}
+
+	c := config{conn: conn, poolSize: defaultPoolSize, patience: time.Minute, poll: time.Second}
+	if size, ok := conn.RuntimeParams["pool_max_conns"]; ok {
+		delete(conn.RuntimeParams, "pool_max_conns")
+		if c.poolSize, err = strconv.Atoi(size); err != nil || c.poolSize < minPoolSize {
+			return config{}, fmt.Errorf("pool_max_conns in the Postgres URL is %q; make it a number from %d up", size, minPoolSize)
+		}
+	}
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, defaultConnectTimeout)
+	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "craft-cloud")
+	// A standby may lag, and would then honour a token that has been revoked.
+	conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	return c, nil
+}
+
+func (c config) name() string {
+	_, address := pgconn.NetworkAddress(c.conn.Host, c.conn.Port)
+	return fmt.Sprintf("Postgres database %q at %s", cmp.Or(c.conn.Database, c.conn.User), address)
+}
