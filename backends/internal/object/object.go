@@ -1,4 +1,5 @@
-// Package object holds the checks that every blob backend makes of its arguments.
+// Package object holds what the blob backends share: the checks of their arguments,
+// and the marker of a folder of objects.
 package object
 
 import (
