@@ -23,7 +23,7 @@ import (
 // and its certificate as PEM. go-plugin adds the plugin's certificate to them.
 //
 // This is go-plugin's AutoMTLS but for the curve. That uses P-521, which the gRPC
-// of Python, Ruby and C++ refuses.
+// library for Python refuses.
 func newIdentity() (*tls.Config, string, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

@@ -55,7 +55,7 @@ func checkPin(path, pin string) error {
 func cannotRun(err error) error {
 	switch {
 	case errors.Is(err, syscall.ENOEXEC):
-		return errors.New("it is not a program for this system and processor, nor a script that starts with #!")
+		return errors.New("it is not a program for this system and processor, nor a script with a #! line")
 	case errors.Is(err, fs.ErrNotExist):
 		return errors.New("the interpreter or loader that it names is missing; in a script, check the #! line and its line ending")
 	}
