@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -85,9 +86,7 @@ func (p *proxy) inPieces(count int, between http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		whole := httptest.NewRecorder()
 		p.forward.ServeHTTP(whole, r)
-		for name, values := range whole.Header() {
-			w.Header()[name] = values
-		}
+		maps.Copy(w.Header(), whole.Header())
 		w.WriteHeader(whole.Code)
 		for size := whole.Body.Len()/count + 1; whole.Body.Len() > 0 && r.Context().Err() == nil; {
 			_, _ = w.Write(whole.Body.Next(size))

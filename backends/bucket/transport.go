@@ -105,7 +105,7 @@ type responseBody struct {
 func (b responseBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	b.watchdog.feed()
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = b.watchdog.blame(err)
 	}
 	return n, err

@@ -43,7 +43,7 @@ func TestDisksFull(t *testing.T) {
 	if left := tempFiles(t, dir); len(left) > 0 {
 		t.Errorf("the refused put left %q", left)
 	}
-	wantObject(t, mustOpen(t, options), someKey, data)
+	wantObject(t, mustOpen(t, options), data)
 	must(t, backend.Delete(t.Context(), someKey))
 	must(t, backend.Put(t.Context(), "more", data))
 }

@@ -43,10 +43,10 @@ type link struct {
 	onTrip      func() (drop bool)
 }
 
-// tripAfter holds up the connection that moves the nth byte from now while do runs.
-func (l *link) tripAfter(n int64, do func() (drop bool)) {
+// tripMidway lets a mebibyte pass, and then holds up its connection while do runs.
+func (l *link) tripMidway(do func() (drop bool)) {
 	l.onTrip = do
-	l.tripAt.Store(l.moved.Load() + n)
+	l.tripAt.Store(l.moved.Load() + 1<<20)
 }
 
 // before returns options that reach the server through the link.
@@ -92,10 +92,10 @@ func TestTransfersSurviveADrop(t *testing.T) {
 	var l link
 	backend, data := mustOpen(t, l.before(t, sftptest.Options(t))), noise(4<<20)
 	drop := func() bool { return true }
-	l.tripAfter(1<<20, drop)
+	l.tripMidway(drop)
 	must(t, backend.Put(t.Context(), someKey, data))
-	l.tripAfter(1<<20, drop)
-	wantObject(t, backend, someKey, data)
+	l.tripMidway(drop)
+	wantObject(t, backend, data)
 	if n := l.connections.Load(); n != 3 {
 		t.Errorf("%d connections were made, want one and then one for each drop", n)
 	}
@@ -115,7 +115,7 @@ func TestServerRestart(t *testing.T) {
 
 	server.Resume()
 	eventually(t, "it is back", func() bool { return !errors.Is(listError(t, backend), core.ErrUnavailable) })
-	wantObject(t, backend, someKey, []byte("kept"))
+	wantObject(t, backend, []byte("kept"))
 }
 
 func TestSilenceEndsACallButIdlenessEndsNothing(t *testing.T) {
@@ -127,7 +127,7 @@ func TestSilenceEndsACallButIdlenessEndsNothing(t *testing.T) {
 
 	resume := make(chan struct{})
 	defer close(resume)
-	l.tripAfter(1<<20, func() bool { <-resume; return true })
+	l.tripMidway(func() bool { <-resume; return true })
 	err := backend.Put(t.Context(), someKey, noise(8<<20))
 	wantError(t, err, errSilent)
 	wantError(t, err, core.ErrUnavailable)
@@ -145,7 +145,7 @@ func TestCancelledCallReturnsAtOnceAndLetsGo(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		resume := make(chan struct{})
-		l.tripAfter(1<<20, func() bool { cancel(); <-resume; return false })
+		l.tripMidway(func() bool { cancel(); <-resume; return false })
 		wantError(t, call(ctx), context.Canceled)
 		clear(data)
 		close(resume)

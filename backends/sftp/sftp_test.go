@@ -67,12 +67,12 @@ func wantError(t *testing.T, got, want error) {
 	}
 }
 
-func wantObject(t *testing.T, backend core.BlobBackend, key core.Key, want []byte) {
+func wantObject(t *testing.T, backend core.BlobBackend, want []byte) {
 	t.Helper()
 	got := make([]byte, len(want))
-	must(t, backend.Get(t.Context(), key, 0, got))
+	must(t, backend.Get(t.Context(), someKey, 0, got))
 	if !bytes.Equal(got, want) {
-		t.Fatalf("%s does not hold what was put", key)
+		t.Fatalf("%s does not hold what was put", someKey)
 	}
 }
 
@@ -126,7 +126,7 @@ func TestMissingFolderIsNotMissingBlobs(t *testing.T) {
 	wantUnavailable()
 	must(t, os.Remove(root))
 	must(t, os.Rename(root+"-away", root))
-	wantObject(t, backend, someKey, []byte("kept"))
+	wantObject(t, backend, []byte("kept"))
 }
 
 func TestNewerLayoutIsRefused(t *testing.T) {
@@ -143,7 +143,7 @@ func TestDiskStoreSharesTheLayout(t *testing.T) {
 	must(t, err)
 	must(t, object.CheckMarker(marker))
 	must(t, mustOpen(t, options).Put(t.Context(), someKey, []byte("kept")))
-	wantObject(t, local, someKey, []byte("kept"))
+	wantObject(t, local, []byte("kept"))
 }
 
 func TestFolderTidiedAwayIsMadeAgain(t *testing.T) {
@@ -152,7 +152,7 @@ func TestFolderTidiedAwayIsMadeAgain(t *testing.T) {
 	must(t, backend.Put(t.Context(), someKey, nil))
 	must(t, os.RemoveAll(filepath.Join(options["path"], "packs")))
 	must(t, backend.Put(t.Context(), someKey, []byte("again")))
-	wantObject(t, backend, someKey, []byte("again"))
+	wantObject(t, backend, []byte("again"))
 }
 
 func TestSweepTakesOnlyAbandonedFiles(t *testing.T) {
@@ -187,7 +187,7 @@ func TestServerWithoutExtensions(t *testing.T) {
 	_ = wantRefusal(t, with(options, "flush", "files"), "lacks fsync")
 	backend := mustOpen(t, with(options, "flush", "none"))
 	must(t, backend.Put(t.Context(), someKey, []byte("kept")))
-	wantObject(t, backend, someKey, []byte("kept"))
+	wantObject(t, backend, []byte("kept"))
 }
 
 func TestBadOptions(t *testing.T) {

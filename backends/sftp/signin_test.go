@@ -110,18 +110,20 @@ func passwordServer(t *testing.T, config *ssh.ServerConfig) map[string]string {
 
 func TestPasswords(t *testing.T) {
 	var offered atomic.Int32
-	check := func(answers ...string) (*ssh.Permissions, error) {
+	check := func(answers ...string) error {
 		offered.Add(1)
 		if !slices.Equal(answers, []string{" hunter2 "}) {
-			return nil, errors.New("wrong")
+			return errors.New("wrong")
 		}
-		return nil, nil
+		return nil
 	}
 	for name, config := range map[string]*ssh.ServerConfig{
-		"plain": {PasswordCallback: func(_ ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) { return check(string(password)) }},
+		"plain": {PasswordCallback: func(_ ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) {
+			return nil, check(string(password))
+		}},
 		"prompted": {KeyboardInteractiveCallback: func(_ ssh.ConnMetadata, ask ssh.KeyboardInteractiveChallenge) (*ssh.Permissions, error) {
 			answers, _ := ask("", "", []string{"Password:"}, []bool{false})
-			return check(answers...)
+			return nil, check(answers...)
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
