@@ -43,8 +43,10 @@ func parseConfig(url string) (config, error) {
 	if err != nil {
 		// That error may quote the password. If the fault is elsewhere, this one names it.
 		public := passwordParam.ReplaceAllString(urlShape.ReplaceAllString(url, "$1$2"), "${1}xxxxx")
-		if _, err := pgx.ParseConfig(public); err != nil {
-			return config{}, fmt.Errorf("correct the Postgres URL: %w", err)
+		_, err := pgx.ParseConfig(public)
+		if fault, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
+			fault.ConnString = "url"
+			return config{}, fmt.Errorf("correct the Postgres URL: %w", fault)
 		}
 		return config{}, errURLShape
 	}

@@ -19,7 +19,7 @@ const schema = "craft_cloud"
 // sessionSettings override whatever the server, the role or the URL has set.
 //
 // A commit waits at least for the local disk, and for standbys if the admin chose
-// that. A process that freezes in a transaction loses its locks after %d ms. Each
+// that. A process that freezes in a transaction loses its locks in the end. Each
 // query is planned once, as the index lookup that the schema provides for it.
 const sessionSettings = `
 	SET search_path = ` + schema + `;

@@ -42,10 +42,10 @@ func mustOpenMemory(tb testing.TB) *Store {
 	return store
 }
 
-func addUser(ctx context.Context, store *Store, name string) (core.User, error) {
+func addUser(ctx context.Context, store *Store, name string) error {
 	space := core.Space{ID: core.NewID[core.SpaceID](), Root: core.NewID[core.NodeID]()}
 	user := core.User{ID: core.NewID[core.UserID](), Name: name, Space: space.ID}
-	return user, store.CreateUser(ctx, user, space)
+	return store.CreateUser(ctx, user, space)
 }
 
 func wantUserCount(t *testing.T, store *Store, want int) {
@@ -90,7 +90,7 @@ func TestAnyPathWorksAndKeepsItsData(t *testing.T) {
 		}
 		t.Chdir(t.TempDir())
 		store := mustOpen(t, name)
-		_, err := addUser(t.Context(), store, "ana")
+		err := addUser(t.Context(), store, "ana")
 		must(t, errors.Join(err, store.Close()))
 		if info, err := os.Stat(name); err != nil || info.Size() == 0 {
 			t.Errorf("%q does not hold the database: %v", name, err)
@@ -165,7 +165,7 @@ func TestAWrongPathIsExplained(t *testing.T) {
 func TestProcessesMayCreateTheDatabaseAtOnce(t *testing.T) {
 	const pathVariable = "CRAFT_CLOUD_TEST_DATABASE"
 	if path := os.Getenv(pathVariable); path != "" {
-		_, err := addUser(t.Context(), mustOpen(t, path), fmt.Sprint("user", os.Getpid()))
+		err := addUser(t.Context(), mustOpen(t, path), fmt.Sprint("user", os.Getpid()))
 		must(t, err)
 		return
 	}

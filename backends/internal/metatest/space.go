@@ -25,7 +25,7 @@ func NewSpace(tb testing.TB, store core.MetaStore) *Space {
 	space := core.Space{ID: core.NewID[core.SpaceID](), Root: core.NewID[core.NodeID]()}
 	user := core.User{ID: core.NewID[core.UserID](), Name: space.ID.String(), Space: space.ID}
 	must(tb, store.CreateUser(tb.Context(), user, space))
-	device := core.Device{ID: core.NewID[core.DeviceID](), User: user.ID}
+	device := core.Device{ID: core.NewID[core.DeviceID](), User: user.ID, Token: core.TokenHash(core.HashBlob(user.ID[:]))}
 	must(tb, store.CreateDevice(tb.Context(), device))
 	return &Space{Space: space, tb: tb, Store: store, Device: device}
 }
