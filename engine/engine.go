@@ -90,7 +90,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		return nil, fmt.Errorf("%w: %w", ErrDamagedState, err)
 	}
 	e.readiness.lastChange, e.readiness.firstChange = map[core.NodeID]time.Time{}, map[core.NodeID]time.Time{}
-	e.problems.byNode = map[core.NodeID]problem{}
+	e.problems.byNode, e.problems.surprises = map[core.NodeID]problem{}, map[core.NodeID]int{}
 	e.guard = newGuard(e.trees, cmp.Or(config.Guard, DefaultGuardLimits))
 	e.feed.behind, e.parked, e.commitOps = true, parked{}, api.MaxCommitOps
 	e.jobs.start(ctx, config.Schedule)

@@ -70,7 +70,9 @@ func (e *Engine) scan() error {
 		Suspect: e.suspect,
 	})
 	for _, change := range changes {
-		e.problems.clear(change.Node)
+		if !e.problems.restless(change.Node) {
+			e.problems.clear(change.Node)
+		}
 		e.startWait(change, now)
 	}
 	e.scope = &observe.Scope{}

@@ -19,12 +19,20 @@ const (
 type problems struct {
 	byNode map[core.NodeID]problem
 	retry  alarms
+	// surprises counts, in a one-off sync, how often each node was not as last seen.
+	// Nothing resets it, so that the sync ends even if a file never stops changing.
+	surprises map[core.NodeID]int
 }
 
 type problem struct {
 	err      error
 	attempts int
 }
+
+// maxSurprises is more than a file that is saved a few times during a sync can cause.
+const maxSurprises = 3
+
+func (p *problems) restless(id core.NodeID) bool { return p.surprises[id] > maxSurprises }
 
 func (p *problems) clear(id core.NodeID) {
 	delete(p.byNode, id)
@@ -50,7 +58,10 @@ func (e *Engine) stumble(id core.NodeID, err error, paths ...core.Path) {
 		for _, path := range paths {
 			e.Notice(core.Hint{Path: path, Kind: core.HintLost})
 		}
-		if attempts < 2 {
+		if !e.Continuous {
+			e.problems.surprises[id]++
+		}
+		if attempts < 2 && !e.problems.restless(id) {
 			delay = 0 // a fresh look nearly always explains it
 		}
 	case errors.Is(err, transfer.ErrWriter), errors.Is(err, core.ErrInUse):

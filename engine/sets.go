@@ -119,7 +119,7 @@ func (e *Engine) setsOf(ids []core.NodeID) map[set]bool {
 
 // takeJournalsAlong renames the journals that only this disk has, after their database.
 func (e *Engine) takeJournalsAlong(database *tree.Local, moved plan.Step) {
-	if database.Dir() || !e.trees.HasJournals() {
+	if database.Dir() || !names.MayBeDatabase(database.Stat.Size) || !e.trees.HasJournals() {
 		return
 	}
 	for _, suffix := range names.DatabaseSuffixes[1:] {
@@ -137,7 +137,7 @@ func (e *Engine) takeJournalsAlong(database *tree.Local, moved plan.Step) {
 func (e *Engine) vouchForDatabase(in set, ops []drafted) (plan.Step, bool) {
 	t := e.trees
 	id, local := t.LocalNamed(core.Place(in))
-	if local == nil || local.Dir() || len(ops) == 0 || plan.Next(t, id).Op != plan.None {
+	if local == nil || local.Dir() || !names.MayBeDatabase(local.Stat.Size) || len(ops) == 0 || plan.Next(t, id).Op != plan.None {
 		return plan.Step{}, false
 	}
 	written := false

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -33,8 +34,9 @@ type transfers struct {
 	queues [2][len(classes)]queue
 	nodes  map[core.NodeID]direction // queued or in a job
 	ready  map[core.NodeID]download  // downloaded, and not landed yet
-	// suspects were in a job that was refused, perhaps for one file's sake. Each goes alone next.
-	suspects map[core.NodeID]bool
+	// suspects were in a job that was refused, perhaps for one file's sake. Each
+	// has the most files that its next job may have, which halves until that file is alone.
+	suspects map[core.NodeID]int
 	// draftFolders are those that may hold leftovers.
 	draftFolders map[core.Path]bool
 }
@@ -50,7 +52,7 @@ func newTransfers(config Config) transfers {
 	t := transfers{
 		nodes:        map[core.NodeID]direction{},
 		ready:        map[core.NodeID]download{},
-		suspects:     map[core.NodeID]bool{},
+		suspects:     map[core.NodeID]int{},
 		draftFolders: map[core.Path]bool{rootDrafts: true},
 	}
 	for way := range t.queues {
@@ -98,9 +100,9 @@ func (e *Engine) startTransfers() {
 // nextJob takes the next files from a queue, passing over those that have since changed.
 func (e *Engine) nextJob(q *queue, way direction) (ids []core.NodeID) {
 	t, room := e.trees, room{e, map[core.Path]int64{}}
-	for size := int64(0); len(q.waiting) > 0 && len(ids) < jobFiles && size < q.jobBytes; q.waiting = q.waiting[1:] {
+	for size, limit := int64(0), jobFiles; len(q.waiting) > 0 && size < q.jobBytes; q.waiting = q.waiting[1:] {
 		id := q.waiting[0]
-		if len(ids) > 0 && (e.transfers.suspects[id] || e.transfers.suspects[ids[0]]) {
+		if limit = min(limit, cmp.Or(e.transfers.suspects[id], jobFiles)); len(ids) >= limit {
 			break
 		}
 		switch step := plan.Next(t, id); {
@@ -131,11 +133,11 @@ func (e *Engine) release(id core.NodeID) {
 func (e *Engine) endJob(q *queue, ids []core.NodeID, err error) error {
 	q.running--
 	code := api.CodeOf(err)
-	aboutContent := code == api.CodeTooLarge || code == api.CodeQuotaExceeded || code == api.CodeNotFound
+	damaged := code == api.CodeNotFound || code == api.CodeInternal && e.transfers.nodes[ids[0]] == down
+	aboutContent := damaged || code == api.CodeTooLarge || code == api.CodeQuotaExceeded
 	for _, id := range ids {
-		e.release(id)
-		if aboutContent || code == api.CodeInternal {
-			e.transfers.suspects[id] = true
+		if e.release(id); aboutContent {
+			e.transfers.suspects[id] = max(len(ids)/2, 1)
 		}
 	}
 	if !aboutContent {

@@ -21,6 +21,8 @@ func (c *Client) Probe(ctx context.Context) error {
 	r.anonymous = true
 	info, err := callJSON[api.Info](ctx, c, r)
 	switch {
+	case api.CodeOf(err) == api.CodeNotFound:
+		return fmt.Errorf("%s: there is no server at that path; check the address, which is usually just https://HOST:PORT", c.server)
 	case err != nil:
 		return err
 	case info.Product != api.Product:

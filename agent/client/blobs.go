@@ -80,14 +80,26 @@ func (c *Client) batchRequest(blobs []core.Blob, size int64) request {
 	return r
 }
 
-// Download implements [engine.Remote].
+// Download implements [engine.Remote]. An answer that is cut short is followed up
+// for as long as that brings more. If the server cut it at a damaged blob, it then says so.
 func (c *Client) Download(ctx context.Context, kind core.BlobKind, ids []core.BlobID, each func(core.Blob) error) error {
 	for part := range slices.Chunk(ids, api.MaxIDs) {
-		err := c.call(ctx, c.idRequest("/v1/"+kind.String()+"s/download", part), func(body io.Reader) error {
-			return readFrames(body, kind, each)
-		})
-		if err != nil {
-			return err
+		for len(part) > 0 {
+			got := map[core.BlobID]bool{}
+			err := c.call(ctx, c.idRequest("/v1/"+kind.String()+"s/download", part), func(body io.Reader) error {
+				return readFrames(body, kind, func(blob core.Blob) error {
+					got[blob.ID] = true
+					return each(blob)
+				})
+			})
+			if err == nil {
+				break
+			}
+			rest := slices.DeleteFunc(slices.Clone(part), func(id core.BlobID) bool { return got[id] })
+			if cut := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF); !cut || len(rest) == len(part) {
+				return err
+			}
+			part = rest
 		}
 	}
 	return nil

@@ -70,7 +70,7 @@ func TestUploadFitsThroughAProxy(t *testing.T) {
 	}
 }
 
-func TestDownloadHandsOverOnlyWholeFrames(t *testing.T) {
+func TestDownloadHandsOverWholeFramesAndAsksForTheRest(t *testing.T) {
 	first, second := blobOf("first"), blobOf("second")
 	both := frames(first, second)
 	for name, test := range map[string]struct {
@@ -79,14 +79,21 @@ func TestDownloadHandsOverOnlyWholeFrames(t *testing.T) {
 		want  error
 	}{
 		"whole":             {both, "first second ", nil},
-		"cut in a header":   {both[:len(frames(first))+1], "first ", io.ErrUnexpectedEOF},
-		"cut after one":     {both[:len(both)-len(second.Data)], "first ", io.EOF},
-		"cut in the data":   {both[:len(both)-1], "first ", io.ErrUnexpectedEOF},
+		"cut in a header":   {both[:len(frames(first))+1], "first second ", nil},
+		"cut after one":     {both[:len(both)-len(second.Data)], "first second ", nil},
+		"cut in the first":  {both[:len(frames(first))-1], "", io.ErrUnexpectedEOF},
+		"cut in the data":   {both[:len(both)-1], "first second ", nil},
 		"of the wrong kind": {frames(core.Blob{Kind: core.BlobManifest}), "", engine.ErrDamagedData},
 		"oversized":         {api.FrameHeader{Kind: core.BlobChunk, Length: chunker.MaxSize + 1}.Append(nil), "", engine.ErrDamagedData},
 	} {
 		got := ""
-		c := clientOf(t, ours(text(http.StatusOK, string(test.body))))
+		c := clientOf(t, ours(func(w http.ResponseWriter, r *http.Request) {
+			if asked, _ := io.ReadAll(r.Body); strings.Contains(string(asked), first.ID.String()) {
+				_, _ = w.Write(test.body)
+			} else {
+				_, _ = w.Write(frames(second))
+			}
+		}))
 		err := c.Download(t.Context(), core.BlobChunk, []core.BlobID{first.ID, second.ID}, func(blob core.Blob) error {
 			got += string(blob.Data) + " "
 			return nil

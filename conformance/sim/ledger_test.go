@@ -123,10 +123,8 @@ func listing(m *machine) string {
 			text.WriteString("/")
 		case item.Type == core.TypeLink:
 			text.WriteString(" ->")
-		case len(item.Content) > 40:
-			fmt.Fprintf(&text, " %d bytes", len(item.Content))
 		case item.Content != "":
-			text.WriteString(" " + item.Content)
+			text.WriteString(" " + strings.Join(strings.Fields(item.Content), "_"))
 		}
 		if item.Type == core.TypeFile && item.Exec() {
 			text.WriteString(" +x")

@@ -17,7 +17,8 @@ type contents map[core.BlobID]string
 
 func newContents() contents { return contents{manifestOf(""): ""} }
 
-// bytes returns the text itself, except that in a+@3MiB.x+b the middle is random bytes.
+// bytes returns the text itself, except that in a+@3MiB.x+b the middle is random
+// bytes, and that [a] fills a database's page.
 func (c contents) bytes(name string) (data []byte) {
 	for part := range strings.SplitSeq(name, "+") {
 		if size, random := strings.CutPrefix(part, "@"); random {
@@ -25,6 +26,8 @@ func (c contents) bytes(name string) (data []byte) {
 			noise := make([]byte, number(size))
 			_, _ = rand.NewChaCha8(sha256.Sum256([]byte(part))).Read(noise)
 			data = append(data, noise...)
+		} else if strings.HasPrefix(part, "[") {
+			data = append(data, asPage(part)...)
 		} else {
 			data = append(data, part...)
 		}
@@ -32,6 +35,8 @@ func (c contents) bytes(name string) (data []byte) {
 	c[manifestOf(string(data))] = name
 	return data
 }
+
+func asPage(text string) string { return text + strings.Repeat(" ", 512-len(text)) }
 
 // describe lists files as PATH=CONTENT, with * if executable, links as PATH-> and empty folders as PATH/.
 func (c contents) describe(items []memfs.Item) (words []string) {

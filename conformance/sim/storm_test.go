@@ -37,7 +37,7 @@ func randomRun(w *world) {
 			FoldCase:    windows || w.chance(0.2), BlockInUse: windows, ReuseIDs: w.chance(0.5), HideWriters: w.chance(0.1),
 		})
 		w.note(name, fmt.Sprintf("DISK %+v", m.disk.Traits()))
-		s.people = append(s.people, &person{machine: m, ledger: s.ledger})
+		s.people = append(s.people, &person{machine: m, ledger: s.ledger, paged: w.chance(0.4)})
 		m.start(true)
 	}
 	for range 10 + w.dice.IntN(50) {

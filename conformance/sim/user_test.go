@@ -17,6 +17,7 @@ type person struct {
 	*machine
 	ledger  *ledger
 	written int
+	paged   bool // writes what could be databases
 	writers []*writer
 	later   []func() // the second halves of slow saves, and mends of what was broken
 }
@@ -53,14 +54,16 @@ func (p *person) hasName(w *writer) bool {
 
 func (p *person) did(what string, err error) bool {
 	if err == nil {
-		p.w.note(p.name, "USER "+what)
+		p.w.note(p.name, "USER "+strings.TrimSpace(what))
 	}
 	return err == nil
 }
 
 // fresh is a content that nobody has written, mostly of one length so that sizes tell nothing.
 func (p *person) fresh() string {
-	p.written++
+	if p.written++; p.paged {
+		return asPage(fmt.Sprintf("%s%03d", p.name, p.written))
+	}
 	return fmt.Sprintf("%s%03d", p.name, p.written) + strings.Repeat("-", pick(p.w.scheduler, 0, 0, 0, 3))
 }
 
@@ -249,7 +252,7 @@ func (p *person) unlock() {
 // hideBehindLink takes something out of the folder and leaves a link, then puts it back.
 func (p *person) hideBehindLink() {
 	item, found := p.some(pick(p.w.scheduler, core.TypeFile, core.TypeDir))
-	away := core.Path(outside + p.fresh())
+	away := core.Path(outside + strings.TrimSpace(p.fresh()))
 	if !found || !p.rename(item.Path, away) {
 		return
 	}
@@ -308,7 +311,7 @@ func (p *person) followAdvice() (asked bool) {
 	for _, skip := range report.Skipped {
 		if strings.Contains(skip.Reason, "only by case") {
 			asked = true
-			p.rename(skip.Path, skip.Path+core.Path("-"+p.fresh()))
+			p.rename(skip.Path, skip.Path+core.Path("-"+strings.TrimSpace(p.fresh())))
 		}
 	}
 	if set := cmp.Or(report.PendingDeletes, report.HeldDeletes); set != nil {

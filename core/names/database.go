@@ -7,6 +7,9 @@ import "strings"
 // beside any other version of its database.
 var DatabaseSuffixes = [...]string{"", "-wal", "-journal"}
 
+// MayBeDatabase reports whether a file of this size can be a SQLite database, which is made of pages.
+func MayBeDatabase(size int64) bool { return size%512 == 0 }
+
 // Database returns the database that a file of this name is a journal of, or else name.
 func Database(name string) string {
 	for _, suffix := range DatabaseSuffixes[1:] {

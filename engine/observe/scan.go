@@ -39,7 +39,7 @@ func Scan(disk core.Fs, t *tree.Trees, scope *Scope, identify Identify) (Entry, 
 	for _, id := range t.UnknownFor(tree.Unlistable) {
 		scope.Add(core.Hint{Path: t.LocalPath(id)})
 	}
-	s := scanner{disk: disk, trees: t, top: scope, identify: identify, foldsCase: disk.Traits().FoldsCase}
+	s := scanner{disk: disk, trees: t, top: scope, identify: identify, linked: map[core.FileID]bool{}, foldsCase: disk.Traits().FoldsCase}
 	root, err := s.root()
 	if err != nil || len(s.origins) == 0 {
 		return root, err
@@ -57,7 +57,8 @@ type scanner struct {
 	top       *Scope
 	identify  Identify
 	foldsCase bool
-	origins   []core.Path // out of scope, but last known place of something seen
+	linked    map[core.FileID]bool // whose other names are in origins
+	origins   []core.Path          // out of scope, but last known place of something seen
 }
 
 // spot is a folder to look into.
@@ -127,8 +128,13 @@ func (s *scanner) examine(e *Entry, parent spot) {
 	}
 	same := known != nil && known.Stat.ID == e.Stat.ID && known.Stat.Type == e.Stat.Type
 	if origin, moved := s.trees.LocalFile(e.Stat.ID); moved && !same && !s.top.deep {
-		if path := s.trees.LocalPath(origin); !s.top.covers(path) {
-			s.origins = append(s.origins, path)
+		s.alsoLookAt(origin)
+	}
+	// A write shows in the events of only one of a file's names.
+	if same && known.Stat != e.Stat && !known.Dir() && !s.top.deep && !s.linked[e.Stat.ID] {
+		s.linked[e.Stat.ID] = true
+		for _, link := range s.trees.HardLinks(e.Stat.ID) {
+			s.alsoLookAt(link)
 		}
 	}
 
@@ -148,6 +154,12 @@ func (s *scanner) examine(e *Entry, parent spot) {
 		}
 	}
 	e.Stat.ModTime, e.Stat.ChangeTime = 0, 0
+}
+
+func (s *scanner) alsoLookAt(id core.NodeID) {
+	if path := s.trees.LocalPath(id); !s.top.covers(path) {
+		s.origins = append(s.origins, path)
+	}
 }
 
 func judge(e *Entry, known *tree.Local, depth int) tree.Reason {

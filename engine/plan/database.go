@@ -34,7 +34,8 @@ func (p planner) databaseAt(place core.Place) (d database, found bool) {
 			}
 		}
 	}
-	return d, found
+	here, there := d[0].here.local, d[0].there.remote
+	return d, found && (here != nil && names.MayBeDatabase(here.Stat.Size) || there != nil && names.MayBeDatabase(there.Size))
 }
 
 // changed reports which sides have changed the part, unless both did so alike.

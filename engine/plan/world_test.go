@@ -56,7 +56,7 @@ func (w *world) manifest(content string) (id core.BlobID) {
 
 func (w *world) node(it item) tree.Node {
 	n := tree.Node{Place: core.Place{Parent: nodeID(it.parent), Name: it.name}, Dir: it.content == ""}
-	n.Manifest, n.Size = w.manifest(it.content), int64(len(it.content))
+	n.Manifest, n.Size = w.manifest(it.content), 512*int64(len(it.content))
 	copy(n.Revision[:], it.content)
 	return n
 }
@@ -68,7 +68,7 @@ func (w *world) newID() core.NodeID {
 
 func (w *world) entry(place core.Place, content string) tree.Local {
 	w.lastID++
-	local := tree.Local{Place: place, Manifest: w.manifest(content), Stat: core.Stat{ID: core.FileID(w.lastID), Size: int64(len(content)), Type: core.TypeFile}}
+	local := tree.Local{Place: place, Manifest: w.manifest(content), Stat: core.Stat{ID: core.FileID(w.lastID), Size: 512 * int64(len(content)), Type: core.TypeFile}}
 	if w.onDisk[local.Stat.ID] = content; content == "" {
 		local.Stat.Type = core.TypeDir
 	}

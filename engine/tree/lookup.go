@@ -65,6 +65,9 @@ func (t *Trees) LocalFile(file core.FileID) (core.NodeID, bool) {
 	return id, ok
 }
 
+// HardLinks lists the entries that share a file ID, if several do.
+func (t *Trees) HardLinks(file core.FileID) []core.NodeID { return SortedKeys(t.hardLinks[file]) }
+
 // GoneFile returns the node that had a file ID when it left the disk.
 func (t *Trees) GoneFile(file core.FileID) (core.NodeID, bool) {
 	id, ok := t.tracedFiles[file]

@@ -35,6 +35,7 @@ type Trees struct {
 	localNames  folders
 	vacated     map[core.Place]core.NodeID
 	localFiles  map[core.FileID]core.NodeID
+	hardLinks   map[core.FileID]map[core.NodeID]struct{} // only for an ID that several entries have had
 	tracedFiles map[core.FileID]core.NodeID
 	lostFiles   []core.FileID // left the local tree since the last save
 	unknown     map[Reason]map[core.NodeID]struct{}
@@ -61,6 +62,7 @@ func New(root core.NodeID, rows Rows) *Trees {
 		localNames:  folders{},
 		vacated:     map[core.Place]core.NodeID{},
 		localFiles:  map[core.FileID]core.NodeID{},
+		hardLinks:   map[core.FileID]map[core.NodeID]struct{}{},
 		tracedFiles: map[core.FileID]core.NodeID{},
 		unknown:     map[Reason]map[core.NodeID]struct{}{},
 		conflicts:   map[core.NodeID]struct{}{},
@@ -152,7 +154,7 @@ func (t *Trees) localChanged(id core.NodeID, before, after *Local) {
 	if before != nil {
 		t.localNames.remove(before.Place, id)
 		t.countJournal(before.Name, -1)
-		deleteIf(t.localFiles, before.Stat.ID, id)
+		t.unindexFile(before.Stat.ID, id)
 		delete(t.unknown[before.Unknown], id)
 		delete(t.conflicts, id)
 		if !before.Dir() && (after == nil || after.Stat.ID != before.Stat.ID) {
@@ -164,7 +166,7 @@ func (t *Trees) localChanged(id core.NodeID, before, after *Local) {
 	}
 	t.localNames.add(after.Place, id)
 	t.countJournal(after.Name, 1)
-	t.localFiles[after.Stat.ID] = id
+	t.indexFile(after.Stat.ID, id)
 	delete(t.vacated, after.Place)
 	if names.IsConflict(after.Name) {
 		t.conflicts[id] = struct{}{}
@@ -174,6 +176,22 @@ func (t *Trees) localChanged(id core.NodeID, before, after *Local) {
 			t.unknown[after.Unknown] = map[core.NodeID]struct{}{}
 		}
 		t.unknown[after.Unknown][id] = struct{}{}
+	}
+}
+
+func (t *Trees) indexFile(file core.FileID, id core.NodeID) {
+	if other, taken := t.localFiles[file]; taken && t.hardLinks[file] == nil {
+		t.hardLinks[file] = map[core.NodeID]struct{}{other: {}}
+	}
+	if t.localFiles[file] = id; t.hardLinks[file] != nil {
+		t.hardLinks[file][id] = struct{}{}
+	}
+}
+
+func (t *Trees) unindexFile(file core.FileID, id core.NodeID) {
+	deleteIf(t.localFiles, file, id)
+	if delete(t.hardLinks[file], id); len(t.hardLinks[file]) == 0 {
+		delete(t.hardLinks, file)
 	}
 }
 
