@@ -4,11 +4,49 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"sync"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
 )
+
+// killedPuts starts equal puts together and kills the process when the first returns,
+// which is when the others are likeliest to be half written.
+func killedPuts(t T, process Process[core.BlobBackend]) {
+	data, backend := noise(4<<20), process.Start()
+	for round := range 16 {
+		prefix := core.Key(fmt.Sprintf("killed/%d-", round))
+		keyOf := func(i int) core.Key { return prefix + core.Key(strconv.Itoa(i)) }
+		returned, ended := make(chan bool, racers), make(chan []error)
+		go func() {
+			ended <- race(func(i int) error {
+				defer func() { returned <- true }()
+				return backend.Put(t.Context(), keyOf(i), data)
+			})
+		}()
+		<-returned
+		process.Kill()
+		errs := <-ended
+
+		backend = process.Start()
+		if !slices.Contains(errs, nil) {
+			must(t, errors.Join(errs...))
+		}
+		for _, object := range list(t, backend, prefix) {
+			if object.Size != int64(len(data)) {
+				t.Fatalf("a kill left %s with %d of its %d bytes; write it elsewhere, and then put it in place in one step", object.Key, object.Size, len(data))
+			}
+		}
+		for i, err := range errs {
+			if err == nil || !errors.Is(backend.Get(t.Context(), keyOf(i), 0, nil), core.ErrNotFound) {
+				wantBytes(t, backend, keyOf(i), 0, data)
+			}
+			must(t, backend.Delete(t.Context(), keyOf(i)))
+		}
+	}
+}
 
 // killDuring repeats step, and kills the process at some point of the third or a
 // later one. Over all rounds, those points cover the whole length of a step.
@@ -30,38 +68,6 @@ func killDuring(t T, kill func(), round, rounds int, step func(context.Context) 
 	kill()
 	cancel()
 	working.Wait()
-}
-
-func killedPuts(t T, process Process[core.BlobBackend]) {
-	const rounds = 48
-	data, backend := noise(4<<20), process.Start()
-	for round := range rounds {
-		var returned []core.Key
-		var last core.Key
-		killDuring(t, process.Kill, round, rounds, func(ctx context.Context) error {
-			last = core.Key(fmt.Sprintf("killed/%d-%d", round, len(returned)))
-			err := backend.Put(ctx, last, data)
-			if err == nil {
-				returned = append(returned, last)
-			}
-			return err
-		})
-		backend = process.Start()
-		for _, object := range list(t, backend, core.Key(fmt.Sprintf("killed/%d-", round))) {
-			if object.Size != int64(len(data)) {
-				t.Fatalf("a kill left %s with %d of its %d bytes; write it elsewhere, and then put it in place in one step", object.Key, object.Size, len(data))
-			}
-		}
-		if err := backend.Get(t.Context(), last, 0, nil); !errors.Is(err, core.ErrNotFound) {
-			returned = append(returned, last)
-		}
-		for _, key := range returned {
-			wantBytes(t, backend, key, 0, data)
-		}
-		for _, key := range returned {
-			must(t, backend.Delete(t.Context(), key))
-		}
-	}
 }
 
 func killedCommits(t T, process Process[core.MetaStore]) {

@@ -118,10 +118,10 @@ func racingIndex(t T, stores [2]core.MetaStore) {
 
 func racingCounts(t T, stores [2]core.MetaStore) {
 	// Each round races to restart the counter that the one before has left.
-	for round := range time.Duration(raceRounds) {
+	for round := range raceRounds {
 		got, want := make([]int64, racers), make([]int64, racers)
 		must(t, errors.Join(race(func(i int) error {
-			count, err := stores[i%2].AddCount(t.Context(), "key", 1, second(0).Add(round*window), window)
+			count, err := stores[i%2].AddCount(t.Context(), "key", 1, second(0).Add(time.Duration(round)*window), window)
 			got[i], want[i] = count.Value, int64(i+1)
 			return err
 		})...))
