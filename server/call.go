@@ -93,6 +93,9 @@ func (s *Server) fail(c *call, err error) {
 	case c.gone || c.ctx.Err() != nil:
 		log.Debug("the client went away", "error", err)
 		refusal = api.Errorf(api.CodeUnavailable, "the request was cancelled; try again")
+	case errors.Is(err, core.ErrUnavailable) || errors.Is(err, core.ErrNoSpace):
+		s.outages.note(log, err)
+		refusal = refusalFor(err)
 	default:
 		log.Error("request failed", "error", err)
 		refusal = refusalFor(err)

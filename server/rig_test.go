@@ -13,8 +13,6 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/craft-cloud/craft-cloud/backends/memory"
-	"github.com/craft-cloud/craft-cloud/backends/sqlite"
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/core/manifest"
@@ -23,7 +21,7 @@ import (
 
 const password = "correct horse"
 
-// rig is a server over real stores in memory, with hooks to make them misbehave.
+// rig is a server over real stores, with hooks to make them misbehave.
 type rig struct {
 	t       testing.TB
 	meta    *hookedMeta
@@ -77,10 +75,12 @@ func (b *hookedBackend) Get(ctx context.Context, key core.Key, offset int64, int
 }
 
 func newRig(t testing.TB) *rig {
-	meta, err := sqlite.OpenMemory(t.Context())
-	must(t, err)
-	t.Cleanup(func() { must(t, meta.Close()) })
-	r := &rig{t: t, meta: &hookedMeta{MetaStore: meta}, backend: &hookedBackend{BlobBackend: memory.New()}}
+	meta, backend := openStores(t)
+	return rigOver(t, meta, backend)
+}
+
+func rigOver(t testing.TB, meta core.MetaStore, backend core.BlobBackend) *rig {
+	r := &rig{t: t, meta: &hookedMeta{MetaStore: meta}, backend: &hookedBackend{BlobBackend: backend}}
 	r.server = r.start(r.meta, server.Options{Log: hclog.New(&hclog.LoggerOptions{Output: &r.log})})
 	return r
 }
@@ -94,8 +94,13 @@ func (r *rig) start(meta core.MetaStore, options server.Options) *server.Server 
 
 // simulate runs a test on a fake clock, and fails it if a goroutine is left over.
 func simulate(t *testing.T, test func(t *testing.T, r *rig, ana *client)) {
+	open := openStores
+	if *storesFlag != inMemory {
+		open = openOutside(t)
+	}
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t)
+		meta, backend := open(t)
+		r := rigOver(t, meta, backend)
 		test(t, r, r.newUser("ana"))
 	})
 }

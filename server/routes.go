@@ -21,6 +21,7 @@ func (s *Server) routes() *http.ServeMux {
 	mux := http.NewServeMux()
 	mount := func(pattern string, m methods) { mux.Handle(pattern, s.endpoint(m.dispatch)) }
 
+	mount("/healthz", methods{"GET": s.healthz})
 	mount("/api/info", methods{"GET": info})
 	mount("/api/v1/info", methods{"GET": info})
 	mount("/api/v1/auth/login", methods{"POST": s.login})

@@ -3,7 +3,8 @@
 //
 // It keeps no truth in memory, only limits on load, so several servers and the
 // admin commands can share the stores. Below internal, commit has the rules of the
-// tree, blobs has packs, auth has accounts, and cli is the program around it all.
+// tree, blobs has packs, auth has accounts, stores opens what the config names, and
+// cli is the program around it all.
 package server
 
 import (
@@ -46,6 +47,8 @@ type Server struct {
 	users    registry[core.UserID, userLoad]
 	spaces   registry[core.SpaceID, spaceLoad]
 	lastUsed *lastUsed
+	health   health
+	outages  outageLog
 
 	running context.Context // ends when long polls must
 	stop    context.CancelFunc
@@ -68,6 +71,7 @@ func New(meta core.MetaStore, backend core.BlobBackend, options Options) *Server
 		users:    registry[core.UserID, userLoad]{create: newUserLoad},
 		spaces:   registry[core.SpaceID, spaceLoad]{create: newSpaceLoad},
 		lastUsed: newLastUsed(meta, options.Log),
+		health:   health{meta: meta, backend: backend},
 	}
 	s.running, s.stop = context.WithCancel(context.Background())
 	s.mux = s.routes()

@@ -91,7 +91,8 @@ func (a *Accounts) checkCredentials(ctx context.Context, request api.LoginReques
 	}
 	user, hash, err := a.findHash(ctx, request.Username)
 	if err != nil {
-		return core.User{}, err
+		// No password was tried, so an outage must not lock out those who keep trying.
+		return core.User{}, errors.Join(err, attempt.forgive(ctx))
 	}
 	if !hash.matches(request.Password) {
 		return core.User{}, api.Errorf(api.CodeUnauthorized, "the username or the password is wrong")

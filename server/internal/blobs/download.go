@@ -24,7 +24,7 @@ type DamageError struct {
 }
 
 func (e *DamageError) Error() string {
-	return fmt.Sprintf("%s %s at byte %d of %s: %v", e.Entry.Kind, e.Entry.ID, e.Entry.Offset, packKey(e.Entry.Pack), e.Cause)
+	return fmt.Sprintf("%s %s at byte %d of %s: %v", e.Entry.Kind, e.Entry.ID, e.Entry.Offset, PackKey(e.Entry.Pack), e.Cause)
 }
 
 func (e *DamageError) Unwrap() error { return e.Cause }
@@ -85,7 +85,7 @@ func (d *Download) Each(ctx context.Context, use func(core.Blob) error) error {
 	buf := d.store.buffers.get(d.Memory)
 	defer d.store.buffers.put(buf)
 	for _, r := range d.runs {
-		key, read := packKey(r[0].Pack), (*buf)[:r.end()-r.start()]
+		key, read := PackKey(r[0].Pack), (*buf)[:r.end()-r.start()]
 		if err := d.store.backend.Get(ctx, key, r.start(), read); errors.Is(err, core.ErrNotFound) {
 			return &DamageError{r[0], errors.New("the pack is gone")}
 		} else if err != nil {

@@ -2,6 +2,7 @@ package blobs
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -38,9 +39,12 @@ const (
 	recordOverhead   = recordHeaderSize + formatSize
 )
 
-// packKey spreads packs over 256 folders by the last byte of the ID, as its first are a time.
-func packKey(id core.PackID) core.Key {
-	return core.Key(fmt.Sprintf("packs/%02x/%s", id[len(id)-1], id))
+// PackPrefix starts the key of every pack.
+const PackPrefix core.Key = "packs/"
+
+// PackKey spreads packs over 256 folders by the last byte of the ID, as its first are a time.
+func PackKey(id core.PackID) core.Key {
+	return core.Key(fmt.Sprintf("%s%02x/%s", PackPrefix, id[len(id)-1], id))
 }
 
 // packer lays out a pack in a buffer that blobs are read straight into.
@@ -118,13 +122,10 @@ func unwrap(id core.BlobID, stored []byte) ([]byte, error) {
 // DecodePack recovers a pack's record, less the time, and its index entries from
 // its bytes, and checks every blob. With an error come the entries before the damage.
 func DecodePack(data []byte) (core.Pack, []core.BlobEntry, error) {
-	if len(data) < packHeaderSize || !bytes.HasPrefix(data, []byte(packMagic)) || data[3] == 0 {
-		return core.Pack{}, nil, errors.New("not a pack: its header is missing")
+	pack, err := decodeHeader(data)
+	if err != nil {
+		return pack, nil, err
 	}
-	if version := data[3]; version > packVersion {
-		return core.Pack{}, nil, fmt.Errorf("pack format %d: %w", version, core.ErrNewerFormat)
-	}
-	pack := core.Pack{ID: core.PackID(data[4:]), Space: core.SpaceID(data[20:]), Size: int64(len(data))}
 	var entries []core.BlobEntry
 	end := int64(packHeaderSize)
 	for range binary.BigEndian.Uint32(data[36:]) {
@@ -140,6 +141,26 @@ func DecodePack(data []byte) (core.Pack, []core.BlobEntry, error) {
 		return pack, entries, fmt.Errorf("pack %s: %d bytes follow its last record", pack.ID, pack.Size-end)
 	}
 	return pack, entries, nil
+}
+
+// SpaceOfPack reads from a stored pack's header which space it belongs to.
+func SpaceOfPack(ctx context.Context, backend core.BlobBackend, key core.Key) (core.SpaceID, error) {
+	header := make([]byte, packHeaderSize)
+	if err := backend.Get(ctx, key, 0, header); err != nil {
+		return core.SpaceID{}, err
+	}
+	pack, err := decodeHeader(header)
+	return pack.Space, err
+}
+
+func decodeHeader(data []byte) (core.Pack, error) {
+	if len(data) < packHeaderSize || !bytes.HasPrefix(data, []byte(packMagic)) || data[3] == 0 {
+		return core.Pack{}, errors.New("not a pack: its header is missing")
+	}
+	if version := data[3]; version > packVersion {
+		return core.Pack{}, fmt.Errorf("pack format %d: %w", version, core.ErrNewerFormat)
+	}
+	return core.Pack{ID: core.PackID(data[4:]), Space: core.SpaceID(data[20:]), Size: int64(len(data))}, nil
 }
 
 var errCutShort = errors.New("it is cut short")

@@ -38,7 +38,7 @@ func TestPackFormatIsFixed(t *testing.T) {
 	if got := hex.EncodeToString(finish(packOf(chunk))); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
-	if got := packKey(core.PackID{15: 0xab}); got != "packs/ab/00000000-0000-0000-0000-0000000000ab" {
+	if got := PackKey(core.PackID{15: 0xab}); got != "packs/ab/00000000-0000-0000-0000-0000000000ab" {
 		t.Errorf("the key is %s", got)
 	}
 }

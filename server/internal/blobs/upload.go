@@ -165,7 +165,7 @@ func (u *upload) save(ctx context.Context) error {
 	if err := u.store.index.BeginPack(ctx, pack); err != nil {
 		return fmt.Errorf("begin pack %s: %w", id, err)
 	}
-	if err := u.store.backend.Put(ctx, packKey(id), data); err != nil {
+	if err := u.store.backend.Put(ctx, PackKey(id), data); err != nil {
 		return fmt.Errorf("write pack %s: %w", id, err)
 	}
 	if err := u.store.index.IndexPack(ctx, id, u.pack.entries, time.Now()); err != nil {

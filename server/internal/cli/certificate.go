@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -40,7 +41,8 @@ func (p *program) loadCertificate(cfg config.Config) (*tls.Certificate, error) {
 	path, again := ownCertificatePath(cfg), p.command("init --admin NAME")
 	pair, err := tls.LoadX509KeyPair(path, path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("listening on %s %w: run `%s` again to make one, give one under [tls], or set behind_proxy", cfg.Listen, errNoCertificate, again)
+		return nil, fmt.Errorf("listening on %s %w: run `%s` again to make one, give one under [tls], or set behind_proxy. "+
+			"If another server uses the same stores, copy its tls.pem to %s", cfg.Listen, errNoCertificate, again, cfg.DataDir)
 	} else if err != nil {
 		return nil, fmt.Errorf("read the certificate %s: %w; restore it, or delete it and run `%s` for one that every agent must confirm anew", path, err, again)
 	}
@@ -50,18 +52,39 @@ func (p *program) loadCertificate(cfg config.Config) (*tls.Certificate, error) {
 func fingerprint(pair *tls.Certificate) string { return certs.Fingerprint(pair.Certificate[0]) }
 
 // ensureCertificate makes the server's own certificate, if it needs one and has none.
-func ensureCertificate(cfg config.Config) error {
+func ensureCertificate(cfg config.Config) (made bool, err error) {
 	if cfg.Transport() != config.OwnCertificate {
-		return nil
+		return false, nil
 	}
 	if _, err := os.Stat(ownCertificatePath(cfg)); !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return false, err
 	}
 	pair, err := selfSigned(describeHost(cfg.Listen))
 	if err != nil {
-		return fmt.Errorf("make a certificate: %w", err)
+		return false, fmt.Errorf("make a certificate: %w", err)
 	}
-	return private.WriteFile(ownCertificatePath(cfg), pair)
+	if err := private.MkdirAll(cfg.DataDir); err != nil {
+		return false, err
+	}
+	return true, private.WriteFile(ownCertificatePath(cfg), pair)
+}
+
+// carryCertificate gives a new data folder the certificate that agents have pinned.
+func carryCertificate(from, to config.Config) error {
+	pinned, err := os.ReadFile(ownCertificatePath(from))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	there, err := os.ReadFile(ownCertificatePath(to))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return private.WriteFile(ownCertificatePath(to), pinned)
+	case err == nil && !bytes.Equal(there, pinned):
+		return fmt.Errorf("%s is not the certificate that this server's agents trust; move it away, or choose another data_dir", ownCertificatePath(to))
+	}
+	return err
 }
 
 // selfSigned returns a new certificate and its key, in PEM.

@@ -3,10 +3,14 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -61,6 +65,8 @@ func newRoot() *cobra.Command {
 		group("user", "Add and list accounts, and reset passwords", p.userAddCommand(), p.userListCommand(), p.resetPasswordCommand()),
 		group("device", "List and revoke signed-in devices", p.deviceListCommand(), p.deviceRevokeCommand()),
 		p.resetEpochCommand(),
+		p.migrateCommand(),
+		group("plugin", "Test a store's plugin", pluginTestCommand()),
 	)
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {
@@ -109,6 +115,13 @@ func (p *program) loadConfig() (config.Config, error) {
 			p.configPath, p.command("init --admin NAME"))
 	}
 	return cfg, err
+}
+
+// untilSignal ends the context on the first Ctrl-C or SIGTERM. A second ends the program.
+func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }
 
 // command spells out a command line that uses the same config file.

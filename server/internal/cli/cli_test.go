@@ -21,7 +21,11 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"craft-cloud-server": func() { os.Exit(cli.Main()) }})
+	testscript.Main(m, map[string]func(){
+		"craft-cloud-server": func() { os.Exit(cli.Main()) },
+		"blob-plugin":        blobPlugin,
+		"meta-plugin":        metaPlugin,
+	})
 }
 
 func TestScripts(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/platform/private"
 	"github.com/craft-cloud/craft-cloud/server/internal/auth"
 	"github.com/craft-cloud/craft-cloud/server/internal/config"
+	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
 
 // initFlags are empty where they were not given.
@@ -30,7 +31,8 @@ func (p *program) initCommand() *cobra.Command {
 		Long: `Set up a server: its config file, its stores and its first account.
 
 A config file that is already there is kept, and so is whatever an earlier run
-made, so it is safe to run again. An address that other machines can reach gets a
+made, so it is safe to run again. To use other stores than SQLite and a folder,
+write the config file first. An address that other machines can reach gets a
 self-signed certificate, unless the config gives one or sets behind_proxy.
 
 The password is asked for, or read from the first line of standard input.`,
@@ -58,7 +60,11 @@ func (p *program) initialise(cmd *cobra.Command, flags initFlags) error {
 	if err != nil {
 		return err
 	}
-	ready, err := p.isSetUp(cmd.Context(), cfg, admin)
+	choice := stores.Choose(cfg, quietLog(cmd, cfg))
+	if err := choice.Check(); err != nil {
+		return err
+	}
+	ready, err := p.isSetUp(cmd.Context(), choice, admin)
 	if err != nil {
 		return err
 	}
@@ -74,15 +80,17 @@ func (p *program) initialise(cmd *cobra.Command, flags initFlags) error {
 		return err
 	}
 	if ready {
-		fmt.Fprintf(out, "%s is already set up, and %s's password is unchanged.\n", cfg.DataDir, admin)
+		fmt.Fprintf(out, "The server is already set up, and %s's password is unchanged.\n", admin)
 	} else {
-		if err := setUp(cmd.Context(), cfg, admin, password); err != nil {
+		if err := setUp(cmd.Context(), choice, admin, password); err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "Set up %s with the admin %s.\n", cfg.DataDir, admin)
+		fmt.Fprintf(out, "Set up %s and %s, with the admin %s.\n", choice.MetaName(), choice.BlobsName(), admin)
 	}
-	if err := ensureCertificate(cfg); err != nil {
+	if made, err := ensureCertificate(cfg); err != nil {
 		return err
+	} else if made && ready {
+		fmt.Fprintf(out, "Made a new certificate. If another server uses these stores, replace %s with a copy of that one's.\n", ownCertificatePath(cfg))
 	}
 	return p.printNextSteps(out, cfg, admin)
 }
@@ -116,24 +124,27 @@ func (p *program) chooseConfig(flags initFlags) (cfg config.Config, newText stri
 	return cfg, newText, err
 }
 
-// isSetUp reports whether an earlier run finished, and refuses if it was for another admin.
-func (p *program) isSetUp(ctx context.Context, cfg config.Config, admin string) (bool, error) {
-	meta, err := p.openMeta(ctx, cfg)
-	if errors.Is(err, errNotSetUp) {
+// isSetUp reports whether an earlier run made the admin, and finishes what that left
+// undone. It refuses if that run was for another admin.
+func (p *program) isSetUp(ctx context.Context, choice stores.Choice, admin string) (bool, error) {
+	pair, err := choice.OpenUnmarked(ctx)
+	if errors.Is(err, stores.ErrNotSetUp) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	defer meta.Close()
-	user, err := meta.UserByName(ctx, admin)
+	defer pair.Close()
+	user, err := pair.Meta.UserByName(ctx, admin)
 	if errors.Is(err, core.ErrNotFound) || err == nil && !user.Admin {
 		return false, fmt.Errorf("%s is already set up, and %s is not an admin there; `%s` shows who is, and `user add NAME --admin` adds one",
-			cfg.DataDir, admin, p.command("user list"))
+			choice.MetaName(), admin, p.command("user list"))
 	} else if err != nil {
 		return false, err
 	}
-	_, err = openBlobs(cfg)
-	return true, err
+	if err := pair.Probe(ctx); err != nil {
+		return false, err
+	}
+	return true, pair.Adopt(ctx)
 }
 
 func (p *program) saveConfig(out io.Writer, newText string) error {
@@ -151,13 +162,19 @@ func (p *program) saveConfig(out io.Writer, newText string) error {
 	return nil
 }
 
-func setUp(ctx context.Context, cfg config.Config, admin, password string) error {
-	meta, err := createStores(ctx, cfg)
+func setUp(ctx context.Context, choice stores.Choice, admin, password string) (err error) {
+	pair, err := choice.Create(ctx)
 	if err != nil {
 		return err
 	}
-	_, err = auth.New(meta, auth.DefaultCost).AddUser(ctx, admin, password, true)
-	return errors.Join(err, meta.Close())
+	defer func() { err = errors.Join(err, pair.Close()) }()
+	if err := pair.Probe(ctx); err != nil {
+		return err
+	}
+	if _, err := auth.New(pair.Meta, auth.DefaultCost).AddUser(ctx, admin, password, true); err != nil {
+		return err
+	}
+	return pair.Mark(ctx)
 }
 
 func (p *program) printNextSteps(out io.Writer, cfg config.Config, admin string) error {

@@ -6,16 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
+	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/platform/console"
 	"github.com/craft-cloud/craft-cloud/server"
 	"github.com/craft-cloud/craft-cloud/server/internal/config"
+	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
 
 func (p *program) serveCommand() *cobra.Command {
@@ -32,30 +31,34 @@ running then get 20 seconds to finish.`,
 			if err != nil {
 				return err
 			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
-			context.AfterFunc(ctx, stop) // A second signal ends the program at once.
-			log := hclog.New(&hclog.LoggerOptions{Output: cmd.ErrOrStderr(), Level: hclog.LevelFromString(cfg.LogLevel)})
-			return p.serve(ctx, cfg, log)
+			return p.serve(ctx, cfg, newLog(cmd, hclog.LevelFromString(cfg.LogLevel)))
 		},
 	}
 }
 
 func (p *program) serve(ctx context.Context, cfg config.Config, log hclog.Logger) (err error) {
-	meta, err := p.openMeta(ctx, cfg)
+	pair, err := stores.Choose(cfg, log).Open(ctx)
+	if err != nil {
+		return p.suggestInit(err)
+	}
+	defer func() { err = errors.Join(err, pair.Close()) }()
+	lock, err := pair.LockForServing()
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, meta.Close()) }()
-	backend, err := openBlobs(cfg)
-	if err != nil {
+	defer lock.Close()
+	if err := pair.Probe(ctx); errors.Is(err, core.ErrNoSpace) {
+		log.Warn("uploads will be refused until there is room", "error", err)
+	} else if err != nil {
 		return err
 	}
 	listener, err := p.listen(cfg, log)
 	if err != nil {
 		return err
 	}
-	s := server.New(meta, backend, server.Options{Log: log, TrustedProxies: cfg.Proxies()})
+	s := server.New(pair.Meta, pair.Blobs, server.Options{Log: log, TrustedProxies: cfg.Proxies()})
 	defer s.Close()
 	return s.Serve(ctx, listener)
 }
@@ -69,7 +72,7 @@ func (p *program) listen(cfg config.Config, log hclog.Logger) (net.Listener, err
 	if err != nil {
 		return nil, fmt.Errorf("%w; see that the address is this machine's and the port is free, or change listen in %s", err, p.configPath)
 	}
-	log = log.With("version", console.Version(), "data", cfg.DataDir)
+	log = log.With("version", console.Version(), "data", cfg.DataDir, "meta", cfg.Meta.Backend, "blobs", cfg.Blobs.Backend)
 	if pair == nil {
 		log.Info("serving", "url", "http://"+listener.Addr().String())
 		return listener, nil
@@ -81,7 +84,7 @@ func (p *program) listen(cfg config.Config, log hclog.Logger) (net.Listener, err
 func (p *program) configCheckCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "check",
-		Short:   "Check the config file and the files that it names, and change nothing",
+		Short:   "Check the config file and the files that it names, without opening the stores",
 		Example: "  craft-cloud-server config check --config /etc/craft-cloud.toml",
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -93,13 +96,17 @@ func (p *program) configCheckCommand() *cobra.Command {
 			if _, err := p.loadCertificate(cfg); err != nil && !errors.Is(err, errNoCertificate) {
 				return err
 			}
+			choice := stores.Choose(cfg, hclog.NewNullLogger())
+			if err := choice.Check(); err != nil {
+				return fmt.Errorf("%s: %w", p.configPath, err)
+			}
 			transport := map[config.Transport]string{
 				config.PlainHTTP:        "plain HTTP",
 				config.GivenCertificate: "TLS with the certificate in [tls]",
 				config.OwnCertificate:   "TLS with the certificate that init makes",
 			}[cfg.Transport()]
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is valid.\nListens on %s, by %s.\nKeeps its data in %s.\n",
-				p.configPath, cfg.Listen, transport, cfg.DataDir)
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is valid.\nListens on %s, by %s.\nKeeps accounts and history in %s.\nKeeps content in %s.\n",
+				p.configPath, cfg.Listen, transport, choice.MetaName(), choice.BlobsName())
 			return err
 		},
 	}

@@ -10,20 +10,6 @@ import (
 	"github.com/hashicorp/go-hclog"
 )
 
-func (c *Config) checkBackends() error {
-	return errors.Join(
-		checkBackend("meta.backend", c.Meta.Backend, BackendSQLite),
-		checkBackend("blobs.backend", c.Blobs.Backend, BackendDisk),
-	)
-}
-
-func checkBackend(key, chosen, available string) error {
-	if !strings.EqualFold(chosen, available) {
-		return fmt.Errorf("%s is %q, which this release does not have; the only choice is %q", key, chosen, available)
-	}
-	return nil
-}
-
 func (c *Config) checkLogLevel() error {
 	if hclog.LevelFromString(c.LogLevel) == hclog.NoLevel {
 		return fmt.Errorf("log_level is %q; use debug, info, warn or error", c.LogLevel)

@@ -12,12 +12,6 @@ import (
 	"github.com/BurntSushi/toml"
 )
 
-// The backends that this release has.
-const (
-	BackendSQLite = "sqlite"
-	BackendDisk   = "disk"
-)
-
 // maxFileBytes is far above any config or secret, and stops a path to the wrong file early.
 const maxFileBytes = 1 << 20
 
@@ -40,16 +34,6 @@ type TLS struct {
 	CertFile string `toml:"cert_file"`
 	Key      string `toml:"key"`
 	KeyFile  string `toml:"key_file"`
-}
-
-// Meta chooses the core.MetaStore.
-type Meta struct {
-	Backend string `toml:"backend"`
-}
-
-// Blobs chooses the core.BlobBackend.
-type Blobs struct {
-	Backend string `toml:"backend"`
 }
 
 // Default returns what an empty file says, with its paths still relative.
@@ -81,31 +65,27 @@ func Parse(text, dir string) (Config, error) {
 	c := Default()
 	found, err := toml.Decode(text, &c)
 	if err != nil {
-		return Config{}, err
-	}
-	// A backend that is not here explains its own unknown keys, so it comes first.
-	if err := c.checkBackends(); err != nil {
-		return Config{}, err
+		return Config{}, withoutSecrets(err)
 	}
 	if err := checkKeys(found); err != nil {
 		return Config{}, err
 	}
-	if err := errors.Join(c.checkListen(), c.checkProxies(), c.checkLogLevel(), CheckPath("data_dir", c.DataDir)); err != nil {
+	err = errors.Join(c.checkBackends(found), c.checkListen(), c.checkProxies(), c.checkLogLevel(), CheckPath("data_dir", c.DataDir))
+	if err != nil {
 		return Config{}, err
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
 		return Config{}, err
 	}
-	c.DataDir = resolve(dir, c.DataDir)
-	if info, err := os.Stat(c.DataDir); err == nil && !info.IsDir() {
-		return Config{}, fmt.Errorf("data_dir is %s, which is a file; name a folder", c.DataDir)
+	if c.DataDir, err = resolveFolder("data_dir", dir, c.DataDir); err != nil {
+		return Config{}, err
 	}
 	for _, s := range c.secrets() {
 		if err := s.read(dir); err != nil {
 			return Config{}, err
 		}
 	}
-	return c, c.checkTLS()
+	return c, errors.Join(c.checkTLS(), c.Meta.complete(dir), c.Blobs.complete(dir, c.DataDir))
 }
 
 // Starter returns the text of a new file.
@@ -120,6 +100,14 @@ func resolve(dir, path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(dir, path)
+}
+
+func resolveFolder(key, dir, path string) (string, error) {
+	path = resolve(dir, path)
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return "", fmt.Errorf("%s is %s, which is a file; name a folder", key, path)
+	}
+	return path, nil
 }
 
 func readFile(path string) (string, error) {

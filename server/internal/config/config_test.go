@@ -21,7 +21,7 @@ func TestExampleHasEveryKeyAndItsDefault(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	uncommented := regexp.MustCompile(`(?m)^# (\w+ = ".*")\r?$`).ReplaceAllString(text, "$1")
+	uncommented := regexp.MustCompile(`(?m)^# (\w+ = (".*"|\[.*\]|false)|\[\w+\.options\])\r?$`).ReplaceAllString(text, "$1")
 	found, err := toml.Decode(uncommented, &Config{})
 	if err != nil || len(found.Undecoded()) > 0 {
 		t.Fatalf("unknown keys %v, error %v", found.Undecoded(), err)
@@ -81,9 +81,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		`tls.key_file = "utf16"`:        "save it as UTF-8",
 		`tls.key_file = "huge"`:         "not the right file",
 
-		`tls = {key = "k", key_file = "f"}`:        "tls.key and tls.key_file are both set",
-		`meta = {backend = "postgres", url = "u"}`: `meta.backend is "postgres", which this release does not have`,
-		`blobs = {backend = "bucket", url = "u"}`:  `blobs.backend is "bucket"`,
+		`tls = {key = "k", key_file = "f"}`: "tls.key and tls.key_file are both set",
 
 		"behind_proxy = true\nignore_forwarded_for = true\ntrusted_proxies = ['::1']": "contradicts trusted_proxies",
 	} {

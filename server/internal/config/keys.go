@@ -16,9 +16,12 @@ func keysOf(table reflect.Type, prefix string) []string {
 	var found []string
 	for field := range table.Fields() {
 		key := prefix + field.Tag.Get("toml")
-		if field.Type.Kind() == reflect.Struct {
+		switch {
+		case field.Anonymous:
+			found = append(found, keysOf(field.Type, prefix)...)
+		case field.Type.Kind() == reflect.Struct:
 			found = append(found, keysOf(field.Type, key+".")...)
-		} else {
+		default:
 			found = append(found, key)
 		}
 	}

@@ -3,8 +3,13 @@ package config
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
+
+	"github.com/BurntSushi/toml"
 )
+
+const fileSuffix = "_file"
 
 // secret is a key whose value may instead be in the file that KEY_file names.
 type secret struct {
@@ -17,7 +22,27 @@ func (c *Config) secrets() []secret {
 	return []secret{
 		{"tls.cert", &c.TLS.Cert, c.TLS.CertFile},
 		{"tls.key", &c.TLS.Key, c.TLS.KeyFile},
+		{"meta.url", &c.Meta.URL, c.Meta.URLFile},
+		{"blobs.url", &c.Blobs.URL, c.Blobs.URLFile},
+		{"blobs.access_key_id", &c.Blobs.AccessKeyID, c.Blobs.AccessKeyIDFile},
+		{"blobs.secret_access_key", &c.Blobs.SecretAccessKey, c.Blobs.SecretAccessKeyFile},
+		{"blobs.session_token", &c.Blobs.SessionToken, c.Blobs.SessionTokenFile},
 	}
+}
+
+// secretKey matches the keys that may hold a secret, also in the wrong table.
+var secretKey = regexp.MustCompile(`(?i)options|(url|key|key_id|token|password|command)$`)
+
+// withoutSecrets keeps the decoder from quoting a secret that it could not read.
+func withoutSecrets(err error) error {
+	mistake, ok := errors.AsType[toml.ParseError](err)
+	if !ok {
+		return err
+	}
+	if secretKey.MatchString(mistake.LastKey) && !strings.HasPrefix(mistake.Message, errOptions.Error()) {
+		return fmt.Errorf("line %d, at or after %s, is not valid TOML or sets a key twice; text goes in single quotes", mistake.Position.Line, mistake.LastKey)
+	}
+	return err
 }
 
 func (s secret) read(dir string) error {

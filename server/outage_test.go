@@ -1,0 +1,107 @@
+package server_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/server"
+)
+
+// outage lets so many calls to the stores through, and fails the next.
+type outage struct{ after, calls int }
+
+func (o *outage) relay(ctx context.Context, call func(context.Context) error) error {
+	if o.calls++; o.calls == o.after+1 {
+		return fmt.Errorf("db.internal is %w", core.ErrUnavailable)
+	}
+	return call(ctx)
+}
+
+func (r *rig) startBehind(via relay) *server.Server {
+	options := server.Options{Log: hclog.New(&hclog.LoggerOptions{Output: &r.log}), PasswordCost: server.TestPasswordCost}
+	s := server.New(relayedMeta{r.meta, via}, relayedBlobs{r.backend, via}, options)
+	r.t.Cleanup(s.Close)
+	return s
+}
+
+func TestAnOutageAtAnyStepOfAnyRequestIsRetryable(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig, direct *client) {
+		stored := chunk("stored")
+		direct.upload(stored, manifestOf(stored)).is(http.StatusNoContent)
+		known := decode[core.Position](direct.commit(direct.mkdir("a")))
+		direct.commit(direct.mkdir("b")).is(http.StatusOK)
+		direct.header.Set(api.HeaderKnownCommit, known.Commit.String())
+		spare := r.signIn("ana")
+
+		var o outage
+		ana := direct.via(r.startBehind(o.relay))
+		for name, request := range map[string]func() answer{
+			"login":   func() answer { return ana.login("ana", password) },
+			"devices": func() answer { return ana.get("devices") },
+			"revoke":  func() answer { return ana.send("DELETE", "devices/"+spare.device.String(), nil) },
+			"tree":    func() answer { return ana.get("tree") },
+			"changes": func() answer {
+				return ana.get("changes?wait=1&since=" + fmt.Sprint(decode[api.Space](direct.get("space")).Seq))
+			},
+			"commit":   func() answer { return ana.commit(ana.create("file", manifestOf(stored))) },
+			"missing":  func() answer { return ana.post("chunks/missing", idsOf(stored)) },
+			"upload":   func() answer { return ana.upload(chunk("new"), manifestOf(stored, chunk("new"))) },
+			"download": func() answer { return ana.post("chunks/download", idsOf(stored)) },
+			"get":      func() answer { return ana.get("chunks/" + stored.ID.String()) },
+		} {
+			for after := 0; ; after++ {
+				o = outage{after: after}
+				got := request()
+				if o.calls <= after {
+					if got.Code >= http.StatusMultipleChoices {
+						t.Errorf("%s after the outage: %d %s", name, got.Code, got.Body)
+					}
+					break
+				}
+				if got.Code != http.StatusServiceUnavailable || got.Header().Get("Retry-After") == "" || strings.Contains(got.Body.String(), "db.internal") {
+					t.Errorf("%s with call %d failing: %d %s", name, after+1, got.Code, got.Body)
+				}
+			}
+		}
+		if lines := strings.Count(r.log.String(), "db.internal"); lines != 1 {
+			t.Errorf("the outage was logged %d times:\n%s", lines, &r.log)
+		}
+	})
+}
+
+func TestAnOutageCostsNoTriesAtSigningIn(t *testing.T) {
+	simulate(t, func(_ *testing.T, r *rig, direct *client) {
+		var o outage
+		ana := direct.via(r.startBehind(o.relay))
+		for range 12 {
+			o = outage{after: 2} // both counts, and then no user
+			ana.login("ana", password).is(http.StatusServiceUnavailable)
+		}
+		ana.login("ana", password).is(http.StatusOK)
+	})
+}
+
+func TestHealth(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig, _ *client) {
+		var o outage
+		balancer := r.stranger().via(r.startBehind(o.relay))
+		for after, status := range []int{http.StatusServiceUnavailable, http.StatusServiceUnavailable, http.StatusOK} {
+			o = outage{after: after}
+			for range 10 {
+				balancer.get("/healthz").is(status)
+			}
+			if o.calls > 2 {
+				t.Errorf("ten checks made %d calls to the stores", o.calls)
+			}
+			time.Sleep(5 * time.Second)
+		}
+	})
+}

@@ -1,0 +1,121 @@
+package server_test
+
+import (
+	"context"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/core"
+)
+
+// relay decides whether and where a call to a store runs.
+type relay func(context.Context, func(context.Context) error) error
+
+func fetch[V any](ctx context.Context, via relay, call func(context.Context) (V, error)) (value V, err error) {
+	err = via(ctx, func(ctx context.Context) (err error) {
+		value, err = call(ctx)
+		return err
+	})
+	return value, err
+}
+
+// relayedMeta sends the calls that requests make, but for the wait, through a relay.
+type relayedMeta struct {
+	core.MetaStore
+	via relay
+}
+
+func (s relayedMeta) DeviceByToken(ctx context.Context, token core.TokenHash) (device core.Device, user core.User, err error) {
+	err = s.via(ctx, func(ctx context.Context) (err error) {
+		device, user, err = s.MetaStore.DeviceByToken(ctx, token)
+		return err
+	})
+	return device, user, err
+}
+
+func (s relayedMeta) CreateUser(ctx context.Context, user core.User, space core.Space) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.CreateUser(ctx, user, space) })
+}
+
+func (s relayedMeta) UserByName(ctx context.Context, name string) (core.User, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) (core.User, error) { return s.MetaStore.UserByName(ctx, name) })
+}
+
+func (s relayedMeta) CreateDevice(ctx context.Context, device core.Device) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.CreateDevice(ctx, device) })
+}
+
+func (s relayedMeta) Devices(ctx context.Context, user core.UserID) ([]core.Device, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.Device, error) { return s.MetaStore.Devices(ctx, user) })
+}
+
+func (s relayedMeta) TouchDevice(ctx context.Context, device core.DeviceID, at time.Time) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.TouchDevice(ctx, device, at) })
+}
+
+func (s relayedMeta) RevokeDevice(ctx context.Context, device core.DeviceID, at time.Time) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.RevokeDevice(ctx, device, at) })
+}
+
+func (s relayedMeta) Space(ctx context.Context, space core.SpaceID) (core.Space, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) (core.Space, error) { return s.MetaStore.Space(ctx, space) })
+}
+
+func (s relayedMeta) ReadTree(ctx context.Context, space core.SpaceID, query core.TreeQuery) (core.TreeView, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) (core.TreeView, error) { return s.MetaStore.ReadTree(ctx, space, query) })
+}
+
+func (s relayedMeta) FindCommit(ctx context.Context, space core.SpaceID, commit core.CommitID) (core.Position, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) (core.Position, error) { return s.MetaStore.FindCommit(ctx, space, commit) })
+}
+
+func (s relayedMeta) ListNodes(ctx context.Context, space core.SpaceID, query core.NodeQuery) (core.NodePage, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) (core.NodePage, error) { return s.MetaStore.ListNodes(ctx, space, query) })
+}
+
+func (s relayedMeta) BeginPack(ctx context.Context, pack core.Pack) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.BeginPack(ctx, pack) })
+}
+
+func (s relayedMeta) IndexPack(ctx context.Context, pack core.PackID, entries []core.BlobEntry, at time.Time) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.IndexPack(ctx, pack, entries, at) })
+}
+
+func (s relayedMeta) FindBlobs(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.BlobEntry, error) {
+		return s.MetaStore.FindBlobs(ctx, space, kind, ids)
+	})
+}
+
+func (s relayedMeta) TouchBlobs(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID, at time.Time) ([]core.BlobEntry, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.BlobEntry, error) {
+		return s.MetaStore.TouchBlobs(ctx, space, kind, ids, at)
+	})
+}
+
+func (s relayedMeta) AddCount(ctx context.Context, key string, delta int64, now time.Time, window time.Duration) (core.Count, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) (core.Count, error) {
+		return s.MetaStore.AddCount(ctx, key, delta, now, window)
+	})
+}
+
+func (s relayedMeta) SetEpoch(ctx context.Context, space core.SpaceID, epoch core.Epoch) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.SetEpoch(ctx, space, epoch) })
+}
+
+func (s relayedMeta) Apply(ctx context.Context, space core.SpaceID, change core.ChangeSet) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.Apply(ctx, space, change) })
+}
+
+// relayedBlobs does the same for a blob store.
+type relayedBlobs struct {
+	core.BlobBackend
+	via relay
+}
+
+func (s relayedBlobs) Put(ctx context.Context, key core.Key, data []byte) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.BlobBackend.Put(ctx, key, data) })
+}
+
+func (s relayedBlobs) Get(ctx context.Context, key core.Key, offset int64, into []byte) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.BlobBackend.Get(ctx, key, offset, into) })
+}
