@@ -10,6 +10,7 @@ import (
 // accidents VICTIM MACHINE COUNT sends that many drafts from the laptop to the
 // desktop. At a random moment of each `sync` on MACHINE the victim is killed, after
 // losing its power if it has a disk of its own. Every draft must still arrive whole.
+// The victim "plugins" is all of the server's.
 func (r *rig) accidents(args []string) {
 	victim, machine := args[0], args[1]
 	count, err := strconv.Atoi(args[2])
@@ -46,9 +47,13 @@ func (r *rig) accidents(args []string) {
 func (r *rig) interrupt(victim, machine string, moment time.Duration) (done bool) {
 	sync := r.spawn(machine, "sync")
 	time.Sleep(moment)
-	if r.disks[victim] != nil {
+	switch {
+	case r.disks[victim] != nil:
 		r.powerCut([]string{victim})
-	} else {
+	case victim == "plugins":
+		r.killPlugins()
+		r.wait(machine)
+	default:
 		r.crash([]string{victim})
 	}
 	if victim == server {

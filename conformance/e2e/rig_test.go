@@ -13,15 +13,18 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// server is the one name that is not a machine with an agent. Each name keeps its
+// server and twin are the names that are not machines with an agent. Each name keeps its
 // data in NAME/data, and a machine syncs NAME/art. A script runs a command on one
 // by starting a line with its name, as in "laptop sync", and expects exit code 0.
-const server = "server"
+const server, twin = "server", "twin"
+
+func serves(name string) bool { return name == server || name == twin }
 
 // patience is how long anything may take before a script fails.
 const patience = time.Minute
@@ -29,6 +32,8 @@ const patience = time.Minute
 // rig is one script's server, machines and disks.
 type rig struct {
 	*testscript.TestScript
+	test    testing.TB
+	polled  chan string // the answer to a poll
 	running map[string]*process
 	disks   map[string]*disk
 	random  *rand.Rand
@@ -54,8 +59,8 @@ func (r *rig) close() {
 }
 
 func (r *rig) commandLine(name string, args ...string) (program string, all []string) {
-	if name == server {
-		return filepath.Join(binDir, "craft-cloud-server"), append([]string{"--config", r.MkAbs("server.toml")}, args...)
+	if serves(name) {
+		return filepath.Join(binDir, "craft-cloud-server"), append([]string{"--config", r.MkAbs(name + ".toml")}, args...)
 	}
 	return filepath.Join(binDir, "craft-cloud-agent"), append([]string{"--data-dir", r.MkAbs(name + "/data")}, args...)
 }
@@ -148,13 +153,13 @@ var servingAt = regexp.MustCompile(`url=(\S+)\s`)
 // start NAME... starts `run` on a machine, or `serve`, which sets $URL.
 func (r *rig) start(names []string) {
 	for _, name := range names {
-		if name != server {
+		if !serves(name) {
 			r.spawn(name, "run")
 			continue
 		}
 		r.spawn(name, "serve")
-		r.await(func() error { return r.logged([]string{server, servingAt.String()}) })
-		r.Setenv("URL", servingAt.FindStringSubmatch(r.ReadFile("server.log"))[1])
+		r.await(func() error { return r.logged([]string{name, servingAt.String()}) })
+		r.Setenv("URL", servingAt.FindStringSubmatch(r.ReadFile(name + ".log"))[1])
 	}
 }
 
