@@ -22,8 +22,8 @@ import (
 // newIdentity makes the host's half of mutual TLS for one process: its settings,
 // and its certificate as PEM. go-plugin adds the plugin's certificate to them.
 //
-// This is go-plugin's AutoMTLS but for the curve. That uses P-521, which the gRPC
-// library for Python refuses.
+// This is go-plugin's AutoMTLS but for the curve. That uses P-521, which TLS
+// libraries need not accept, and a plugin may be built on any.
 func newIdentity() (*tls.Config, string, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
