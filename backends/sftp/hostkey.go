@@ -66,13 +66,13 @@ func pinKnownHosts(file string) (pin, error) {
 
 // refuse explains that none of the keys a server has shown is known.
 func (p pin) refuse(shown []ssh.PublicKey) error {
-	const confirm = "on the server itself, run `for f in /etc/ssh/ssh_host_*.pub; do ssh-keygen -lf $f; done`"
+	const confirm = "on the SFTP server itself, run `for f in /etc/ssh/ssh_host_*.pub; do ssh-keygen -lf $f; done`"
 	first := ssh.FingerprintSHA256(shown[0])
 	if p.matches == nil {
-		return fmt.Errorf("the server's host key is not confirmed yet. It shows %s %s. To confirm it, %s; "+
+		return fmt.Errorf("the SFTP server's host key is not confirmed yet. It shows %s %s. To confirm it, %s; "+
 			"if that prints the same, set the option host_key = %q", shown[0].Type(), first, confirm, first)
 	}
-	return fmt.Errorf("no host key of the server matches the option %s, so nothing was sent to it. It shows %s %s. "+
+	return fmt.Errorf("no host key of the SFTP server matches the option %s, so nothing was sent to it. It shows %s %s. "+
 		"Another machine may be posing as it: %s, and change %[1]s only if that prints the same", p.option, shown[0].Type(), first, confirm)
 }
 

@@ -61,7 +61,7 @@ func TestUnknownHostKeyIsRefused(t *testing.T) {
 
 	_, other := newKey(t)
 	for form, options := range pinsOf(t, server.Options, other.PublicKey()) {
-		if err := wantRefusal(t, options, "no host key of the server matches", actual); errors.Is(err, core.ErrUnavailable) {
+		if err := wantRefusal(t, options, "no host key of the SFTP server matches", actual); errors.Is(err, core.ErrUnavailable) {
 			t.Errorf("a wrong %s passes for an outage: %v", form, err)
 		}
 	}
