@@ -167,7 +167,11 @@ func (e *Engine) displace(step plan.Step, r Removal) (done bool, err error) {
 	if stat, err := e.Disk.Stat(r.Holding); err != nil || !tree.SameBytes(stat, r.Old) || e.hasWriter(r.Holding) {
 		e.stumble(step.Node, transfer.ErrChanged, path)
 		e.needsNameFlush(step.Node)
-		_ = putBack() // if it cannot go back, it is rescued next
+		// If it cannot go back, it is rescued next. So is a download that was written to while it had the name.
+		if putBack() == nil && step.Op == plan.Land && !transfer.Holds(e.Disk, r.Holding, d.chunks) {
+			r.New = core.Stat{}
+			e.transfers.discard(step.Node)
+		}
 		return false, e.resolve(r)
 	}
 	var out plan.Outcome

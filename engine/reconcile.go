@@ -19,11 +19,14 @@ func (e *Engine) relist(ctx context.Context, wentBack bool) error {
 	t, seen := e.trees, e.journal.Seen
 	newEpoch := !seen.Epoch.IsZero() && listing.Head.Epoch != seen.Epoch
 	listed := make(map[core.NodeID]bool, len(listing.Nodes))
-	var past []core.NodeID // in a state that this machine has seen, and may have seen replaced
+	var past, deleted []core.NodeID // in a state that this machine has seen, and of those, has seen deleted
 	for _, node := range listing.Nodes {
 		changedSince := node.Changed.After(seen.Time) || newEpoch && node.Version.Epoch == listing.Head.Epoch
-		if listed[node.ID] = true; !changedSince {
-			past = append(past, node.ID)
+		if listed[node.ID] = true; changedSince {
+			continue
+		}
+		if past = append(past, node.ID); !t.Remote.Has(node.ID) {
+			deleted = append(deleted, node.ID)
 		}
 	}
 	caughtUp := map[core.NodeID]bool{}
@@ -41,16 +44,16 @@ func (e *Engine) relist(ctx context.Context, wentBack bool) error {
 	if wentBack || newEpoch {
 		e.Log.Warn("the server's history has changed, as after a restore; comparing every file, and deleting none")
 		e.forgetAgreement()
-		e.succeed(past, caughtUp)
+		e.succeed(past, deleted, caughtUp)
 	}
 	return nil
 }
 
 // succeed makes the server's past states the base of the entries here that had
 // caught up with later ones, so that what differs goes up as the next version.
-func (e *Engine) succeed(past []core.NodeID, caughtUp map[core.NodeID]bool) {
+func (e *Engine) succeed(past, deleted []core.NodeID, caughtUp map[core.NodeID]bool) {
 	t := e.trees
-	for _, id := range past {
+	for _, id := range deleted {
 		remote := t.Remote.Get(id)
 		if remote == nil || remote.Dir || t.Local.Has(id) {
 			continue

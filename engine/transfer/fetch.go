@@ -135,7 +135,7 @@ func (l *Lane) fill(ctx context.Context, needs []*need, spots map[core.BlobID]Sp
 		if n.slots = slices.DeleteFunc(n.slots, func(s slot) bool { return s.draft.settled(n.ID, s.offset, data) }); len(n.slots) == 0 {
 			continue
 		}
-		if spot, known := spots[n.ID]; known && l.readSpot(spot, n.ID, data) {
+		if spot, known := spots[n.ID]; known && readSpot(l.disk, spot, n.ID, data) {
 			n.write(data)
 			continue
 		}
@@ -158,12 +158,26 @@ func (n *need) write(data []byte) {
 }
 
 // readSpot reports whether the spot still holds the chunk. If not, the server does.
-func (l *Lane) readSpot(spot Spot, id core.BlobID, into []byte) bool {
-	file, err := l.disk.Open(spot.Path)
+func readSpot(disk core.Fs, spot Spot, id core.BlobID, into []byte) bool {
+	file, err := disk.Open(spot.Path)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
 	n, _ := file.ReadAt(into, spot.Offset)
 	return core.HashBlob(into[:n]) == id && n == len(into)
+}
+
+// Holds reports whether a file starts with the given chunks.
+func Holds(disk core.Fs, path core.Path, chunks manifest.Manifest) bool {
+	buf := buffers.Get().(*buffer)
+	defer buffers.Put(buf)
+	spot := Spot{Path: path}
+	for _, chunk := range chunks {
+		if !readSpot(disk, spot, chunk.ID, buf[:chunk.Size]) {
+			return false
+		}
+		spot.Offset += int64(chunk.Size)
+	}
+	return true
 }
