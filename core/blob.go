@@ -2,7 +2,9 @@ package core
 
 import (
 	"context"
+	"fmt"
 	"iter"
+	"strings"
 )
 
 // BlobKind tells the two uses of a blob apart.
@@ -31,6 +33,17 @@ type Blob struct {
 // Key names an object in a [BlobBackend]: segments of lower-case ASCII letters,
 // digits and hyphens, joined by slashes. No key is a folder of another.
 type Key string
+
+// Check refuses a key that is not of that form.
+func (k Key) Check() error {
+	forbidden := func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' }
+	for segment := range strings.SplitSeq(string(k), "/") {
+		if segment == "" || strings.ContainsFunc(segment, forbidden) {
+			return fmt.Errorf("%q is not a key: use a-z, 0-9 and hyphens, in segments joined by slashes", k)
+		}
+	}
+	return nil
+}
 
 // BlobBackend keeps opaque bytes under keys. It knows nothing of hashes or
 // packs: the server checks all that it reads. It is safe for concurrent use.

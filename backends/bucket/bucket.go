@@ -144,7 +144,7 @@ func (b *Backend) List(ctx context.Context, prefix core.Key) iter.Seq2[core.Obje
 			}
 			for _, found := range page {
 				key := core.Key(strings.TrimPrefix(found.Key, b.location.prefix))
-				if object.ValidKey(key) && !yield(core.Object{Key: key, Size: found.Size}, nil) {
+				if key.Check() == nil && !yield(core.Object{Key: key, Size: found.Size}, nil) {
 					return
 				}
 			}
@@ -155,7 +155,7 @@ func (b *Backend) List(ctx context.Context, prefix core.Key) iter.Seq2[core.Obje
 
 // withName runs work, with retries, on the object that a valid key names.
 func (b *Backend) withName(ctx context.Context, verb string, key core.Key, work func(name string) error) error {
-	if err := cmp.Or(ctx.Err(), object.CheckKey(key)); err != nil {
+	if err := cmp.Or(ctx.Err(), key.Check()); err != nil {
 		return err
 	}
 	if err := b.retry(ctx, func() error { return work(b.location.prefix + string(key)) }); err != nil {

@@ -100,7 +100,7 @@ func (s *Store) Delete(ctx context.Context, key core.Key) error {
 
 // withPath runs work on the file that a valid key names.
 func (s *Store) withPath(ctx context.Context, verb string, key core.Key, work func(path string) error) error {
-	if err := cmp.Or(ctx.Err(), object.CheckKey(key)); err != nil {
+	if err := cmp.Or(ctx.Err(), key.Check()); err != nil {
 		return err
 	}
 	local, err := filepath.Localize(string(key)) // refuses Windows' device names, such as "nul"

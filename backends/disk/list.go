@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/craft-cloud/craft-cloud/backends/internal/object"
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
@@ -43,7 +42,7 @@ func (s *Store) walk(ctx context.Context, dir, prefix string, yield func(core.Ob
 	for _, entry := range entries {
 		key := dir + entry.Name()
 		matches := strings.HasPrefix(key, prefix)
-		if !object.ValidKey(core.Key(key)) || !matches && !strings.HasPrefix(prefix, key+"/") {
+		if core.Key(key).Check() != nil || !matches && !strings.HasPrefix(prefix, key+"/") {
 			continue
 		}
 		info, err := os.Stat(filepath.Join(s.root, key)) // follows links, as Get does

@@ -28,7 +28,7 @@ var _ core.BlobBackend = (*Store)(nil)
 func New() *Store { return &Store{objects: map[core.Key][]byte{}} }
 
 func (s *Store) Put(ctx context.Context, key core.Key, data []byte) error {
-	if err := cmp.Or(ctx.Err(), object.CheckKey(key)); err != nil {
+	if err := cmp.Or(ctx.Err(), key.Check()); err != nil {
 		return err
 	}
 	data = bytes.Clone(data)
@@ -39,7 +39,7 @@ func (s *Store) Put(ctx context.Context, key core.Key, data []byte) error {
 }
 
 func (s *Store) Get(ctx context.Context, key core.Key, offset int64, into []byte) error {
-	if err := cmp.Or(ctx.Err(), object.CheckKey(key)); err != nil {
+	if err := cmp.Or(ctx.Err(), key.Check()); err != nil {
 		return err
 	}
 	s.mu.RLock()
@@ -56,7 +56,7 @@ func (s *Store) Get(ctx context.Context, key core.Key, offset int64, into []byte
 }
 
 func (s *Store) Delete(ctx context.Context, key core.Key) error {
-	if err := cmp.Or(ctx.Err(), object.CheckKey(key)); err != nil {
+	if err := cmp.Or(ctx.Err(), key.Check()); err != nil {
 		return err
 	}
 	s.mu.Lock()

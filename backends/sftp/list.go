@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/craft-cloud/craft-cloud/backends/internal/object"
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
@@ -70,7 +69,7 @@ func (b *Backend) readFolder(c *conn, dir, prefix string) (listing, error) {
 	for _, entry := range entries {
 		key := dir + entry.Name()
 		matches := strings.HasPrefix(key, prefix)
-		if !object.ValidKey(core.Key(key)) || !matches && !strings.HasPrefix(prefix, key+"/") {
+		if core.Key(key).Check() != nil || !matches && !strings.HasPrefix(prefix, key+"/") {
 			continue
 		}
 		if entry.Mode()&fs.ModeSymlink != 0 { // Get follows links.

@@ -129,7 +129,7 @@ func (b *Backend) Delete(ctx context.Context, key core.Key) error {
 
 // withPath runs work on the file that a valid key names.
 func (b *Backend) withPath(ctx context.Context, verb string, key core.Key, work func(c *conn, file string) error) error {
-	if err := cmp.Or(ctx.Err(), object.CheckKey(key)); err != nil {
+	if err := cmp.Or(ctx.Err(), key.Check()); err != nil {
 		return err
 	}
 	if err := b.pool.do(ctx, func(c *conn) error { return work(c, path.Join(b.root, string(key))) }); err != nil {

@@ -1,35 +1,8 @@
-// Package object holds what the blob backends share: the checks of their arguments,
+// Package object holds what the blob backends share: the check of a range,
 // and the marker of a folder of objects.
 package object
 
-import (
-	"fmt"
-	"strings"
-
-	"github.com/craft-cloud/craft-cloud/core"
-)
-
-// ValidKey reports whether key has the form that [core.Key] describes.
-func ValidKey(key core.Key) bool {
-	for segment := range strings.SplitSeq(string(key), "/") {
-		if segment == "" || strings.ContainsFunc(segment, forbidden) {
-			return false
-		}
-	}
-	return true
-}
-
-func forbidden(r rune) bool {
-	return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-'
-}
-
-// CheckKey refuses a key that is not valid.
-func CheckKey(key core.Key) error {
-	if !ValidKey(key) {
-		return fmt.Errorf("%q is not a key: use a-z, 0-9 and hyphens, in segments joined by slashes", key)
-	}
-	return nil
-}
+import "fmt"
 
 // CheckRange refuses a read that does not lie within an object of the given size.
 func CheckRange(offset int64, length int, size int64) error {

@@ -14,10 +14,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/plugins/internal/pb"
 )
 
-var (
-	keyForm    = regexp.MustCompile(`^([a-z0-9-]+/)*[a-z0-9-]+$`)
-	prefixForm = regexp.MustCompile(`^([a-z0-9-]+/)*[a-z0-9-]*$`)
-)
+var prefixForm = regexp.MustCompile(`^([a-z0-9-]+/)*[a-z0-9-]*$`)
 
 // NewBlobClient returns the backend at the other end of conn. It checks keys and
 // ranges first, so that no plugin has to.
@@ -28,7 +25,7 @@ func NewBlobClient(conn grpc.ClientConnInterface) core.BlobBackend {
 type blobClient struct{ rpc pb.BlobsClient }
 
 func (c blobClient) Put(ctx context.Context, key core.Key, data []byte) error {
-	if err := cmp.Or(checkKey(key), checkRange(0, int64(len(data)))); err != nil {
+	if err := cmp.Or(key.Check(), checkRange(0, int64(len(data)))); err != nil {
 		return err
 	}
 	return upload(ctx, c.rpc.Put, func(yield func(*pb.PutRequest) bool) {
@@ -46,7 +43,7 @@ func (c blobClient) Put(ctx context.Context, key core.Key, data []byte) error {
 
 func (c blobClient) Get(ctx context.Context, key core.Key, offset int64, into []byte) error {
 	request := &pb.GetRequest{Key: string(key), Offset: offset, Length: int64(len(into))}
-	if err := cmp.Or(checkKey(key), checkRange(offset, request.Length)); err != nil {
+	if err := cmp.Or(key.Check(), checkRange(offset, request.Length)); err != nil {
 		return err
 	}
 	for piece, err := range replies(ctx, c.rpc.Get, request, (*pb.GetResponse).GetData) {
@@ -65,7 +62,7 @@ func (c blobClient) Get(ctx context.Context, key core.Key, offset int64, into []
 }
 
 func (c blobClient) Delete(ctx context.Context, key core.Key) error {
-	if err := checkKey(key); err != nil {
+	if err := key.Check(); err != nil {
 		return err
 	}
 	return tell(ctx, c.rpc.Delete, &pb.DeleteRequest{Key: string(key)})
@@ -82,7 +79,7 @@ func (c blobClient) List(ctx context.Context, prefix core.Key) iter.Seq2[core.Ob
 				return
 			}
 			for _, o := range page {
-				if !keyForm.MatchString(o.Key) || !strings.HasPrefix(o.Key, string(prefix)) || o.Size < 0 {
+				if core.Key(o.Key).Check() != nil || !strings.HasPrefix(o.Key, string(prefix)) || o.Size < 0 {
 					yield(core.Object{}, malformedf("its list of the keys that start with %q has %q, of %d bytes", prefix, o.Key, o.Size))
 					return
 				}
@@ -92,13 +89,6 @@ func (c blobClient) List(ctx context.Context, prefix core.Key) iter.Seq2[core.Ob
 			}
 		}
 	}
-}
-
-func checkKey(key core.Key) error {
-	if !keyForm.MatchString(string(key)) {
-		return fmt.Errorf("%q is not a key: use a-z, 0-9 and hyphens, in segments joined by slashes", key)
-	}
-	return nil
 }
 
 func checkRange(offset, length int64) error {
