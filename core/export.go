@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// Exports moves all that a [MetaStore] holds, except its counters, to another.
+// Exports moves all that a [MetaStore] holds, except its counters and its
+// [StoreID], to another.
 type Exports interface {
 	// Export yields every record once, from one snapshot. A record comes after the
 	// space and the user that it names, and otherwise in any order. An error ends it.

@@ -27,6 +27,8 @@ type (
 	DeviceID = ID[deviceTag]
 	// PackID names one stored object of blobs. It is never used twice.
 	PackID = ID[packTag]
+	// StoreID names a blob store, so that a database can tell its own from any other.
+	StoreID = ID[storeTag]
 )
 
 type (
@@ -38,10 +40,11 @@ type (
 	userTag    struct{}
 	deviceTag  struct{}
 	packTag    struct{}
+	storeTag   struct{}
 )
 
 type tag interface {
-	nodeTag | versionTag | commitTag | spaceTag | epochTag | userTag | deviceTag | packTag
+	nodeTag | versionTag | commitTag | spaceTag | epochTag | userTag | deviceTag | packTag | storeTag
 }
 
 // ID is a UUID. The zero value means "none".

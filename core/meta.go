@@ -182,15 +182,23 @@ type Pack struct {
 // Every blob has a time at which it was last touched, which protects it from
 // collection and never moves back.
 type BlobIndex interface {
+	// BlobStore returns the blob store that holds the packs, which at first is none.
+	BlobStore(ctx context.Context) (StoreID, error)
+	// SwitchBlobStore records that another does. It is ErrStale unless the present one
+	// is from and exactly that many packs are indexed, in all spaces together.
+	// Of this and a racing IndexPack for from, at most one succeeds.
+	SwitchBlobStore(ctx context.Context, from, to StoreID, packs int) error
+
 	// BeginPack records a pack as pending, before its bytes are put.
 	// A missing space is ErrNotFound, and an ID that was ever used is ErrExists.
 	// A crash may lose the record only together with the IndexPack that follows.
 	BeginPack(ctx context.Context, pack Pack) error
 	// IndexPack makes a pending pack's entries findable, touched at the given time.
 	// A blob that the space already has keeps its place and is touched.
-	// It is ErrStale if the pack is not pending. The entries' own Pack is ignored,
-	// and of several entries for one blob any one is kept.
-	IndexPack(ctx context.Context, pack PackID, entries []BlobEntry, at time.Time) error
+	// It is ErrStale if the pack is not pending, or was put in another store than
+	// the present one. The entries' own Pack is ignored, and of several entries for
+	// one blob any one is kept.
+	IndexPack(ctx context.Context, pack PackID, store StoreID, entries []BlobEntry, at time.Time) error
 	// FindBlobs returns the entries of those ids that the space has, each once, in any order.
 	FindBlobs(ctx context.Context, space SpaceID, kind BlobKind, ids []BlobID) ([]BlobEntry, error)
 	// TouchBlobs is FindBlobs for a caller that will rely on what it finds.

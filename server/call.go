@@ -86,6 +86,7 @@ func (c *call) extendWriteDeadline() {
 // fail answers with an error. What is not meant for the client goes to the log.
 func (s *Server) fail(c *call, err error) {
 	log := s.log.With("method", c.r.Method, "path", c.r.URL.EscapedPath(), "user", c.user.Name)
+	err = s.blame(c.ctx, err)
 	refusal, meant := errors.AsType[*api.Error](err)
 	switch {
 	case meant:

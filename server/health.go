@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
 )
 
 const (
@@ -17,41 +20,39 @@ const (
 	healthTimeout = 4 * time.Second
 )
 
-// health remembers whether the stores answered when they were last asked.
+// health remembers how the stores were when they were last checked.
 type health struct {
-	meta    core.Trees
-	backend core.BlobBackend
-
 	mu    sync.Mutex
 	asked time.Time
 	err   error
 }
 
 func (s *Server) healthz(c *call) error {
-	if err := s.health.check(s.running); err != nil {
+	if err := s.health.check(s.running, s.blobs); err != nil {
 		return fmt.Errorf("%w: %w", core.ErrUnavailable, err)
 	}
 	return c.sendJSON(http.StatusOK, map[string]string{"status": "ok"})
 }
 
-func (h *health) check(ctx context.Context) error {
+func (h *health) check(ctx context.Context, store *blobs.Store) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if time.Since(h.asked) >= healthEvery {
-		h.err, h.asked = h.ask(ctx), time.Now()
+		ctx, cancel := context.WithTimeout(ctx, healthTimeout)
+		defer cancel()
+		h.err, h.asked = store.Check(ctx), time.Now()
 	}
 	return h.err
 }
 
-// ask looks for what is not there, since only a store that works can say so.
-func (h *health) ask(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
-	defer cancel()
-	if _, err := h.meta.Space(ctx, core.SpaceID{}); !errors.Is(err, core.ErrNotFound) {
-		return err
+// blame returns the stores' own fault in place of a verdict that rests on them. A
+// database that was replaced knows no device, and a blob store that was has no pack.
+func (s *Server) blame(ctx context.Context, err error) error {
+	if _, damaged := errors.AsType[*blobs.DamageError](err); damaged {
+		return cmp.Or(s.blobs.Check(ctx), err)
 	}
-	if err := h.backend.Get(ctx, "health", 0, nil); !errors.Is(err, core.ErrNotFound) {
-		return err
+	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Code.Status() == http.StatusUnauthorized {
+		return cmp.Or(s.mark.CheckIndex(ctx, s.meta), err)
 	}
-	return nil
+	return err
 }

@@ -6,10 +6,13 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/craft-cloud/craft-cloud/backends/memory"
+	"github.com/craft-cloud/craft-cloud/backends/sqlite"
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/server"
@@ -104,4 +107,63 @@ func TestHealth(t *testing.T) {
 			time.Sleep(5 * time.Second)
 		}
 	})
+}
+
+// marked returns a client of a server whose stores are tied together, and has stored a chunk.
+func (r *rig) marked(direct *client) (*client, server.Mark) {
+	mark := server.Mark{Owner: core.NewID[core.SpaceID](), Store: core.NewID[core.StoreID]()}
+	must(r.t, r.backend.Put(r.t.Context(), mark.Key(), nil))
+	must(r.t, r.meta.SwitchBlobStore(r.t.Context(), core.StoreID{}, mark.Store, 0))
+	ana := direct.via(r.start(r.meta, server.Options{Mark: mark}))
+	ana.upload(chunk("stored")).is(http.StatusNoContent)
+	return ana, mark
+}
+
+func TestAReplacedStoreIsAnOutage(t *testing.T) {
+	if *storesFlag != inMemory {
+		t.Skip("it brings its own stores")
+	}
+	for name, replace := range map[string]func(*rig){
+		"blobs": func(r *rig) { r.backend.BlobBackend = memory.New() },
+		"database": func(r *rig) {
+			empty, err := sqlite.OpenMemory(r.t.Context())
+			must(r.t, err)
+			r.t.Cleanup(func() { must(r.t, empty.Close()) })
+			r.meta.MetaStore = empty
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(_ *testing.T, r *rig, direct *client) {
+				ana, _ := r.marked(direct)
+				time.Sleep(time.Hour) // for the server's own writes to end
+				synctest.Wait()
+				replace(r)
+				ana.get("/healthz").is(http.StatusServiceUnavailable)
+				ana.get("chunks/" + chunk("stored").ID.String()).is(http.StatusServiceUnavailable)
+				ana.upload(chunk("new")).is(http.StatusServiceUnavailable)
+			})
+		})
+	}
+}
+
+func TestAnUploadThatIsOvertakenIsNotAcknowledged(t *testing.T) {
+	if *storesFlag != inMemory {
+		t.Skip("it reaches past the relay")
+	}
+	for name, overtake := range map[string]func(*rig, server.Mark) error{
+		"by the store's loss": func(r *rig, mark server.Mark) error { return r.backend.Delete(r.t.Context(), mark.Key()) },
+		"by a migration": func(r *rig, mark server.Mark) error {
+			return r.meta.SwitchBlobStore(r.t.Context(), mark.Store, core.NewID[core.StoreID](), 1)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(_ *testing.T, r *rig, direct *client) {
+				ana, mark := r.marked(direct)
+				r.backend.beforePut = func() error { return overtake(r, mark) }
+				ana.upload(chunk("new")).is(http.StatusServiceUnavailable)
+				ana.get("chunks/" + chunk("new").ID.String()).is(http.StatusNotFound)
+				ana.get("/healthz").is(http.StatusServiceUnavailable)
+			})
+		})
+	}
 }

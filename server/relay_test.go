@@ -72,12 +72,16 @@ func (s relayedMeta) ListNodes(ctx context.Context, space core.SpaceID, query co
 	return fetch(ctx, s.via, func(ctx context.Context) (core.NodePage, error) { return s.MetaStore.ListNodes(ctx, space, query) })
 }
 
+func (s relayedMeta) BlobStore(ctx context.Context) (core.StoreID, error) {
+	return fetch(ctx, s.via, s.MetaStore.BlobStore)
+}
+
 func (s relayedMeta) BeginPack(ctx context.Context, pack core.Pack) error {
 	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.BeginPack(ctx, pack) })
 }
 
-func (s relayedMeta) IndexPack(ctx context.Context, pack core.PackID, entries []core.BlobEntry, at time.Time) error {
-	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.IndexPack(ctx, pack, entries, at) })
+func (s relayedMeta) IndexPack(ctx context.Context, pack core.PackID, store core.StoreID, entries []core.BlobEntry, at time.Time) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.IndexPack(ctx, pack, store, entries, at) })
 }
 
 func (s relayedMeta) FindBlobs(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error) {

@@ -68,7 +68,7 @@ func (b *hookedBackend) Put(ctx context.Context, key core.Key, data []byte) erro
 
 func (b *hookedBackend) Get(ctx context.Context, key core.Key, offset int64, into []byte) error {
 	err := b.BlobBackend.Get(ctx, key, offset, into)
-	if b.afterGet != nil {
+	if b.afterGet != nil && len(into) > 0 {
 		b.afterGet(into)
 	}
 	return err

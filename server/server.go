@@ -25,6 +25,9 @@ type PasswordCost = auth.Cost
 // TestPasswordCost takes microseconds, and protects nothing.
 var TestPasswordCost = PasswordCost{MemoryKiB: 8, Passes: 1}
 
+// Mark ties a blob store to a database.
+type Mark = blobs.Mark
+
 // Options adjust a server. The zero value is safe.
 type Options struct {
 	// Log is silent if nil.
@@ -33,12 +36,16 @@ type Options struct {
 	PasswordCost PasswordCost
 	// TrustedProxies are the peers whose X-Forwarded-For is believed.
 	TrustedProxies []netip.Prefix
+	// Mark is that of the stores, if they have one. While either lacks it, what would
+	// rely on them is answered with 503.
+	Mark Mark
 }
 
 // Server is an http.Handler. To run it inside testing/synctest, make it there.
 type Server struct {
 	meta     core.MetaStore
 	blobs    *blobs.Store
+	mark     Mark
 	accounts *auth.Accounts
 	log      hclog.Logger
 	proxies  []netip.Prefix
@@ -64,14 +71,14 @@ func New(meta core.MetaStore, backend core.BlobBackend, options Options) *Server
 	}
 	s := &Server{
 		meta:     meta,
-		blobs:    blobs.New(meta, backend),
+		blobs:    blobs.New(meta, backend, options.Mark),
 		accounts: auth.New(meta, options.PasswordCost),
 		log:      options.Log,
 		proxies:  options.TrustedProxies,
 		users:    registry[core.UserID, userLoad]{create: newUserLoad},
 		spaces:   registry[core.SpaceID, spaceLoad]{create: newSpaceLoad},
 		lastUsed: newLastUsed(meta, options.Log),
-		health:   health{meta: meta, backend: backend},
+		mark:     options.Mark,
 	}
 	s.running, s.stop = context.WithCancel(context.Background())
 	s.mux = s.routes()

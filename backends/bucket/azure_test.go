@@ -24,7 +24,7 @@ func TestAzure(t *testing.T) {
 	config := func(name string) bucket.Config {
 		return bucket.Config{URL: "azblob://" + name + "?protocol=http&localemu=true&domain=" + address, AccessKeyID: "craft", SecretAccessKey: key}
 	}
-	wantError(t, openError(t, config("absent")), nil, "the bucket does not exist")
+	wantError(t, openError(t, config("absent")), core.ErrUnavailable, "the bucket does not exist")
 
 	credential, err := container.NewSharedKeyCredential("craft", key)
 	must(t, err)

@@ -133,7 +133,7 @@ func TestMissingBucketIsNotMissingBlobs(t *testing.T) {
 	backend := mustOpen(t, b.Config)
 	must(t, b.Remove(t.Context()))
 	for _, err := range append(everyCall(t, backend), openError(t, b.Config)) {
-		wantError(t, err, nil, "the bucket does not exist")
+		wantError(t, err, core.ErrUnavailable, "the bucket does not exist")
 	}
 }
 

@@ -78,9 +78,9 @@ func (r refusal) explain() error {
 		r.is("RequestTimeout", "IncompleteBody", "OperationAborted"):
 		return fmt.Errorf("%w: the service failed (%w)", core.ErrUnavailable, r)
 	case r.is("NoSuchBucket", "ContainerNotFound"):
-		advice = "the bucket does not exist; create it, or correct the url"
+		return fmt.Errorf("%w: the bucket does not exist; create or restore it, or correct the url (%w)", core.ErrUnavailable, r)
 	case r.absent():
-		advice = "no bucket answers there; check its name and the endpoint"
+		return fmt.Errorf("%w: no bucket answers there; check its name and the endpoint (%w)", core.ErrUnavailable, r)
 	case r.region != "":
 		advice = "the bucket is in another region; put region=" + r.region + " in the url"
 	case r.is("AuthorizationHeaderMalformed", "PermanentRedirect", "InvalidRegion", "IllegalLocationConstraintException"):

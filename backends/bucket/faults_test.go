@@ -128,7 +128,7 @@ func TestStray404IsNotAbsence(t *testing.T) {
 	wantObject(t, backend, someKey, []byte("kept"))
 	p.inject(always, answer(404, "", ""))
 	for _, err := range everyCall(t, backend) {
-		wantError(t, err, nil, "no bucket answers there")
+		wantError(t, err, core.ErrUnavailable, "no bucket answers there")
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/backends/internal/folder"
 	"github.com/craft-cloud/craft-cloud/backends/internal/object"
+	"github.com/craft-cloud/craft-cloud/core"
 )
 
 func (s *Store) markerPath() string { return filepath.Join(s.root, object.MarkerName) }
@@ -32,7 +33,8 @@ func (s *Store) claimRoot() error {
 func (s *Store) checkRoot() error {
 	_, err := os.Stat(s.markerPath())
 	if isAbsent(err) {
-		return fmt.Errorf("the blob folder %s is gone or has lost its file %s; check that its drive is mounted", s.root, object.MarkerName)
+		return fmt.Errorf("%w: the blob folder %s is gone or has lost its file %s; check that its drive is mounted",
+			core.ErrUnavailable, s.root, object.MarkerName)
 	}
 	return err
 }

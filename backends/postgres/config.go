@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -30,14 +31,26 @@ var (
 	// part of a password taken for a host or a database, and so repeated in errors.
 	urlShape      = regexp.MustCompile(`^(postgres(?:ql)?://)(?:[^@/?]*@)?([^@]*)$`)
 	passwordParam = regexp.MustCompile(`(?i)(password=)[^&]*`)
+	// knownParam is what may follow a password. Anything else may be the rest of it.
+	knownParam = regexp.MustCompile(`^(host|port|user|dbname|(ssl)?password|passfile|service(file)?|options|application_name|` +
+		`connect_timeout|target_session_attrs|channel_binding|pool_max_conns|ssl(mode|cert|key|rootcert|sni|negotiation))=`)
 
 	errURLShape = errors.New("the Postgres URL must look like postgres://USER:PASSWORD@HOST:5432/DATABASE; " +
 		"in a name or password, write @ as %40, / as %2F, ? as %3F, % as %25 and a space as %20")
+	errAfterPassword = errors.New("an unknown parameter follows password= in the Postgres URL; " +
+		"in a password write & as %26, or else put the password last")
 )
 
 func parseConfig(url string) (config, error) {
 	if !urlShape.MatchString(url) {
 		return config{}, errURLShape
+	}
+	if at := passwordParam.FindStringIndex(url); at != nil {
+		for _, param := range strings.Split(url[at[1]:], "&")[1:] {
+			if !knownParam.MatchString(param) {
+				return config{}, errAfterPassword
+			}
+		}
 	}
 	conn, err := pgx.ParseConfig(url)
 	if err != nil {

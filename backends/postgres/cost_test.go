@@ -38,7 +38,7 @@ func TestRoundTripsDoNotGrowWithTheWork(t *testing.T) {
 	for i := range files {
 		files[i].Parent = core.NewID[core.NodeID]()
 	}
-	wantTrips("beginning and indexing a pack", 8, func() { s.Upload(entries, time.Now()) })
+	wantTrips("beginning and indexing a pack", 9, func() { s.Upload(entries, time.Now()) })
 	wantTrips("finding its blobs", 3, func() {
 		must(t, errorOf(s.Store.FindBlobs(t.Context(), s.ID, core.BlobManifest, metatest.IDsOf(entries))))
 	})
@@ -63,6 +63,9 @@ func TestEveryStatementGoesStraightToItsRows(t *testing.T) {
 			query := query.(string)
 			if tiny && strings.Contains(query, "devices") {
 				continue // They come one sign-in at a time, and statistics keep up with that.
+			}
+			if strings.Contains(query, "blob_store") {
+				continue // It has one row.
 			}
 			if strings.Contains(query, "$1") && !strings.Contains(query, "pg_") {
 				checked++

@@ -52,7 +52,7 @@ var transactions = map[sqlstore.Access]struct {
 	sqlstore.Write:        {latest, ""},
 	sqlstore.WriteLosable: {latest, `SET LOCAL synchronous_commit = off`},
 	sqlstore.ReadAll:      {snapshot, bulkSettings},
-	sqlstore.WriteAll:     {latest, bulkSettings + `LOCK TABLE spaces IN SHARE ROW EXCLUSIVE MODE`},
+	sqlstore.WriteAll:     {latest, bulkSettings + `LOCK TABLE spaces, packs IN SHARE ROW EXCLUSIVE MODE`},
 }
 
 // database implements [sqlstore.Database].

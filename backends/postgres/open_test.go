@@ -46,6 +46,8 @@ func TestABadURLIsExplainedWithoutItsPassword(t *testing.T) {
 		"postgres://ana:12?hunter2@db/craft":    "%3F",
 		"postgres://ana:hunter2%zz@db/craft":    "%25",
 		"postgres://db/c?password=hunter2%zz":   "%25",
+		"postgres://db/c?password=a&hunter2":    "%26",
+		"postgres://db/c?password=a&hunter2=b":  "%26",
 		"postgres://ana:hunter2/craft":          "invalid port",
 		"postgres://ana:hunter2@db:99999/craft": "invalid port",
 

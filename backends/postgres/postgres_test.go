@@ -48,7 +48,7 @@ func emptier(t *testing.T, clauses ...string) func(*testing.T) string {
 	url := pgtest.URL(t, clauses...)
 	must(t, mustOpen(t, url).Close())
 	return func(t *testing.T) string {
-		tamper(t, url, `DELETE FROM `+strings.Join(tables, `; DELETE FROM `))
+		tamper(t, url, `UPDATE blob_store SET id = NULL; DELETE FROM `+strings.Join(tables, `; DELETE FROM `))
 		return url
 	}
 }

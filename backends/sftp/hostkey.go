@@ -1,10 +1,12 @@
 package sftp
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -55,13 +57,35 @@ func pinKnownHosts(file string) (pin, error) {
 	if !filepath.IsAbs(file) {
 		return pin{}, errors.New("the option known_hosts must be the absolute path of a file")
 	}
-	check, err := knownhosts.New(file)
+	check, err := readKnownHosts(file)
 	if err != nil {
 		return pin{}, fmt.Errorf("the option known_hosts: %w", err)
 	}
 	return pin{"known_hosts", func(host string, remote net.Addr, key ssh.PublicKey) bool {
 		return check(host, remote, key) == nil
 	}}, nil
+}
+
+// readKnownHosts drops a BOM by way of a copy, since package knownhosts takes only files.
+func readKnownHosts(file string) (ssh.HostKeyCallback, error) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	text, hasBOM := bytes.CutPrefix(text, []byte("\ufeff"))
+	if !hasBOM {
+		return knownhosts.New(file)
+	}
+	clean, err := os.CreateTemp("", "known_hosts-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(clean.Name())
+	_, err = clean.Write(text)
+	if err := errors.Join(err, clean.Close()); err != nil {
+		return nil, err
+	}
+	return knownhosts.New(clean.Name())
 }
 
 // refuse explains that none of the keys a server has shown is known.

@@ -33,11 +33,13 @@ func pinsOf(t *testing.T, options map[string]string, key ssh.PublicKey) map[stri
 	line := knownhosts.Line([]string{net.JoinHostPort(options["host"], options["port"])}, key)
 	file := filepath.Join(t.TempDir(), "known_hosts")
 	must(t, os.WriteFile(file, []byte(line+"\r\n"), 0o600))
+	must(t, os.WriteFile(file+"-bom", []byte("\ufeff"+line+"\r\n"), 0o600))
 	return map[string]map[string]string{
 		"fingerprint": with(options, "host_key", ssh.FingerprintSHA256(key)),
 		"public key":  with(options, "host_key", string(ssh.MarshalAuthorizedKey(key))),
 		"ssh-keyscan": with(options, "host_key", "# a comment\n"+line),
 		"known_hosts": with(options, "host_key", "", "known_hosts", file),
+		"with a BOM":  with(options, "host_key", "", "known_hosts", file+"-bom"),
 	}
 }
 

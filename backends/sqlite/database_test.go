@@ -56,7 +56,7 @@ func TestOnlyLosableCallsSkipTheFlush(t *testing.T) {
 
 	wantLevel(nil, full)
 	wantLevel(store.BeginPack(ctx, pack), normal)
-	wantLevel(store.IndexPack(ctx, pack.ID, entries, now), full)
+	wantLevel(store.IndexPack(ctx, pack.ID, core.StoreID{}, entries, now), full)
 	wantLevel(count(), normal)
 	_, err := store.TouchBlobs(ctx, s.ID, core.BlobManifest, metatest.IDsOf(entries), now.Add(time.Second))
 	wantLevel(err, full)
@@ -195,7 +195,9 @@ func TestEveryStatementGoesStraightToItsRows(t *testing.T) {
 	for _, query := range slices.Sorted(maps.Keys(seen)) {
 		isMigration := strings.Contains(query, "CREATE ") || strings.Contains(query, "sqlite_") || strings.Contains(query, versionTable)
 		listsAll := strings.Contains(query, "ORDER BY") && !strings.Contains(query, "WHERE") || strings.Contains(query, "GROUP BY")
-		if isMigration || listsAll {
+		// One table has a single row, and packs are counted only when its value changes.
+		isSwitch := strings.Contains(query, "blob_store") || strings.Contains(query, "count(*) FROM packs")
+		if isMigration || listsAll || isSwitch {
 			continue
 		}
 		for _, step := range plan(t, db.writer, query) {

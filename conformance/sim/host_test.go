@@ -141,8 +141,10 @@ func (m gatedMeta) BeginPack(ctx context.Context, pack core.Pack) error {
 	return m.gated("begin pack", func(meta core.MetaStore) error { return meta.BeginPack(context.WithoutCancel(ctx), pack) })
 }
 
-func (m gatedMeta) IndexPack(ctx context.Context, pack core.PackID, entries []core.BlobEntry, at time.Time) error {
-	return m.gated("index pack", func(meta core.MetaStore) error { return meta.IndexPack(context.WithoutCancel(ctx), pack, entries, at) })
+func (m gatedMeta) IndexPack(ctx context.Context, pack core.PackID, store core.StoreID, entries []core.BlobEntry, at time.Time) error {
+	return m.gated("index pack", func(meta core.MetaStore) error {
+		return meta.IndexPack(context.WithoutCancel(ctx), pack, store, entries, at)
+	})
 }
 
 func (m gatedMeta) Apply(ctx context.Context, space core.SpaceID, change core.ChangeSet) error {

@@ -59,9 +59,9 @@ func wantUsers(t T, store core.MetaStore, want ...core.User) {
 }
 
 func usersByName(t T, store core.MetaStore) {
-	names := []string{"a-z", "ab", "o'neil", "zoë"}
+	names := []string{"a-b", "a-z", "a_b", "ab", "o'neil", "zoë", "é"}
 	users := make([]core.User, len(names))
-	for _, i := range []int{2, 0, 3, 1} {
+	for _, i := range []int{2, 6, 0, 4, 3, 5, 1} {
 		user, space := newAccount(names[i])
 		user.Admin = i%2 == 0
 		must(t, store.CreateUser(t.Context(), user, space))

@@ -48,7 +48,7 @@ func BlobBackend[R Runner[R]](t R, open func(R) core.BlobBackend) {
 // which the suite closes.
 func MetaStore[R Runner[R]](t R, open func(R) core.MetaStore) {
 	all := slices.Concat(generalPromises, accountPromises, applyPromises, readTreePromises,
-		listPromises, waitPromises, indexPromises, counterPromises, exportPromises, inOneProcess(racePromises))
+		listPromises, waitPromises, indexPromises, switchPromises, counterPromises, exportPromises, inOneProcess(racePromises))
 	for _, p := range all {
 		t.Run(p.name, func(t R) {
 			store := open(t)
@@ -69,6 +69,12 @@ func SharedMetaStore[R Runner[R]](t R, open func(R) [2]core.MetaStore) {
 			p.check(t, stores)
 		})
 	}
+}
+
+// SharedBlobBackend checks what a blob store promises to several processes. Each
+// call to open must return two backends on one empty store.
+func SharedBlobBackend[R Runner[R]](t R, open func(R) [2]core.BlobBackend) {
+	t.Run("what one process put or deleted, the other sees at once", func(t R) { objectsAreShared(t, open(t)) })
 }
 
 // Process runs a store in a process of its own.

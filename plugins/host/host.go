@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"google.golang.org/grpc"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/plugins/internal/wire"
@@ -62,6 +63,14 @@ func OpenBlobs(ctx context.Context, config Config) (*Blobs, error) {
 	return &Blobs{wire.NewBlobClient(plugin), plugin}, nil
 }
 
+// CheckRestarts keeps a restarted plugin from callers until it passes check. It opens
+// its store anew, and may find an empty one where a drive is no longer mounted.
+func (b *Blobs) CheckRestarts(check func(context.Context, core.BlobBackend) error) {
+	b.plugin.require(func(ctx context.Context, conn grpc.ClientConnInterface) error {
+		return check(ctx, wire.NewBlobClient(conn))
+	})
+}
+
 // Close has the plugin close its store, and returns once its process has ended.
 func (b *Blobs) Close() error { return b.plugin.close() }
 
@@ -78,4 +87,11 @@ func OpenMeta(ctx context.Context, config Config) (*Meta, error) {
 		return nil, err
 	}
 	return &Meta{wire.NewMetaClient(plugin, plugin.close), plugin}, nil
+}
+
+// CheckRestarts is as [Blobs.CheckRestarts].
+func (m *Meta) CheckRestarts(check func(context.Context, core.BlobIndex) error) {
+	m.plugin.require(func(ctx context.Context, conn grpc.ClientConnInterface) error {
+		return check(ctx, wire.NewMetaClient(conn, nil))
+	})
 }

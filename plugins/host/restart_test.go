@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -145,4 +146,20 @@ func TestALongWaitIsNoHang(t *testing.T) {
 	if err := meta.WaitForChange(ctx, space.ID, space.Head); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("the wait ended with %v", err)
 	}
+}
+
+func TestARestartOnAnotherStoreTakesNoCalls(t *testing.T) {
+	config := newConfig(t, as("blobs"))
+	log := record(&config)
+	blobs := openBlobs(t, config)
+	must(t, blobs.Put(t.Context(), "mark", nil))
+	blobs.CheckRestarts(func(ctx context.Context, store core.BlobBackend) error { return store.Get(ctx, "mark", 0, nil) })
+
+	objects := config.Dir + "/objects"
+	must(t, os.Rename(objects, objects+"-away"))
+	must(t, blobs.plugin.awaitProcess(t).cmd.Process.Kill())
+	log.await(t, "did not come back with the store that it had")
+	wantUnavailable(t, blobs.Put(t.Context(), "a", nil))
+	must(t, os.Rename(objects+"-away/mark", objects+"/mark"))
+	wantRecovery(t, blobs)
 }

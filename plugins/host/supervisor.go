@@ -22,11 +22,15 @@ type supervisor struct {
 	config  Config
 	service wire.Service
 	state   atomic.Pointer[state]
+	check   atomic.Pointer[check] // if set, each later process must pass it
 
 	stop     context.CancelFunc
 	stopped  chan struct{}
 	closeErr error // set before stopped is closed
 }
+
+// check asks a process that no caller can reach yet whether it has the right store.
+type check func(context.Context, grpc.ClientConnInterface) error
 
 // state is a running plugin, or else the error that calls get.
 type state struct {
@@ -81,7 +85,7 @@ func (s *supervisor) keepRunning(ctx context.Context, running *instance) *instan
 			case <-time.After(pause):
 			}
 			pause = min(2*pause, limits.lastPause)
-			if running, err = launch(ctx, s.config, s.service); ctx.Err() != nil {
+			if running, err = s.relaunch(ctx); ctx.Err() != nil {
 				return running
 			}
 		}
@@ -89,6 +93,22 @@ func (s *supervisor) keepRunning(ctx context.Context, running *instance) *instan
 		log.Info("the plugin is running again")
 	}
 }
+
+func (s *supervisor) relaunch(ctx context.Context) (*instance, error) {
+	next, err := launch(ctx, s.config, s.service)
+	check := s.check.Load()
+	if err != nil || check == nil {
+		return next, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.config.limits.open)
+	defer cancel()
+	if err := (*check)(ctx, next.conn); err != nil {
+		return nil, next.end(fmt.Errorf("it did not come back with the store that it had: %w", err))
+	}
+	return next, nil
+}
+
+func (s *supervisor) require(c check) { s.check.Store(&c) }
 
 func (s *supervisor) close() error {
 	s.stop()

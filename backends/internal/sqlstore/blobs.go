@@ -31,7 +31,7 @@ func (s *Store) BeginPack(ctx context.Context, pack core.Pack) error {
 	})
 }
 
-func (s *Store) IndexPack(ctx context.Context, pack core.PackID, entries []core.BlobEntry, at time.Time) error {
+func (s *Store) IndexPack(ctx context.Context, pack core.PackID, store core.StoreID, entries []core.BlobEntry, at time.Time) error {
 	entries = distinct(entries, func(a, b core.BlobEntry) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), compareBlobIDs(a.ID, b.ID))
 	})
@@ -46,6 +46,10 @@ func (s *Store) IndexPack(ctx context.Context, pack core.PackID, entries []core.
 			return fmt.Errorf("%s is not pending: %w", pack, core.ErrStale)
 		}
 		if err != nil {
+			return err
+		}
+		// Only now that packs is written to is a switch either over or kept waiting.
+		if err := tx.wantBlobStore(store); err != nil {
 			return err
 		}
 		return inBatches(tx, insertBlobs, args{space[:], pack[:], at.UnixMicro()}, entries, addEntry, tx.exec)

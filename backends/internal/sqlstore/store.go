@@ -29,7 +29,7 @@ const (
 	WriteLosable
 	// ReadAll is Read for as long as an export takes.
 	ReadAll
-	// WriteAll is Write for as long as an import takes. Nobody else adds a space meanwhile.
+	// WriteAll is Write for as long as an import takes. Nobody else writes a space or a pack meanwhile.
 	WriteAll
 )
 

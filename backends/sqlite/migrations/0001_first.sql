@@ -13,6 +13,10 @@ CREATE TABLE formats (
 -- The rule that made nodes.name_key. A migration that raises it folds them again.
 INSERT INTO formats (name, version) VALUES ('fold', 1);
 
+-- One row: the blob store that holds the packs.
+CREATE TABLE blob_store (id BLOB) STRICT;
+INSERT INTO blob_store (id) VALUES (NULL);
+
 CREATE TABLE spaces (
     id          BLOB    NOT NULL PRIMARY KEY,
     root        BLOB    NOT NULL,

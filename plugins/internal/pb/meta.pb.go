@@ -2205,19 +2205,124 @@ func (x *BlobEntries) GetEntries() []*BlobEntry {
 	return nil
 }
 
+type BlobStore struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            []byte                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"` // if any
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BlobStore) Reset() {
+	*x = BlobStore{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BlobStore) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BlobStore) ProtoMessage() {}
+
+func (x *BlobStore) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BlobStore.ProtoReflect.Descriptor instead.
+func (*BlobStore) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *BlobStore) GetId() []byte {
+	if x != nil {
+		return x.Id
+	}
+	return nil
+}
+
+type SwitchBlobStoreRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	From          []byte                 `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"` // if any
+	To            []byte                 `protobuf:"bytes,2,opt,name=to,proto3" json:"to,omitempty"`
+	Packs         int64                  `protobuf:"varint,3,opt,name=packs,proto3" json:"packs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SwitchBlobStoreRequest) Reset() {
+	*x = SwitchBlobStoreRequest{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SwitchBlobStoreRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SwitchBlobStoreRequest) ProtoMessage() {}
+
+func (x *SwitchBlobStoreRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SwitchBlobStoreRequest.ProtoReflect.Descriptor instead.
+func (*SwitchBlobStoreRequest) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *SwitchBlobStoreRequest) GetFrom() []byte {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *SwitchBlobStoreRequest) GetTo() []byte {
+	if x != nil {
+		return x.To
+	}
+	return nil
+}
+
+func (x *SwitchBlobStoreRequest) GetPacks() int64 {
+	if x != nil {
+		return x.Packs
+	}
+	return 0
+}
+
 type IndexPackRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Pack  []byte                 `protobuf:"bytes,1,opt,name=pack,proto3" json:"pack,omitempty"`
 	// Ignore their own pack. Of several entries for one blob, keep any one.
 	Entries       []*BlobEntry           `protobuf:"bytes,2,rep,name=entries,proto3" json:"entries,omitempty"`
 	At            *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=at,proto3" json:"at,omitempty"`
+	Store         []byte                 `protobuf:"bytes,4,opt,name=store,proto3" json:"store,omitempty"` // where the pack was put, if any
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *IndexPackRequest) Reset() {
 	*x = IndexPackRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[34]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2229,7 +2334,7 @@ func (x *IndexPackRequest) String() string {
 func (*IndexPackRequest) ProtoMessage() {}
 
 func (x *IndexPackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[34]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2242,7 +2347,7 @@ func (x *IndexPackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexPackRequest.ProtoReflect.Descriptor instead.
 func (*IndexPackRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{34}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *IndexPackRequest) GetPack() []byte {
@@ -2266,6 +2371,13 @@ func (x *IndexPackRequest) GetAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *IndexPackRequest) GetStore() []byte {
+	if x != nil {
+		return x.Store
+	}
+	return nil
+}
+
 type FindBlobsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Space         []byte                 `protobuf:"bytes,1,opt,name=space,proto3" json:"space,omitempty"`
@@ -2277,7 +2389,7 @@ type FindBlobsRequest struct {
 
 func (x *FindBlobsRequest) Reset() {
 	*x = FindBlobsRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[35]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2289,7 +2401,7 @@ func (x *FindBlobsRequest) String() string {
 func (*FindBlobsRequest) ProtoMessage() {}
 
 func (x *FindBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[35]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2302,7 +2414,7 @@ func (x *FindBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindBlobsRequest.ProtoReflect.Descriptor instead.
 func (*FindBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{35}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *FindBlobsRequest) GetSpace() []byte {
@@ -2338,7 +2450,7 @@ type TouchBlobsRequest struct {
 
 func (x *TouchBlobsRequest) Reset() {
 	*x = TouchBlobsRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[36]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2350,7 +2462,7 @@ func (x *TouchBlobsRequest) String() string {
 func (*TouchBlobsRequest) ProtoMessage() {}
 
 func (x *TouchBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[36]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2363,7 +2475,7 @@ func (x *TouchBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TouchBlobsRequest.ProtoReflect.Descriptor instead.
 func (*TouchBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{36}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *TouchBlobsRequest) GetSpace() []byte {
@@ -2406,7 +2518,7 @@ type AddCountRequest struct {
 
 func (x *AddCountRequest) Reset() {
 	*x = AddCountRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[37]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2418,7 +2530,7 @@ func (x *AddCountRequest) String() string {
 func (*AddCountRequest) ProtoMessage() {}
 
 func (x *AddCountRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[37]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2431,7 +2543,7 @@ func (x *AddCountRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddCountRequest.ProtoReflect.Descriptor instead.
 func (*AddCountRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{37}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *AddCountRequest) GetKey() string {
@@ -2472,7 +2584,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[38]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2484,7 +2596,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[38]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2497,7 +2609,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{38}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Count) GetValue() int64 {
@@ -2534,7 +2646,7 @@ type Records struct {
 
 func (x *Records) Reset() {
 	*x = Records{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[39]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2546,7 +2658,7 @@ func (x *Records) String() string {
 func (*Records) ProtoMessage() {}
 
 func (x *Records) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[39]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2559,7 +2671,7 @@ func (x *Records) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Records.ProtoReflect.Descriptor instead.
 func (*Records) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{39}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Records) GetSpaces() []*Space {
@@ -2642,7 +2754,7 @@ type DeviceRecord struct {
 
 func (x *DeviceRecord) Reset() {
 	*x = DeviceRecord{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[40]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2654,7 +2766,7 @@ func (x *DeviceRecord) String() string {
 func (*DeviceRecord) ProtoMessage() {}
 
 func (x *DeviceRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[40]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2667,7 +2779,7 @@ func (x *DeviceRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeviceRecord.ProtoReflect.Descriptor instead.
 func (*DeviceRecord) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{40}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *DeviceRecord) GetDevice() *Device {
@@ -2694,7 +2806,7 @@ type PackRecord struct {
 
 func (x *PackRecord) Reset() {
 	*x = PackRecord{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[41]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2706,7 +2818,7 @@ func (x *PackRecord) String() string {
 func (*PackRecord) ProtoMessage() {}
 
 func (x *PackRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[41]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2719,7 +2831,7 @@ func (x *PackRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PackRecord.ProtoReflect.Descriptor instead.
 func (*PackRecord) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{41}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *PackRecord) GetPack() *Pack {
@@ -2749,7 +2861,7 @@ type CommitRecord struct {
 
 func (x *CommitRecord) Reset() {
 	*x = CommitRecord{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[42]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2761,7 +2873,7 @@ func (x *CommitRecord) String() string {
 func (*CommitRecord) ProtoMessage() {}
 
 func (x *CommitRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[42]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2774,7 +2886,7 @@ func (x *CommitRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitRecord.ProtoReflect.Descriptor instead.
 func (*CommitRecord) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{42}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *CommitRecord) GetId() []byte {
@@ -2815,7 +2927,7 @@ type BlobRecord struct {
 
 func (x *BlobRecord) Reset() {
 	*x = BlobRecord{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[43]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2827,7 +2939,7 @@ func (x *BlobRecord) String() string {
 func (*BlobRecord) ProtoMessage() {}
 
 func (x *BlobRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[43]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2840,7 +2952,7 @@ func (x *BlobRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlobRecord.ProtoReflect.Descriptor instead.
 func (*BlobRecord) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{43}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *BlobRecord) GetEntry() *BlobEntry {
@@ -2870,7 +2982,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[44]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2882,7 +2994,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[44]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2895,7 +3007,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{44}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ImportRequest) GetStep() isImportRequest_Step {
@@ -3083,11 +3195,18 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\x06length\x18\x05 \x01(\x03R\x06length\x12\x12\n" +
 	"\x04size\x18\x06 \x01(\x03R\x04size\"A\n" +
 	"\vBlobEntries\x122\n" +
-	"\aentries\x18\x01 \x03(\v2\x18.craftcloud.v1.BlobEntryR\aentries\"\x86\x01\n" +
+	"\aentries\x18\x01 \x03(\v2\x18.craftcloud.v1.BlobEntryR\aentries\"\x1b\n" +
+	"\tBlobStore\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\fR\x02id\"R\n" +
+	"\x16SwitchBlobStoreRequest\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\fR\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\fR\x02to\x12\x14\n" +
+	"\x05packs\x18\x03 \x01(\x03R\x05packs\"\x9c\x01\n" +
 	"\x10IndexPackRequest\x12\x12\n" +
 	"\x04pack\x18\x01 \x01(\fR\x04pack\x122\n" +
 	"\aentries\x18\x02 \x03(\v2\x18.craftcloud.v1.BlobEntryR\aentries\x12*\n" +
-	"\x02at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\"g\n" +
+	"\x02at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x12\x14\n" +
+	"\x05store\x18\x04 \x01(\fR\x05store\"g\n" +
 	"\x10FindBlobsRequest\x12\x14\n" +
 	"\x05space\x18\x01 \x01(\fR\x05space\x12+\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x17.craftcloud.v1.BlobKindR\x04kind\x12\x10\n" +
@@ -3144,7 +3263,7 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\bBlobKind\x12\x19\n" +
 	"\x15BLOB_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fBLOB_KIND_CHUNK\x10\x01\x12\x16\n" +
-	"\x12BLOB_KIND_MANIFEST\x10\x022\xf3\r\n" +
+	"\x12BLOB_KIND_MANIFEST\x10\x022\x87\x0f\n" +
 	"\x04Meta\x12F\n" +
 	"\n" +
 	"CreateUser\x12 .craftcloud.v1.CreateUserRequest\x1a\x16.google.protobuf.Empty\x12C\n" +
@@ -3166,7 +3285,9 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"FindCommit\x12 .craftcloud.v1.FindCommitRequest\x1a\x17.craftcloud.v1.Position\x12E\n" +
 	"\tListNodes\x12\x1f.craftcloud.v1.ListNodesRequest\x1a\x17.craftcloud.v1.NodePage\x12T\n" +
 	"\vNodeHistory\x12!.craftcloud.v1.NodeHistoryRequest\x1a\".craftcloud.v1.NodeHistoryResponse\x12L\n" +
-	"\rWaitForChange\x12#.craftcloud.v1.WaitForChangeRequest\x1a\x16.google.protobuf.Empty\x128\n" +
+	"\rWaitForChange\x12#.craftcloud.v1.WaitForChangeRequest\x1a\x16.google.protobuf.Empty\x12@\n" +
+	"\fGetBlobStore\x12\x16.google.protobuf.Empty\x1a\x18.craftcloud.v1.BlobStore\x12P\n" +
+	"\x0fSwitchBlobStore\x12%.craftcloud.v1.SwitchBlobStoreRequest\x1a\x16.google.protobuf.Empty\x128\n" +
 	"\tBeginPack\x12\x13.craftcloud.v1.Pack\x1a\x16.google.protobuf.Empty\x12D\n" +
 	"\tIndexPack\x12\x1f.craftcloud.v1.IndexPackRequest\x1a\x16.google.protobuf.Empty\x12H\n" +
 	"\tFindBlobs\x12\x1f.craftcloud.v1.FindBlobsRequest\x1a\x1a.craftcloud.v1.BlobEntries\x12J\n" +
@@ -3189,7 +3310,7 @@ func file_craftcloud_v1_meta_proto_rawDescGZIP() []byte {
 }
 
 var file_craftcloud_v1_meta_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_craftcloud_v1_meta_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_craftcloud_v1_meta_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
 var file_craftcloud_v1_meta_proto_goTypes = []any{
 	(NodeKind)(0),                  // 0: craftcloud.v1.NodeKind
 	(BlobKind)(0),                  // 1: craftcloud.v1.BlobKind
@@ -3227,80 +3348,82 @@ var file_craftcloud_v1_meta_proto_goTypes = []any{
 	(*Pack)(nil),                   // 33: craftcloud.v1.Pack
 	(*BlobEntry)(nil),              // 34: craftcloud.v1.BlobEntry
 	(*BlobEntries)(nil),            // 35: craftcloud.v1.BlobEntries
-	(*IndexPackRequest)(nil),       // 36: craftcloud.v1.IndexPackRequest
-	(*FindBlobsRequest)(nil),       // 37: craftcloud.v1.FindBlobsRequest
-	(*TouchBlobsRequest)(nil),      // 38: craftcloud.v1.TouchBlobsRequest
-	(*AddCountRequest)(nil),        // 39: craftcloud.v1.AddCountRequest
-	(*Count)(nil),                  // 40: craftcloud.v1.Count
-	(*Records)(nil),                // 41: craftcloud.v1.Records
-	(*DeviceRecord)(nil),           // 42: craftcloud.v1.DeviceRecord
-	(*PackRecord)(nil),             // 43: craftcloud.v1.PackRecord
-	(*CommitRecord)(nil),           // 44: craftcloud.v1.CommitRecord
-	(*BlobRecord)(nil),             // 45: craftcloud.v1.BlobRecord
-	(*ImportRequest)(nil),          // 46: craftcloud.v1.ImportRequest
-	(*timestamppb.Timestamp)(nil),  // 47: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),    // 48: google.protobuf.Duration
-	(*emptypb.Empty)(nil),          // 49: google.protobuf.Empty
+	(*BlobStore)(nil),              // 36: craftcloud.v1.BlobStore
+	(*SwitchBlobStoreRequest)(nil), // 37: craftcloud.v1.SwitchBlobStoreRequest
+	(*IndexPackRequest)(nil),       // 38: craftcloud.v1.IndexPackRequest
+	(*FindBlobsRequest)(nil),       // 39: craftcloud.v1.FindBlobsRequest
+	(*TouchBlobsRequest)(nil),      // 40: craftcloud.v1.TouchBlobsRequest
+	(*AddCountRequest)(nil),        // 41: craftcloud.v1.AddCountRequest
+	(*Count)(nil),                  // 42: craftcloud.v1.Count
+	(*Records)(nil),                // 43: craftcloud.v1.Records
+	(*DeviceRecord)(nil),           // 44: craftcloud.v1.DeviceRecord
+	(*PackRecord)(nil),             // 45: craftcloud.v1.PackRecord
+	(*CommitRecord)(nil),           // 46: craftcloud.v1.CommitRecord
+	(*BlobRecord)(nil),             // 47: craftcloud.v1.BlobRecord
+	(*ImportRequest)(nil),          // 48: craftcloud.v1.ImportRequest
+	(*timestamppb.Timestamp)(nil),  // 49: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),    // 50: google.protobuf.Duration
+	(*emptypb.Empty)(nil),          // 51: google.protobuf.Empty
 }
 var file_craftcloud_v1_meta_proto_depIdxs = []int32{
-	47, // 0: craftcloud.v1.User.created:type_name -> google.protobuf.Timestamp
-	47, // 1: craftcloud.v1.Device.created:type_name -> google.protobuf.Timestamp
-	47, // 2: craftcloud.v1.Device.last_used:type_name -> google.protobuf.Timestamp
+	49, // 0: craftcloud.v1.User.created:type_name -> google.protobuf.Timestamp
+	49, // 1: craftcloud.v1.Device.created:type_name -> google.protobuf.Timestamp
+	49, // 2: craftcloud.v1.Device.last_used:type_name -> google.protobuf.Timestamp
 	2,  // 3: craftcloud.v1.CreateUserRequest.user:type_name -> craftcloud.v1.User
 	14, // 4: craftcloud.v1.CreateUserRequest.space:type_name -> craftcloud.v1.Space
 	2,  // 5: craftcloud.v1.UsersResponse.users:type_name -> craftcloud.v1.User
 	3,  // 6: craftcloud.v1.DeviceByTokenResponse.device:type_name -> craftcloud.v1.Device
 	2,  // 7: craftcloud.v1.DeviceByTokenResponse.user:type_name -> craftcloud.v1.User
 	3,  // 8: craftcloud.v1.DevicesResponse.devices:type_name -> craftcloud.v1.Device
-	47, // 9: craftcloud.v1.TouchDeviceRequest.at:type_name -> google.protobuf.Timestamp
-	47, // 10: craftcloud.v1.RevokeDeviceRequest.at:type_name -> google.protobuf.Timestamp
+	49, // 9: craftcloud.v1.TouchDeviceRequest.at:type_name -> google.protobuf.Timestamp
+	49, // 10: craftcloud.v1.RevokeDeviceRequest.at:type_name -> google.protobuf.Timestamp
 	15, // 11: craftcloud.v1.Space.head:type_name -> craftcloud.v1.Position
-	47, // 12: craftcloud.v1.Position.time:type_name -> google.protobuf.Timestamp
+	49, // 12: craftcloud.v1.Position.time:type_name -> google.protobuf.Timestamp
 	0,  // 13: craftcloud.v1.Node.kind:type_name -> craftcloud.v1.NodeKind
 	17, // 14: craftcloud.v1.Node.version:type_name -> craftcloud.v1.Version
-	47, // 15: craftcloud.v1.Node.changed:type_name -> google.protobuf.Timestamp
+	49, // 15: craftcloud.v1.Node.changed:type_name -> google.protobuf.Timestamp
 	16, // 16: craftcloud.v1.SlottedNode.node:type_name -> craftcloud.v1.Node
 	14, // 17: craftcloud.v1.SpacesResponse.spaces:type_name -> craftcloud.v1.Space
 	18, // 18: craftcloud.v1.ReadTreeRequest.slots:type_name -> craftcloud.v1.Slot
 	14, // 19: craftcloud.v1.TreeView.space:type_name -> craftcloud.v1.Space
 	19, // 20: craftcloud.v1.TreeView.nodes:type_name -> craftcloud.v1.SlottedNode
 	25, // 21: craftcloud.v1.TreeView.children:type_name -> craftcloud.v1.ChildCount
-	47, // 22: craftcloud.v1.ApplyRequest.time:type_name -> google.protobuf.Timestamp
+	49, // 22: craftcloud.v1.ApplyRequest.time:type_name -> google.protobuf.Timestamp
 	19, // 23: craftcloud.v1.ApplyRequest.nodes:type_name -> craftcloud.v1.SlottedNode
 	14, // 24: craftcloud.v1.NodePage.space:type_name -> craftcloud.v1.Space
 	16, // 25: craftcloud.v1.NodePage.nodes:type_name -> craftcloud.v1.Node
 	16, // 26: craftcloud.v1.NodeHistoryResponse.states:type_name -> craftcloud.v1.Node
 	15, // 27: craftcloud.v1.WaitForChangeRequest.seen:type_name -> craftcloud.v1.Position
-	47, // 28: craftcloud.v1.Pack.created:type_name -> google.protobuf.Timestamp
+	49, // 28: craftcloud.v1.Pack.created:type_name -> google.protobuf.Timestamp
 	1,  // 29: craftcloud.v1.BlobEntry.kind:type_name -> craftcloud.v1.BlobKind
 	34, // 30: craftcloud.v1.BlobEntries.entries:type_name -> craftcloud.v1.BlobEntry
 	34, // 31: craftcloud.v1.IndexPackRequest.entries:type_name -> craftcloud.v1.BlobEntry
-	47, // 32: craftcloud.v1.IndexPackRequest.at:type_name -> google.protobuf.Timestamp
+	49, // 32: craftcloud.v1.IndexPackRequest.at:type_name -> google.protobuf.Timestamp
 	1,  // 33: craftcloud.v1.FindBlobsRequest.kind:type_name -> craftcloud.v1.BlobKind
 	1,  // 34: craftcloud.v1.TouchBlobsRequest.kind:type_name -> craftcloud.v1.BlobKind
-	47, // 35: craftcloud.v1.TouchBlobsRequest.at:type_name -> google.protobuf.Timestamp
-	47, // 36: craftcloud.v1.AddCountRequest.now:type_name -> google.protobuf.Timestamp
-	48, // 37: craftcloud.v1.AddCountRequest.window:type_name -> google.protobuf.Duration
-	47, // 38: craftcloud.v1.Count.expires:type_name -> google.protobuf.Timestamp
+	49, // 35: craftcloud.v1.TouchBlobsRequest.at:type_name -> google.protobuf.Timestamp
+	49, // 36: craftcloud.v1.AddCountRequest.now:type_name -> google.protobuf.Timestamp
+	50, // 37: craftcloud.v1.AddCountRequest.window:type_name -> google.protobuf.Duration
+	49, // 38: craftcloud.v1.Count.expires:type_name -> google.protobuf.Timestamp
 	14, // 39: craftcloud.v1.Records.spaces:type_name -> craftcloud.v1.Space
 	2,  // 40: craftcloud.v1.Records.users:type_name -> craftcloud.v1.User
-	42, // 41: craftcloud.v1.Records.devices:type_name -> craftcloud.v1.DeviceRecord
-	43, // 42: craftcloud.v1.Records.packs:type_name -> craftcloud.v1.PackRecord
-	44, // 43: craftcloud.v1.Records.commits:type_name -> craftcloud.v1.CommitRecord
+	44, // 41: craftcloud.v1.Records.devices:type_name -> craftcloud.v1.DeviceRecord
+	45, // 42: craftcloud.v1.Records.packs:type_name -> craftcloud.v1.PackRecord
+	46, // 43: craftcloud.v1.Records.commits:type_name -> craftcloud.v1.CommitRecord
 	19, // 44: craftcloud.v1.Records.nodes:type_name -> craftcloud.v1.SlottedNode
 	16, // 45: craftcloud.v1.Records.history:type_name -> craftcloud.v1.Node
-	45, // 46: craftcloud.v1.Records.blobs:type_name -> craftcloud.v1.BlobRecord
+	47, // 46: craftcloud.v1.Records.blobs:type_name -> craftcloud.v1.BlobRecord
 	3,  // 47: craftcloud.v1.DeviceRecord.device:type_name -> craftcloud.v1.Device
-	47, // 48: craftcloud.v1.DeviceRecord.revoked:type_name -> google.protobuf.Timestamp
+	49, // 48: craftcloud.v1.DeviceRecord.revoked:type_name -> google.protobuf.Timestamp
 	33, // 49: craftcloud.v1.PackRecord.pack:type_name -> craftcloud.v1.Pack
-	47, // 50: craftcloud.v1.CommitRecord.time:type_name -> google.protobuf.Timestamp
+	49, // 50: craftcloud.v1.CommitRecord.time:type_name -> google.protobuf.Timestamp
 	34, // 51: craftcloud.v1.BlobRecord.entry:type_name -> craftcloud.v1.BlobEntry
-	47, // 52: craftcloud.v1.BlobRecord.touched:type_name -> google.protobuf.Timestamp
-	41, // 53: craftcloud.v1.ImportRequest.records:type_name -> craftcloud.v1.Records
-	49, // 54: craftcloud.v1.ImportRequest.finish:type_name -> google.protobuf.Empty
+	49, // 52: craftcloud.v1.BlobRecord.touched:type_name -> google.protobuf.Timestamp
+	43, // 53: craftcloud.v1.ImportRequest.records:type_name -> craftcloud.v1.Records
+	51, // 54: craftcloud.v1.ImportRequest.finish:type_name -> google.protobuf.Empty
 	4,  // 55: craftcloud.v1.Meta.CreateUser:input_type -> craftcloud.v1.CreateUserRequest
 	5,  // 56: craftcloud.v1.Meta.UserByName:input_type -> craftcloud.v1.UserByNameRequest
-	49, // 57: craftcloud.v1.Meta.Users:input_type -> google.protobuf.Empty
+	51, // 57: craftcloud.v1.Meta.Users:input_type -> google.protobuf.Empty
 	7,  // 58: craftcloud.v1.Meta.SetPasswordHash:input_type -> craftcloud.v1.SetPasswordHashRequest
 	3,  // 59: craftcloud.v1.Meta.CreateDevice:input_type -> craftcloud.v1.Device
 	8,  // 60: craftcloud.v1.Meta.DeviceByToken:input_type -> craftcloud.v1.DeviceByTokenRequest
@@ -3308,7 +3431,7 @@ var file_craftcloud_v1_meta_proto_depIdxs = []int32{
 	12, // 62: craftcloud.v1.Meta.TouchDevice:input_type -> craftcloud.v1.TouchDeviceRequest
 	13, // 63: craftcloud.v1.Meta.RevokeDevice:input_type -> craftcloud.v1.RevokeDeviceRequest
 	20, // 64: craftcloud.v1.Meta.GetSpace:input_type -> craftcloud.v1.GetSpaceRequest
-	49, // 65: craftcloud.v1.Meta.Spaces:input_type -> google.protobuf.Empty
+	51, // 65: craftcloud.v1.Meta.Spaces:input_type -> google.protobuf.Empty
 	22, // 66: craftcloud.v1.Meta.SetEpoch:input_type -> craftcloud.v1.SetEpochRequest
 	23, // 67: craftcloud.v1.Meta.ReadTree:input_type -> craftcloud.v1.ReadTreeRequest
 	26, // 68: craftcloud.v1.Meta.Apply:input_type -> craftcloud.v1.ApplyRequest
@@ -3316,40 +3439,44 @@ var file_craftcloud_v1_meta_proto_depIdxs = []int32{
 	28, // 70: craftcloud.v1.Meta.ListNodes:input_type -> craftcloud.v1.ListNodesRequest
 	30, // 71: craftcloud.v1.Meta.NodeHistory:input_type -> craftcloud.v1.NodeHistoryRequest
 	32, // 72: craftcloud.v1.Meta.WaitForChange:input_type -> craftcloud.v1.WaitForChangeRequest
-	33, // 73: craftcloud.v1.Meta.BeginPack:input_type -> craftcloud.v1.Pack
-	36, // 74: craftcloud.v1.Meta.IndexPack:input_type -> craftcloud.v1.IndexPackRequest
-	37, // 75: craftcloud.v1.Meta.FindBlobs:input_type -> craftcloud.v1.FindBlobsRequest
-	38, // 76: craftcloud.v1.Meta.TouchBlobs:input_type -> craftcloud.v1.TouchBlobsRequest
-	39, // 77: craftcloud.v1.Meta.AddCount:input_type -> craftcloud.v1.AddCountRequest
-	49, // 78: craftcloud.v1.Meta.Export:input_type -> google.protobuf.Empty
-	46, // 79: craftcloud.v1.Meta.Import:input_type -> craftcloud.v1.ImportRequest
-	49, // 80: craftcloud.v1.Meta.CreateUser:output_type -> google.protobuf.Empty
-	2,  // 81: craftcloud.v1.Meta.UserByName:output_type -> craftcloud.v1.User
-	6,  // 82: craftcloud.v1.Meta.Users:output_type -> craftcloud.v1.UsersResponse
-	49, // 83: craftcloud.v1.Meta.SetPasswordHash:output_type -> google.protobuf.Empty
-	49, // 84: craftcloud.v1.Meta.CreateDevice:output_type -> google.protobuf.Empty
-	9,  // 85: craftcloud.v1.Meta.DeviceByToken:output_type -> craftcloud.v1.DeviceByTokenResponse
-	11, // 86: craftcloud.v1.Meta.Devices:output_type -> craftcloud.v1.DevicesResponse
-	49, // 87: craftcloud.v1.Meta.TouchDevice:output_type -> google.protobuf.Empty
-	49, // 88: craftcloud.v1.Meta.RevokeDevice:output_type -> google.protobuf.Empty
-	14, // 89: craftcloud.v1.Meta.GetSpace:output_type -> craftcloud.v1.Space
-	21, // 90: craftcloud.v1.Meta.Spaces:output_type -> craftcloud.v1.SpacesResponse
-	49, // 91: craftcloud.v1.Meta.SetEpoch:output_type -> google.protobuf.Empty
-	24, // 92: craftcloud.v1.Meta.ReadTree:output_type -> craftcloud.v1.TreeView
-	49, // 93: craftcloud.v1.Meta.Apply:output_type -> google.protobuf.Empty
-	15, // 94: craftcloud.v1.Meta.FindCommit:output_type -> craftcloud.v1.Position
-	29, // 95: craftcloud.v1.Meta.ListNodes:output_type -> craftcloud.v1.NodePage
-	31, // 96: craftcloud.v1.Meta.NodeHistory:output_type -> craftcloud.v1.NodeHistoryResponse
-	49, // 97: craftcloud.v1.Meta.WaitForChange:output_type -> google.protobuf.Empty
-	49, // 98: craftcloud.v1.Meta.BeginPack:output_type -> google.protobuf.Empty
-	49, // 99: craftcloud.v1.Meta.IndexPack:output_type -> google.protobuf.Empty
-	35, // 100: craftcloud.v1.Meta.FindBlobs:output_type -> craftcloud.v1.BlobEntries
-	35, // 101: craftcloud.v1.Meta.TouchBlobs:output_type -> craftcloud.v1.BlobEntries
-	40, // 102: craftcloud.v1.Meta.AddCount:output_type -> craftcloud.v1.Count
-	41, // 103: craftcloud.v1.Meta.Export:output_type -> craftcloud.v1.Records
-	49, // 104: craftcloud.v1.Meta.Import:output_type -> google.protobuf.Empty
-	80, // [80:105] is the sub-list for method output_type
-	55, // [55:80] is the sub-list for method input_type
+	51, // 73: craftcloud.v1.Meta.GetBlobStore:input_type -> google.protobuf.Empty
+	37, // 74: craftcloud.v1.Meta.SwitchBlobStore:input_type -> craftcloud.v1.SwitchBlobStoreRequest
+	33, // 75: craftcloud.v1.Meta.BeginPack:input_type -> craftcloud.v1.Pack
+	38, // 76: craftcloud.v1.Meta.IndexPack:input_type -> craftcloud.v1.IndexPackRequest
+	39, // 77: craftcloud.v1.Meta.FindBlobs:input_type -> craftcloud.v1.FindBlobsRequest
+	40, // 78: craftcloud.v1.Meta.TouchBlobs:input_type -> craftcloud.v1.TouchBlobsRequest
+	41, // 79: craftcloud.v1.Meta.AddCount:input_type -> craftcloud.v1.AddCountRequest
+	51, // 80: craftcloud.v1.Meta.Export:input_type -> google.protobuf.Empty
+	48, // 81: craftcloud.v1.Meta.Import:input_type -> craftcloud.v1.ImportRequest
+	51, // 82: craftcloud.v1.Meta.CreateUser:output_type -> google.protobuf.Empty
+	2,  // 83: craftcloud.v1.Meta.UserByName:output_type -> craftcloud.v1.User
+	6,  // 84: craftcloud.v1.Meta.Users:output_type -> craftcloud.v1.UsersResponse
+	51, // 85: craftcloud.v1.Meta.SetPasswordHash:output_type -> google.protobuf.Empty
+	51, // 86: craftcloud.v1.Meta.CreateDevice:output_type -> google.protobuf.Empty
+	9,  // 87: craftcloud.v1.Meta.DeviceByToken:output_type -> craftcloud.v1.DeviceByTokenResponse
+	11, // 88: craftcloud.v1.Meta.Devices:output_type -> craftcloud.v1.DevicesResponse
+	51, // 89: craftcloud.v1.Meta.TouchDevice:output_type -> google.protobuf.Empty
+	51, // 90: craftcloud.v1.Meta.RevokeDevice:output_type -> google.protobuf.Empty
+	14, // 91: craftcloud.v1.Meta.GetSpace:output_type -> craftcloud.v1.Space
+	21, // 92: craftcloud.v1.Meta.Spaces:output_type -> craftcloud.v1.SpacesResponse
+	51, // 93: craftcloud.v1.Meta.SetEpoch:output_type -> google.protobuf.Empty
+	24, // 94: craftcloud.v1.Meta.ReadTree:output_type -> craftcloud.v1.TreeView
+	51, // 95: craftcloud.v1.Meta.Apply:output_type -> google.protobuf.Empty
+	15, // 96: craftcloud.v1.Meta.FindCommit:output_type -> craftcloud.v1.Position
+	29, // 97: craftcloud.v1.Meta.ListNodes:output_type -> craftcloud.v1.NodePage
+	31, // 98: craftcloud.v1.Meta.NodeHistory:output_type -> craftcloud.v1.NodeHistoryResponse
+	51, // 99: craftcloud.v1.Meta.WaitForChange:output_type -> google.protobuf.Empty
+	36, // 100: craftcloud.v1.Meta.GetBlobStore:output_type -> craftcloud.v1.BlobStore
+	51, // 101: craftcloud.v1.Meta.SwitchBlobStore:output_type -> google.protobuf.Empty
+	51, // 102: craftcloud.v1.Meta.BeginPack:output_type -> google.protobuf.Empty
+	51, // 103: craftcloud.v1.Meta.IndexPack:output_type -> google.protobuf.Empty
+	35, // 104: craftcloud.v1.Meta.FindBlobs:output_type -> craftcloud.v1.BlobEntries
+	35, // 105: craftcloud.v1.Meta.TouchBlobs:output_type -> craftcloud.v1.BlobEntries
+	42, // 106: craftcloud.v1.Meta.AddCount:output_type -> craftcloud.v1.Count
+	43, // 107: craftcloud.v1.Meta.Export:output_type -> craftcloud.v1.Records
+	51, // 108: craftcloud.v1.Meta.Import:output_type -> google.protobuf.Empty
+	82, // [82:109] is the sub-list for method output_type
+	55, // [55:82] is the sub-list for method input_type
 	55, // [55:55] is the sub-list for extension type_name
 	55, // [55:55] is the sub-list for extension extendee
 	0,  // [0:55] is the sub-list for field type_name
@@ -3360,7 +3487,7 @@ func file_craftcloud_v1_meta_proto_init() {
 	if File_craftcloud_v1_meta_proto != nil {
 		return
 	}
-	file_craftcloud_v1_meta_proto_msgTypes[44].OneofWrappers = []any{
+	file_craftcloud_v1_meta_proto_msgTypes[46].OneofWrappers = []any{
 		(*ImportRequest_Records)(nil),
 		(*ImportRequest_Finish)(nil),
 	}
@@ -3370,7 +3497,7 @@ func file_craftcloud_v1_meta_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_craftcloud_v1_meta_proto_rawDesc), len(file_craftcloud_v1_meta_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   45,
+			NumMessages:   47,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

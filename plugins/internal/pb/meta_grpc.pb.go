@@ -54,6 +54,8 @@ const (
 	Meta_ListNodes_FullMethodName       = "/craftcloud.v1.Meta/ListNodes"
 	Meta_NodeHistory_FullMethodName     = "/craftcloud.v1.Meta/NodeHistory"
 	Meta_WaitForChange_FullMethodName   = "/craftcloud.v1.Meta/WaitForChange"
+	Meta_GetBlobStore_FullMethodName    = "/craftcloud.v1.Meta/GetBlobStore"
+	Meta_SwitchBlobStore_FullMethodName = "/craftcloud.v1.Meta/SwitchBlobStore"
 	Meta_BeginPack_FullMethodName       = "/craftcloud.v1.Meta/BeginPack"
 	Meta_IndexPack_FullMethodName       = "/craftcloud.v1.Meta/IndexPack"
 	Meta_FindBlobs_FullMethodName       = "/craftcloud.v1.Meta/FindBlobs"
@@ -110,13 +112,19 @@ type MetaClient interface {
 	// whichever process moved it. Until then it waits to be cancelled. There may be
 	// one such call for each connected agent.
 	WaitForChange(ctx context.Context, in *WaitForChangeRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// GetBlobStore returns the blob store that holds the packs, which at first is none.
+	GetBlobStore(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*BlobStore, error)
+	// SwitchBlobStore records that another does. It is ABORTED unless the present one
+	// is from and exactly that many packs are indexed, in all spaces together.
+	// Of this and a racing IndexPack for from, at most one succeeds.
+	SwitchBlobStore(ctx context.Context, in *SwitchBlobStoreRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// BeginPack records a pack as pending. A missing space is NOT_FOUND, and an ID
 	// that was ever used is ALREADY_EXISTS. A crash may lose the record only
 	// together with the IndexPack that follows.
 	BeginPack(ctx context.Context, in *Pack, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// IndexPack makes a pending pack's entries findable, touched at the given time.
 	// A blob that the space already has keeps its place and is touched. It is
-	// ABORTED if the pack is not pending.
+	// ABORTED if the pack is not pending, or its store is not the present one.
 	IndexPack(ctx context.Context, in *IndexPackRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// FindBlobs returns the entries of those IDs that the space has, each once, in any order.
 	FindBlobs(ctx context.Context, in *FindBlobsRequest, opts ...grpc.CallOption) (*BlobEntries, error)
@@ -322,6 +330,26 @@ func (c *metaClient) WaitForChange(ctx context.Context, in *WaitForChangeRequest
 	return out, nil
 }
 
+func (c *metaClient) GetBlobStore(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*BlobStore, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(BlobStore)
+	err := c.cc.Invoke(ctx, Meta_GetBlobStore_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) SwitchBlobStore(ctx context.Context, in *SwitchBlobStoreRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Meta_SwitchBlobStore_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *metaClient) BeginPack(ctx context.Context, in *Pack, opts ...grpc.CallOption) (*emptypb.Empty, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(emptypb.Empty)
@@ -451,13 +479,19 @@ type MetaServer interface {
 	// whichever process moved it. Until then it waits to be cancelled. There may be
 	// one such call for each connected agent.
 	WaitForChange(context.Context, *WaitForChangeRequest) (*emptypb.Empty, error)
+	// GetBlobStore returns the blob store that holds the packs, which at first is none.
+	GetBlobStore(context.Context, *emptypb.Empty) (*BlobStore, error)
+	// SwitchBlobStore records that another does. It is ABORTED unless the present one
+	// is from and exactly that many packs are indexed, in all spaces together.
+	// Of this and a racing IndexPack for from, at most one succeeds.
+	SwitchBlobStore(context.Context, *SwitchBlobStoreRequest) (*emptypb.Empty, error)
 	// BeginPack records a pack as pending. A missing space is NOT_FOUND, and an ID
 	// that was ever used is ALREADY_EXISTS. A crash may lose the record only
 	// together with the IndexPack that follows.
 	BeginPack(context.Context, *Pack) (*emptypb.Empty, error)
 	// IndexPack makes a pending pack's entries findable, touched at the given time.
 	// A blob that the space already has keeps its place and is touched. It is
-	// ABORTED if the pack is not pending.
+	// ABORTED if the pack is not pending, or its store is not the present one.
 	IndexPack(context.Context, *IndexPackRequest) (*emptypb.Empty, error)
 	// FindBlobs returns the entries of those IDs that the space has, each once, in any order.
 	FindBlobs(context.Context, *FindBlobsRequest) (*BlobEntries, error)
@@ -536,6 +570,12 @@ func (UnimplementedMetaServer) NodeHistory(context.Context, *NodeHistoryRequest)
 }
 func (UnimplementedMetaServer) WaitForChange(context.Context, *WaitForChangeRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method WaitForChange not implemented")
+}
+func (UnimplementedMetaServer) GetBlobStore(context.Context, *emptypb.Empty) (*BlobStore, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetBlobStore not implemented")
+}
+func (UnimplementedMetaServer) SwitchBlobStore(context.Context, *SwitchBlobStoreRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method SwitchBlobStore not implemented")
 }
 func (UnimplementedMetaServer) BeginPack(context.Context, *Pack) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method BeginPack not implemented")
@@ -903,6 +943,42 @@ func _Meta_WaitForChange_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Meta_GetBlobStore_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(emptypb.Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).GetBlobStore(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_GetBlobStore_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).GetBlobStore(ctx, req.(*emptypb.Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_SwitchBlobStore_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SwitchBlobStoreRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).SwitchBlobStore(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_SwitchBlobStore_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).SwitchBlobStore(ctx, req.(*SwitchBlobStoreRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Meta_BeginPack_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(Pack)
 	if err := dec(in); err != nil {
@@ -1089,6 +1165,14 @@ var Meta_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "WaitForChange",
 			Handler:    _Meta_WaitForChange_Handler,
+		},
+		{
+			MethodName: "GetBlobStore",
+			Handler:    _Meta_GetBlobStore_Handler,
+		},
+		{
+			MethodName: "SwitchBlobStore",
+			Handler:    _Meta_SwitchBlobStore_Handler,
 		},
 		{
 			MethodName: "BeginPack",

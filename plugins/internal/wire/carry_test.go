@@ -98,8 +98,14 @@ func (s *spy) NodeHistory(_ ctx, p core.SpaceID, n core.NodeID) ([]core.Node, er
 	return give[[]core.Node](s.note(p, n))
 }
 
-func (s *spy) IndexPack(_ ctx, p core.PackID, e []core.BlobEntry, t time.Time) error {
-	return s.note(p, e, t).err
+func (s *spy) BlobStore(ctx) (core.StoreID, error) { return give[core.StoreID](s) }
+
+func (s *spy) SwitchBlobStore(_ ctx, from, to core.StoreID, packs int) error {
+	return s.note(from, to, packs).err
+}
+
+func (s *spy) IndexPack(_ ctx, p core.PackID, in core.StoreID, e []core.BlobEntry, t time.Time) error {
+	return s.note(p, in, e, t).err
 }
 
 func (s *spy) FindBlobs(_ ctx, p core.SpaceID, k core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error) {

@@ -19,7 +19,7 @@ import (
 // optional are the fields that meta.proto marks "if any".
 var optional = []protoreflect.FullName{
 	"craftcloud.v1.Position.commit", "craftcloud.v1.Position.time", "craftcloud.v1.Version.previous",
-	"craftcloud.v1.DeviceRecord.revoked", "craftcloud.v1.CommitRecord.device",
+	"craftcloud.v1.DeviceRecord.revoked", "craftcloud.v1.CommitRecord.device", "craftcloud.v1.BlobStore.id",
 }
 
 // spoilers returns one function for each way to break a message.

@@ -119,12 +119,22 @@ func (c metaClient) WaitForChange(ctx context.Context, space core.SpaceID, seen 
 	return tell(ctx, c.rpc.WaitForChange, &pb.WaitForChangeRequest{Space: space[:], Seen: encodePosition(seen)})
 }
 
+func (c metaClient) BlobStore(ctx context.Context) (core.StoreID, error) {
+	return ask(ctx, c.rpc.GetBlobStore, &none{}, func(r *pb.BlobStore) core.StoreID { return decodeIDIfAny("BlobStore.id", r.Id) })
+}
+
+func (c metaClient) SwitchBlobStore(ctx context.Context, from, to core.StoreID, packs int) error {
+	return tell(ctx, c.rpc.SwitchBlobStore, &pb.SwitchBlobStoreRequest{From: ifAny(from, encodeID), To: to[:], Packs: int64(packs)})
+}
+
 func (c metaClient) BeginPack(ctx context.Context, pack core.Pack) error {
 	return tell(ctx, c.rpc.BeginPack, encodePack(pack))
 }
 
-func (c metaClient) IndexPack(ctx context.Context, pack core.PackID, entries []core.BlobEntry, at time.Time) error {
-	return tell(ctx, c.rpc.IndexPack, &pb.IndexPackRequest{Pack: pack[:], Entries: each(entries, encodeBlobEntry), At: encodeTime(at)})
+func (c metaClient) IndexPack(ctx context.Context, pack core.PackID, store core.StoreID, entries []core.BlobEntry, at time.Time) error {
+	return tell(ctx, c.rpc.IndexPack, &pb.IndexPackRequest{
+		Pack: pack[:], Store: ifAny(store, encodeID), Entries: each(entries, encodeBlobEntry), At: encodeTime(at),
+	})
 }
 
 func (c metaClient) FindBlobs(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error) {

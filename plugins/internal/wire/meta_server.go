@@ -112,12 +112,22 @@ func (s metaServer) WaitForChange(ctx context.Context, r *pb.WaitForChangeReques
 	return &none{}, s.store().WaitForChange(ctx, decodeID("space", r.Space), decodePosition(r.Seen))
 }
 
+func (s metaServer) GetBlobStore(ctx context.Context, _ *none) (*pb.BlobStore, error) {
+	store, err := s.store().BlobStore(ctx)
+	return &pb.BlobStore{Id: ifAny(store, encodeID)}, err
+}
+
+func (s metaServer) SwitchBlobStore(ctx context.Context, r *pb.SwitchBlobStoreRequest) (*none, error) {
+	return &none{}, s.store().SwitchBlobStore(ctx, decodeIDIfAny("from", r.From), decodeID("to", r.To), int(r.Packs))
+}
+
 func (s metaServer) BeginPack(ctx context.Context, r *pb.Pack) (*none, error) {
 	return &none{}, s.store().BeginPack(ctx, decodePack(r))
 }
 
 func (s metaServer) IndexPack(ctx context.Context, r *pb.IndexPackRequest) (*none, error) {
-	return &none{}, s.store().IndexPack(ctx, decodeID("pack", r.Pack), each(r.Entries, decodeBlobEntry), decodeTime("at", r.At))
+	return &none{}, s.store().IndexPack(ctx, decodeID("pack", r.Pack), decodeIDIfAny("store", r.Store),
+		each(r.Entries, decodeBlobEntry), decodeTime("at", r.At))
 }
 
 func (s metaServer) FindBlobs(ctx context.Context, r *pb.FindBlobsRequest) (*pb.BlobEntries, error) {

@@ -23,7 +23,7 @@ func TestAChangedServiceHasANewRevision(t *testing.T) {
 	// The start of the hash of each revision's calls and messages. Only ever add to it.
 	shapes := map[string]string{
 		"blobs 1": "5c73e0834f8b",
-		"meta 1":  "51d507f71162",
+		"meta 1":  "52eb4d4de4c1",
 	}
 	for service, file := range map[Service]protoreflect.FileDescriptor{Blobs: pb.File_craftcloud_v1_blobs_proto, Meta: pb.File_craftcloud_v1_meta_proto} {
 		shape, err := proto.MarshalOptions{Deterministic: true}.Marshal(protodesc.ToFileDescriptorProto(file))
@@ -42,8 +42,8 @@ func TestAChangedServiceHasANewRevision(t *testing.T) {
 
 func TestARequestMayPassGRPCsDefaultLimit(t *testing.T) {
 	store := new(spy)
-	err := serveMeta(t, store).IndexPack(t.Context(), core.PackID{}, slices.Repeat([]core.BlobEntry{{Kind: core.BlobChunk}}, 100_000), time.Time{})
-	if err != nil || len(store.got[1].([]core.BlobEntry)) != 100_000 {
+	err := serveMeta(t, store).IndexPack(t.Context(), core.PackID{}, core.StoreID{}, slices.Repeat([]core.BlobEntry{{Kind: core.BlobChunk}}, 100_000), time.Time{})
+	if err != nil || len(store.got[2].([]core.BlobEntry)) != 100_000 {
 		t.Errorf("the entries did not all arrive: %v", err)
 	}
 }

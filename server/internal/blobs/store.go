@@ -21,12 +21,21 @@ import (
 type Store struct {
 	index   core.BlobIndex
 	backend core.BlobBackend
+	mark    Mark
 	buffers buffers
 }
 
-// New returns a store that keeps bytes in backend and their places in index.
-func New(index core.BlobIndex, backend core.BlobBackend) *Store {
-	return &Store{index: index, backend: backend}
+// New returns a store that keeps bytes in backend, which has mark, and their places in index.
+func New(index core.BlobIndex, backend core.BlobBackend, mark Mark) *Store {
+	return &Store{index: index, backend: backend, mark: mark}
+}
+
+// Check fails unless the index and the backend answer, and still belong together.
+func (s *Store) Check(ctx context.Context) error {
+	if err := s.mark.CheckIndex(ctx, s.index); err != nil {
+		return err
+	}
+	return s.mark.CheckBackend(ctx, s.backend)
 }
 
 // MaxSize returns the length of the largest blob of a kind, or 0 if there is no such kind.

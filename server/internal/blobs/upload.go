@@ -159,6 +159,9 @@ func (u *upload) save(ctx context.Context) error {
 	if len(u.pack.entries) == 0 {
 		return nil
 	}
+	if err := u.store.Check(ctx); err != nil {
+		return err
+	}
 	id := core.NewID[core.PackID]()
 	data := u.pack.finish(id, u.space)
 	pack := core.Pack{ID: id, Space: u.space, Size: int64(len(data)), Created: time.Now()}
@@ -168,7 +171,15 @@ func (u *upload) save(ctx context.Context) error {
 	if err := u.store.backend.Put(ctx, PackKey(id), data); err != nil {
 		return fmt.Errorf("write pack %s: %w", id, err)
 	}
-	if err := u.store.index.IndexPack(ctx, id, u.pack.entries, time.Now()); err != nil {
+	// The backend may have been replaced while the pack was on its way.
+	if err := u.store.mark.CheckBackend(ctx, u.store.backend); err != nil {
+		return err
+	}
+	err := u.store.index.IndexPack(ctx, id, u.store.mark.Store, u.pack.entries, time.Now())
+	if errors.Is(err, core.ErrStale) {
+		err = fmt.Errorf("%w: %w", core.ErrUnavailable, err)
+	}
+	if err != nil {
 		return fmt.Errorf("index pack %s: %w", id, err)
 	}
 	return nil

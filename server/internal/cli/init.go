@@ -21,6 +21,7 @@ import (
 // initFlags are empty where they were not given.
 type initFlags struct {
 	admin, dataDir, listen string
+	adoptBlobs             bool
 }
 
 func (p *program) initCommand() *cobra.Command {
@@ -44,6 +45,7 @@ The password is asked for, or read from the first line of standard input.`,
 	cmd.Flags().StringVar(&flags.admin, "admin", "", "the `NAME` of the first account")
 	cmd.Flags().StringVar(&flags.dataDir, "data-dir", "", "the `DIR` that holds everything (default: data, beside the config file)")
 	cmd.Flags().StringVar(&flags.listen, "listen", "", "the `HOST:PORT` to serve on (default "+config.Default().Listen+")")
+	cmd.Flags().BoolVar(&flags.adoptBlobs, "adopt-blobs", false, "make [blobs] the database's blob store in place of another, if it has every pack")
 	return cmd
 }
 
@@ -64,7 +66,7 @@ func (p *program) initialise(cmd *cobra.Command, flags initFlags) error {
 	if err := choice.Check(); err != nil {
 		return err
 	}
-	ready, err := p.isSetUp(cmd.Context(), choice, admin)
+	ready, err := p.isSetUp(cmd.Context(), choice, admin, flags.adoptBlobs)
 	if err != nil {
 		return err
 	}
@@ -126,7 +128,7 @@ func (p *program) chooseConfig(flags initFlags) (cfg config.Config, newText stri
 
 // isSetUp reports whether an earlier run made the admin, and finishes what that left
 // undone. It refuses if that run was for another admin.
-func (p *program) isSetUp(ctx context.Context, choice stores.Choice, admin string) (bool, error) {
+func (p *program) isSetUp(ctx context.Context, choice stores.Choice, admin string, adoptBlobs bool) (bool, error) {
 	pair, err := choice.OpenUnmarked(ctx)
 	if errors.Is(err, stores.ErrNotSetUp) {
 		return false, nil
@@ -144,7 +146,7 @@ func (p *program) isSetUp(ctx context.Context, choice stores.Choice, admin strin
 	if err := pair.Probe(ctx); err != nil {
 		return false, err
 	}
-	return true, pair.Adopt(ctx)
+	return true, pair.Adopt(ctx, adoptBlobs)
 }
 
 func (p *program) saveConfig(out io.Writer, newText string) error {
@@ -174,7 +176,7 @@ func setUp(ctx context.Context, choice stores.Choice, admin, password string) (e
 	if _, err := auth.New(pair.Meta, auth.DefaultCost).AddUser(ctx, admin, password, true); err != nil {
 		return err
 	}
-	return pair.Mark(ctx)
+	return pair.Tie(ctx, 0)
 }
 
 func (p *program) printNextSteps(out io.Writer, cfg config.Config, admin string) error {

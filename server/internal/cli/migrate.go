@@ -16,13 +16,14 @@ import (
 
 func (p *program) migrateCommand() *cobra.Command {
 	var target program
+	var skipDamaged bool
 	cmd := &cobra.Command{
 		Use:   "migrate --to OTHER_CONFIG",
 		Short: "Copy the server to other stores",
 		Long: `Copy the server to the stores that another config file names, and verify the copy.
 
 Stop serve first, on every machine. The two files may share one of their stores; the
-others must be empty, so do not run init on them. Nothing is changed in the source.
+others must be empty, so do not run init on them. Nothing is deleted from the source.
 If it is cut short, run it again: it goes on where it stopped.
 
 Agents stay signed in, and upload nothing again.`,
@@ -44,7 +45,7 @@ Agents stay signed in, and upload nothing again.`,
 			}
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
-			if err := p.migrate(ctx, cmd, from, to); err != nil && ctx.Err() != nil {
+			if err := p.migrate(ctx, cmd, from, to, skipDamaged); err != nil && ctx.Err() != nil {
 				return errors.New("interrupted; run the same command again to go on")
 			} else if err != nil {
 				return err
@@ -55,13 +56,17 @@ Agents stay signed in, and upload nothing again.`,
 		},
 	}
 	cmd.Flags().StringVar(&target.configPath, "to", "", "the config `FILE` of the new stores")
+	cmd.Flags().BoolVar(&skipDamaged, "skip-damaged", false, "finish although packs are damaged or gone; the versions in them stay unreadable")
 	return cmd
 }
 
-func (p *program) migrate(ctx context.Context, cmd *cobra.Command, from, to config.Config) error {
+func (p *program) migrate(ctx context.Context, cmd *cobra.Command, from, to config.Config, skipDamaged bool) error {
 	oldStores, newStores := stores.Choose(from, quietLog(cmd, from)), stores.Choose(to, quietLog(cmd, to))
 	if oldStores.SameMeta(newStores) && oldStores.SameBlobs(newStores) {
 		return errors.New("both config files name the same stores, so there is nothing to migrate")
+	}
+	if table, found := oldStores.OtherPlugin(newStores); found && sameFolder(from.DataDir, to.DataDir) {
+		return fmt.Errorf("the two plugins under [%s] would share one private folder in %s; give the new config another data_dir", table, to.DataDir)
 	}
 	if err := newStores.Check(); err != nil {
 		return err
@@ -96,6 +101,7 @@ func (p *program) migrate(ctx context.Context, cmd *cobra.Command, from, to conf
 	if err := carryCertificate(from, to); err != nil {
 		return err
 	}
+	migration.SkipDamaged = skipDamaged
 	return migration.Run(ctx)
 }
 

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,6 +19,11 @@ import (
 // blobPlugin keeps objects in the folder of the option root, with the fault that the option fault names.
 func blobPlugin() {
 	plugins.ServeBlobs(func(_ context.Context, config plugins.Config) (core.BlobBackend, error) {
+		if config.Options["fault"] == "exclusive" {
+			if err := os.Mkdir(filepath.Join(config.Dir, "lock"), 0o700); err != nil {
+				return nil, err
+			}
+		}
 		store, err := disk.Open(config.Options["root"])
 		return &faultyBlobs{BlobBackend: store, root: config.Options["root"], fault: config.Options["fault"]}, err
 	})
@@ -40,6 +46,10 @@ func (b *faultyBlobs) Put(ctx context.Context, key core.Key, data []byte) error 
 		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, data[:len(data)/2], 0o600))
 		time.Sleep(10 * time.Millisecond)
 		return errors.Join(err, os.WriteFile(path, data, 0o600))
+	case "needs-a-slash":
+		if !strings.Contains(string(key), "/") {
+			return errors.New("no folder")
+		}
 	case "hangs":
 		<-ctx.Done()
 	case "read-only":
@@ -67,6 +77,8 @@ func (b *faultyBlobs) Delete(ctx context.Context, key core.Key) error {
 func (b *faultyBlobs) List(ctx context.Context, prefix core.Key) iter.Seq2[core.Object, error] {
 	if b.fault == "ignores-prefix" {
 		prefix = ""
+	} else if b.fault == "needs-a-prefix" && prefix == "" {
+		prefix = "nothing"
 	}
 	return func(yield func(core.Object, error) bool) {
 		count := 0

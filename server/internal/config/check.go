@@ -17,15 +17,16 @@ func (c *Config) checkLogLevel() error {
 	return nil
 }
 
-// CheckPath refuses a path that cannot be the one that was meant. Errors call it name.
+// CheckPath refuses a path that cannot be the one that was meant. Errors call it name, and
+// do not quote it: it may be a secret that was put where its file belongs.
 func CheckPath(name, path string) error {
 	switch {
 	case path == "":
 		return fmt.Errorf("%s is empty; write a path", name)
 	case path == "~" || strings.HasPrefix(path, "~/"):
-		return fmt.Errorf("%s is %q, but only a shell knows ~; write the whole path", name, path)
+		return fmt.Errorf("%s starts with ~, but only a shell knows ~; write the whole path", name)
 	case strings.ContainsFunc(path, unicode.IsControl):
-		return fmt.Errorf("%s is %q, which holds a control character; put a path with backslashes in single quotes", name, path)
+		return fmt.Errorf("%s holds a control character, so it is not a path; put one with backslashes in single quotes", name)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -65,7 +66,7 @@ func Parse(text, dir string) (Config, error) {
 	c := Default()
 	found, err := toml.Decode(text, &c)
 	if err != nil {
-		return Config{}, withoutSecrets(err)
+		return Config{}, cmp.Or(wrongType(err), withoutSecrets(err))
 	}
 	if err := checkKeys(found); err != nil {
 		return Config{}, err

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"strings"
 
@@ -31,7 +32,7 @@ func (c *Config) secrets() []secret {
 }
 
 // secretKey matches the keys that may hold a secret, also in the wrong table.
-var secretKey = regexp.MustCompile(`(?i)options|(url|key|key_id|token|password|command)$`)
+var secretKey = regexp.MustCompile(`(?i)options|(url|key|key_id|token|password|command|_file)$`)
 
 // withoutSecrets keeps the decoder from quoting a secret that it could not read.
 func withoutSecrets(err error) error {
@@ -57,9 +58,13 @@ func (s secret) read(dir string) error {
 	}
 	path := resolve(dir, s.file)
 	text, err := readFile(path)
-	if err != nil {
-		// Not wrapped, or it would pass for the absence of the config file itself.
-		return errors.New(s.key + "_file: " + err.Error())
+	if unread, ok := errors.AsType[*fs.PathError](err); ok {
+		// The path is left out, as it may be the secret itself. The cause is not
+		// wrapped, or it would pass for the absence of the config file.
+		return fmt.Errorf("%s_file names no file that can be read (%s); give a path, which may be relative to %s, or put the value itself in %[1]s",
+			s.key, unread.Err.Error(), dir)
+	} else if err != nil {
+		return fmt.Errorf("%s_file: %w", s.key, err)
 	}
 	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
 		return fmt.Errorf("%s_file: %s is UTF-16; save it as UTF-8", s.key, path)

@@ -40,7 +40,11 @@ func TestMistakesInStoresAreNamedWithoutTheirSecrets(t *testing.T) {
 		blobPlugin + "options = 'hunter'":                  "options is a table",
 		blobPlugin + "options.hosts = ['hunter']":          `"hosts" is none of these`,
 		blobPlugin + "options.pin = hunter":                "line 4",
-		blobPlugin + "options.pin_file = 'absent'":         "blobs.options.pin_file: open",
+		blobPlugin + "options.pin_file = 'absent'":         "blobs.options.pin_file names no file",
+		blobPlugin + "options.pin_file = '~/hunter'":       "only a shell knows ~",
+		postgres + "url_file = 'postgres://u:hunter@h/d'":  "put the value itself in meta.url",
+		bucket + "session_token_file = hunter":             "line 4",
+		`tls.key_file = "BEGIN\nhunter"`:                   "not a path",
 		blobPlugin + "options.pin_file = ''":               "blobs.options.pin_file is empty",
 		blobPlugin + "options = {pin = 1, pin_file = 'f'}": "blobs.options.pin and blobs.options.pin_file are both set",
 	} {

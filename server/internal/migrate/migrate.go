@@ -2,7 +2,7 @@
 //
 // It keeps no record of its own: each run looks at what the target holds, so one
 // that was cut short is simply run again. Until the end the target cannot be served,
-// because its database is empty (an import is atomic) or its blob store has no mark.
+// because its database does not name its blob store.
 // A store that both pairs share already holds everything, so nothing is copied to it.
 package migrate
 
@@ -20,6 +20,9 @@ import (
 
 // Migration is a copy that has been found safe to start.
 type Migration struct {
+	// SkipDamaged lets Run finish although packs of the source are damaged or gone.
+	SkipDamaged bool
+
 	from, to *stores.Pair
 	progress *progress
 
@@ -27,6 +30,7 @@ type Migration struct {
 	contents    stores.Contents
 	lacking     []core.Pack
 	needsImport bool
+	damage      []error // one for each pack that could not be copied intact
 }
 
 // Plan reads both pairs and changes neither. It refuses a target that holds anything
@@ -85,7 +89,12 @@ func (m *Migration) Run(ctx context.Context) error {
 	if err := finish(ctx); err != nil {
 		return err
 	}
-	return m.to.Mark(ctx)
+	// A server that still uses the old blob store with this database is refused from here on.
+	err := m.to.Tie(ctx, len(m.contents.Packs))
+	if errors.Is(err, core.ErrStale) {
+		return errSourceChanged
+	}
+	return err
 }
 
 func (m *Migration) copyRecords(ctx context.Context) error {

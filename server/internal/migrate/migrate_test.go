@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -46,6 +48,8 @@ type site struct {
 	puts   atomic.Int32            // of packs
 	put    func(data []byte) error // comes before each of those
 	record func(*core.Records)     // sees each part that is imported
+
+	skipDamaged bool // when it is the source
 }
 
 func newSite(t *testing.T, adjust ...func(*config.Config)) *site {
@@ -98,7 +102,7 @@ func newServer(t *testing.T) *site {
 	s := newSite(t)
 	user, err := auth.New(s.Meta, auth.Cost{MemoryKiB: 8, Passes: 1}).AddUser(t.Context(), "ana", "correct horse", true)
 	must(t, err)
-	must(t, s.Mark(t.Context()))
+	must(t, s.Tie(t.Context(), 0))
 	s.space = user.Space
 	for range packCount {
 		s.upload()
@@ -107,9 +111,11 @@ func newServer(t *testing.T) *site {
 	return s
 }
 
-func (s *site) upload() {
+func (s *site) upload() { s.t.Helper(); must(s.t, s.tryUpload()) }
+
+func (s *site) tryUpload() error {
 	data := []byte(core.NewID[core.NodeID]().String())
-	must(s.t, blobs.New(s.Meta, s.Blobs).Put(s.t.Context(), s.space, core.BlobChunk, core.HashBlob(data), bytes.NewReader(data), int64(len(data))))
+	return blobs.New(s.Meta, s.Blobs, s.Mark).Put(s.t.Context(), s.space, core.BlobChunk, core.HashBlob(data), bytes.NewReader(data), int64(len(data)))
 }
 
 func (s *site) packs() (packs []core.Object) {
@@ -142,13 +148,19 @@ func (s *site) migrate(to *site) error {
 	if err != nil {
 		return err
 	}
+	m.SkipDamaged = s.skipDamaged
 	return m.Run(s.t.Context())
 }
 
 func (s *site) wantMigrated(to *site, puts int) {
 	s.t.Helper()
 	must(s.t, s.migrate(to))
-	must(s.t, errors.Join(s.serve(), to.serve()))
+	must(s.t, to.serve())
+	if s.SameMeta(to.Choice) {
+		wantError(s.t, s.serve(), "is not the blob store that")
+	} else {
+		must(s.t, s.serve())
+	}
 	if got := int(to.puts.Load()); got != puts || !slices.Equal(s.packs(), to.packs()) {
 		s.t.Errorf("%d packs were put, want %d; the target has %v", got, puts, to.packs())
 	}
@@ -234,12 +246,38 @@ func TestEveryDamagedPackOfTheSourceIsNamed(t *testing.T) {
 	packs := from.packs()
 	from.damage(packs[0])
 	must(t, from.Blobs.Delete(t.Context(), packs[1].Key))
+	must(t, os.Truncate(filepath.Join(from.cfg.Blobs.Path, string(packs[2].Key)), 10))
 	err := from.migrate(to)
+	wantError(t, err, "--skip-damaged")
+	wantError(t, err, string(packs[2].Key)+" is damaged")
 	wantError(t, err, string(packs[0].Key)+" is damaged")
 	wantError(t, err, string(packs[1].Key)+" is damaged: it is gone")
-	if len(to.packs()) != packCount-2 || to.serve() == nil {
+	if len(to.packs()) != packCount-3 || to.serve() == nil {
 		t.Errorf("the target has %v, and serving it gives %v", to.packs(), to.serve())
 	}
+	from.skipDamaged = true
+	from.wantMigrated(to, 2) // what is left of them
+}
+
+func TestASourceThatHasGoneIsNotSkipped(t *testing.T) {
+	from, to := newServer(t), newSite(t)
+	for _, object := range append(from.packs(), core.Object{Key: from.Mark.Key()}) {
+		must(t, from.Blobs.Delete(t.Context(), object.Key))
+	}
+	from.skipDamaged = true
+	wantError(t, from.migrate(to), "lacks its mark")
+}
+
+func TestADatabaseHasOneBlobStore(t *testing.T) {
+	from := newServer(t)
+	to := newSite(t, func(c *config.Config) { c.DataDir = from.cfg.DataDir })
+	must(t, os.CopyFS(filepath.Join(to.cfg.Blobs.Path, "owner"), os.DirFS(filepath.Join(from.cfg.Blobs.Path, "owner"))))
+	from.wantMigrated(to, packCount)
+	wantError(t, from.tryUpload(), "now uses another blob store")
+	wantError(t, from.Adopt(t.Context(), false), "is not the blob store that")
+	must(t, from.Adopt(t.Context(), true))
+	must(t, from.serve())
+	wantError(t, to.serve(), "is not the blob store that")
 }
 
 func TestASharedBlobStoreIsNeverWritten(t *testing.T) {
@@ -260,7 +298,7 @@ func TestAnEarlierHomeIsNotServedUntilItHasCaughtUp(t *testing.T) {
 	first.put = func([]byte) error { return core.ErrNoSpace }
 	wantError(t, second.migrate(first), "no space")
 	wantError(t, first.serve(), "is not marked")
-	wantError(t, first.Adopt(t.Context()), "lacks 1 of the 6 packs")
+	wantError(t, first.Adopt(t.Context(), true), "lacks 1 of the 6 packs")
 	first.put = func([]byte) error { return nil }
 	second.wantMigrated(first, 1)
 }

@@ -51,18 +51,69 @@ func (m *Migration) copyPacks(ctx context.Context) error {
 		}
 		return copyPack(ctx, pack, buf)
 	}
+	copyOrSalvage := func(ctx context.Context, pack core.Pack, buf []byte) error {
+		err := copyPack(ctx, pack, buf)
+		if m.SkipDamaged && errors.Is(err, errDamaged) {
+			return cmp.Or(m.salvage(ctx, pack, buf), err)
+		}
+		return err
+	}
 	present := slices.DeleteFunc(slices.Clone(m.contents.Packs), func(pack core.Pack) bool {
 		_, lacks := slices.BinarySearchFunc(m.lacking, pack, func(a, b core.Pack) int { return a.ID.Compare(b.ID) })
 		return lacks
 	})
-	if err := m.eachPack(ctx, "Copying %s to %s", m.lacking, copyPack); err != nil {
+	if err := m.eachPack(ctx, "Copying %s to %s", m.lacking, copyOrSalvage); err != nil {
 		return err
 	}
-	return m.eachPack(ctx, "Checking %s already in %s", present, checkPack)
+	if err := m.eachPack(ctx, "Checking %s already in %s", present, checkPack); err != nil {
+		return err
+	}
+	if err := m.reportDamage(ctx); err != nil {
+		return err
+	}
+	lacking, err := m.to.Lacking(ctx, m.contents)
+	if err == nil && len(lacking) > len(m.damage) {
+		return fmt.Errorf("%s has lost packs that it was given; check that its drive stays mounted, and run this again", m.to.BlobsName())
+	}
+	return err
+}
+
+// salvage copies what can be read of a damaged pack, since most blobs in it may be whole.
+func (m *Migration) salvage(ctx context.Context, pack core.Pack, buf []byte) error {
+	key := blobs.PackKey(pack.ID)
+	for object, err := range m.from.Blobs.List(ctx, key) {
+		rest := buf[:min(object.Size, pack.Size)]
+		if err == nil {
+			err = m.from.Blobs.Get(ctx, key, 0, rest)
+		}
+		if err == nil {
+			return m.to.Blobs.Put(ctx, key, rest)
+		} else if isOutage(ctx, err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Migration) reportDamage(ctx context.Context) error {
+	if len(m.damage) == 0 {
+		return nil
+	}
+	// A source that has gone away as a whole is not damaged.
+	if err := m.from.Mark.CheckBackend(ctx, m.from.Blobs); err != nil {
+		return fmt.Errorf("read %s: %w", m.from.BlobsName(), err)
+	}
+	count := english.Plural(len(m.damage), "pack", "")
+	if m.SkipDamaged {
+		fmt.Fprintf(m.progress.out, "Going on with %s damaged:\n%v\n", count, errors.Join(m.damage...))
+		return nil
+	}
+	return fmt.Errorf("%s cannot be copied; restore these from a backup of %s and run this again, or go on without them with --skip-damaged:\n%w",
+		count, m.from.BlobsName(), errors.Join(m.damage[:min(len(m.damage), damagedShown)]...))
 }
 
 // eachPack runs work in parallel, with a buffer of the pack's size. It goes on past
-// damaged packs, so that one run names them all.
+// damaged packs and notes them, so that one run names them all.
 func (m *Migration) eachPack(ctx context.Context, step string, packs []core.Pack, work func(context.Context, core.Pack, []byte) error) error {
 	if len(packs) == 0 {
 		return nil
@@ -91,14 +142,9 @@ func (m *Migration) eachPack(ctx context.Context, step string, packs []core.Pack
 			return err
 		})
 	}
-	if err := cmp.Or(workers.Wait(), ctx.Err()); err != nil {
-		return err
-	}
-	if damage = slices.DeleteFunc(damage, func(err error) bool { return err == nil }); len(damage) > 0 {
-		return fmt.Errorf("%s cannot be copied; restore these from a backup of %s, and run this again:\n%w",
-			english.Plural(len(damage), "pack", ""), m.from.BlobsName(), errors.Join(damage[:min(len(damage), damagedShown)]...))
-	}
-	return nil
+	err := cmp.Or(workers.Wait(), ctx.Err())
+	m.damage = append(m.damage, slices.DeleteFunc(damage, func(err error) bool { return err == nil })...)
+	return err
 }
 
 // writePack puts a pack, and reads it back over data.
@@ -118,10 +164,14 @@ func (m *Migration) writePack(ctx context.Context, pack core.Pack, data []byte) 
 // readPack fills buf with a pack, and checks every blob in it against its hash.
 func readPack(ctx context.Context, from *stores.Pair, pack core.Pack, buf []byte) error {
 	key := blobs.PackKey(pack.ID)
-	if err := from.Blobs.Get(ctx, key, 0, buf); errors.Is(err, core.ErrNotFound) {
-		return fmt.Errorf("%s is %w: it is gone", key, errDamaged)
-	} else if err != nil {
+	switch err := from.Blobs.Get(ctx, key, 0, buf); {
+	case err == nil:
+	case isOutage(ctx, err):
 		return fmt.Errorf("read %s from %s: %w", key, from.BlobsName(), err)
+	case errors.Is(err, core.ErrNotFound):
+		return fmt.Errorf("%s is %w: it is gone", key, errDamaged)
+	default: // It is cut short, or its disk is failing.
+		return fmt.Errorf("%s is %w: %w", key, errDamaged, err)
 	}
 	found, _, err := blobs.DecodePack(buf)
 	if err == nil && (found.ID != pack.ID || found.Space != pack.Space) {
@@ -131,4 +181,9 @@ func readPack(ctx context.Context, from *stores.Pair, pack core.Pack, buf []byte
 		return fmt.Errorf("%s is %w: %w", key, errDamaged, err)
 	}
 	return nil
+}
+
+// isOutage reports whether a failed read says nothing of the pack.
+func isOutage(ctx context.Context, err error) bool {
+	return ctx.Err() != nil || errors.Is(err, core.ErrUnavailable)
 }

@@ -1,6 +1,7 @@
 package plugintest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -76,4 +77,25 @@ func (b *confined) empty(ctx context.Context) error {
 		return fmt.Errorf("objects are left below %s: %w", b.prefix, err)
 	}
 	return nil
+}
+
+// topLevel checks what a prefix hides from the other cases. It touches only key.
+func topLevel(c *testCase, backend core.BlobBackend, key core.Key) {
+	c.cleanUp(func(ctx context.Context) error { return backend.Delete(ctx, key) })
+	read := make([]byte, len(key))
+	if err := cmp.Or(backend.Put(c.Context(), key, []byte(key)), backend.Get(c.Context(), key, 0, read)); err != nil {
+		c.Fatalf("put and get %s: %v", key, err)
+	}
+	if string(read) != string(key) {
+		c.Errorf("%s came back as %q", key, read)
+	}
+	for object, err := range backend.List(c.Context(), "") {
+		if err != nil {
+			c.Fatalf("list with the empty prefix: %v", err)
+		}
+		if object.Key == key {
+			return
+		}
+	}
+	c.Errorf("the listing with the empty prefix lacks %s", key)
 }

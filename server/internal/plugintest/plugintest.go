@@ -29,10 +29,10 @@ type Test struct {
 	Out     io.Writer
 }
 
-// Blobs tests a blob plugin. Each case works below a key prefix of its own.
+// Blobs tests a blob plugin. Every key that it writes starts with a prefix of its own.
 func (test Test) Blobs(ctx context.Context) error {
 	root := "plugin-test-" + strings.ToLower(rand.Text()[:10])
-	fmt.Fprintf(test.Out, "Testing below the key prefix %s/\n\n", root)
+	fmt.Fprintf(test.Out, "Testing below the key prefix %s\n\n", root)
 	r := newRun(ctx, test)
 	newPrefix := func() core.Key { return core.Key(fmt.Sprintf("%s/%d/", root, r.cases)) }
 
@@ -40,6 +40,20 @@ func (test Test) Blobs(ctx context.Context) error {
 		backend := newConfined(open(c, host.OpenBlobs, c.plugin()), newPrefix())
 		c.cleanUp(backend.empty)
 		return backend
+	})
+	r.root().Run("a key may have no slash, and the empty prefix lists it", func(c *testCase) {
+		topLevel(c, open(c, host.OpenBlobs, c.plugin()), core.Key(root+"-top"))
+	})
+	storetest.SharedBlobBackend(r.root().named("two processes: "), func(c *testCase) [2]core.BlobBackend {
+		config, prefix := c.plugin(), newPrefix()
+		first := newConfined(open(c, host.OpenBlobs, config), prefix)
+		c.cleanUp(first.empty)
+		second, err := host.OpenBlobs(c.Context(), config)
+		if err != nil {
+			c.Fatalf("a second process must be able to open the store while the first has it: %v", err)
+		}
+		c.cleanUp(func(context.Context) error { return second.Close() })
+		return [2]core.BlobBackend{first, newConfined(second, prefix)}
 	})
 	storetest.KilledBlobBackend(r.root().onUnix(), func(c *testCase) storetest.Process[core.BlobBackend] {
 		process, backend := newKillable(c, host.OpenBlobs, c.plugin()), newConfined(nil, newPrefix())

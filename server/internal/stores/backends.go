@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-hclog"
@@ -79,6 +80,15 @@ func (c Choice) SameMeta(other Choice) bool {
 func (c Choice) SameBlobs(other Choice) bool {
 	blobs := c.cfg.Blobs
 	return reflect.DeepEqual(blobs, other.cfg.Blobs) && (blobs.Backend != config.BackendPlugin || c.cfg.DataDir == other.cfg.DataDir)
+}
+
+// OtherPlugin returns the table in which two configs name different plugins, if there is one.
+func (c Choice) OtherPlugin(other Choice) (table string, found bool) {
+	differ := func(a, b []string) bool { return len(a) > 0 && len(b) > 0 && !slices.Equal(a, b) }
+	if differ(c.cfg.Meta.Command, other.cfg.Meta.Command) {
+		return "meta", true
+	}
+	return "blobs", differ(c.cfg.Blobs.Command, other.cfg.Blobs.Command)
 }
 
 // Check finds the mistakes that show without opening a store.

@@ -21,6 +21,7 @@ type Pair struct {
 	Choice
 	Meta  core.MetaStore
 	Blobs Blobs
+	Mark  blobs.Mark // set by Open and Tie
 }
 
 // Close closes both stores.
@@ -67,7 +68,7 @@ func (c Choice) pairWith(ctx context.Context, meta core.MetaStore) (*Pair, error
 	if err != nil {
 		return nil, errors.Join(err, meta.Close())
 	}
-	return &Pair{c, meta, backend}, nil
+	return &Pair{Choice: c, Meta: meta, Blobs: backend}, nil
 }
 
 // OpenMeta opens only the metadata of a server that has been set up.
@@ -101,7 +102,7 @@ func (c Choice) explainNoAccounts(ctx context.Context) error {
 		return err
 	}
 	defer backend.Close()
-	for _, prefix := range []core.Key{markPrefix, blobs.PackPrefix} {
+	for _, prefix := range []core.Key{blobs.MarkPrefix, blobs.PackPrefix} {
 		for _, err := range backend.List(ctx, prefix) {
 			return cmp.Or(err, fmt.Errorf("%s is missing or empty, but %s holds a server's content; restore the database or correct [meta], "+
 				"finish a `migrate` that was cut short, or choose an empty blob store to start afresh", c.MetaName(), c.BlobsName()))
