@@ -12,7 +12,8 @@ import (
 // a link or a file is ErrNotDir, and one with an empty, "." or ".." name is
 // fs.ErrInvalid. Other errors match fs.ErrNotExist, fs.ErrExist, fs.ErrPermission,
 // ErrNoSpace, errors.ErrUnsupported or the ones below, where one applies.
-// Nothing is durable before Flush.
+// Nothing is durable before Flush. Where the disk takes the composed and the
+// decomposed form of a name for one, every name is reported composed (NFC).
 type Fs interface {
 	Traits() FsTraits
 	// Stat describes whatever is at path, a link included.
@@ -24,14 +25,15 @@ type Fs interface {
 	Open(path Path) (File, error)
 	// OpenDraft opens a plain file for reading and writing, keeping its bytes.
 	// It makes the file, with the user's default permissions, if there is none.
+	// It never writes through to a hard link that a cut Rename left.
 	OpenDraft(path Path) (Draft, error)
 	// SetAttributes sets a plain file's permissions and modification time.
 	SetAttributes(path Path, perm fs.FileMode, modTime int64) error
 	// Mkdir makes one folder, with the user's default permissions.
 	Mkdir(path Path) error
 	// Rename moves an entry. It never replaces one: a taken name is fs.ErrExist.
-	// Changing only the case of a name works where case folds too. A disk that
-	// cannot promise not to replace is errors.ErrUnsupported.
+	// Changing only the case of a name works where case folds too. On a disk that
+	// has no such rename, a name taken in the same instant may escape the check.
 	Rename(from, to Path) error
 	// Exchange swaps two entries in one step, or is errors.ErrUnsupported.
 	Exchange(a, b Path) error
@@ -67,6 +69,8 @@ type FsTraits struct {
 	SeesWriters bool
 	// UniqueIDs is set if a new file does not get the [FileID] of one deleted a moment before.
 	UniqueIDs bool
+	// ProtectsReadOnly is set if marking a file read-only also means "do not replace or delete it".
+	ProtectsReadOnly bool
 }
 
 // EntryType is what a directory entry is.
@@ -81,7 +85,7 @@ const (
 )
 
 // FileID stays with a file or folder across writes and renames. Hard links share
-// one, and a new file may get that of a deleted one.
+// one, and a new file may get that of a deleted one. See also [LacksLastingID].
 type FileID uint64
 
 // Stat describes an entry. Times are nanoseconds since 1970.
@@ -93,7 +97,19 @@ type Stat struct {
 	Perm       fs.FileMode
 	Type       EntryType
 	Mount      bool // a folder on which another volume is mounted
+	Lacks      Lacks
 }
+
+// Lacks is what an entry's volume cannot keep.
+type Lacks uint8
+
+// The flags. The numbers are stored.
+const (
+	// LacksExec means that there is no exec bit, and none shows in a file's Perm.
+	LacksExec Lacks = 1 << iota
+	// LacksLastingID means that the ID may change with a rename or a remount, and then be another entry's.
+	LacksLastingID
+)
 
 // Exec reports whether the owner may run the file.
 func (s Stat) Exec() bool { return s.Perm&0o100 != 0 }
