@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -54,11 +55,19 @@ func (u diskUser) Chtimes(path core.Path, modTime int64) error {
 }
 
 func (u diskUser) Symlink(target string, path core.Path) error {
-	return u.root.Symlink(target, string(path))
+	return lacking(u.root.Symlink(target, string(path)))
 }
 
 func (u diskUser) HardLink(existing, path core.Path) error {
-	return u.root.Link(string(existing), string(path))
+	return lacking(u.root.Link(string(existing), string(path)))
+}
+
+// lacking reads the refusal of a disk that has no such type of entry.
+func lacking(err error) error {
+	if errors.Is(err, syscall.EPERM) {
+		return errors.Join(errors.ErrUnsupported, err)
+	}
+	return err
 }
 
 func (diskUser) CutPower() error { return errors.ErrUnsupported }

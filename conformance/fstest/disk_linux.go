@@ -8,7 +8,9 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
-func (u diskUser) MakePipe(path core.Path) error { return syscall.Mkfifo(u.full(path), 0o666) }
+func (u diskUser) MakePipe(path core.Path) error {
+	return lacking(syscall.Mkfifo(u.full(path), 0o666))
+}
 
 func (u diskUser) Mount(path core.Path, capacity int64) error {
 	if !inSandbox() {

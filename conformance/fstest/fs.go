@@ -2,6 +2,7 @@ package fstest
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"testing"
@@ -140,6 +141,22 @@ func (d disk) wantError(what string, err, want error) {
 			return
 		}
 	}
+}
+
+// wantExchangeError is wantError for Exchange, which a disk may lack altogether.
+func (d disk) wantExchangeError(a, b core.Path, want error) {
+	d.Helper()
+	if err := d.fs.Exchange(a, b); !errors.Is(err, errors.ErrUnsupported) {
+		d.wantError(fmt.Sprintf("Exchange %q and %q", a, b), err, want)
+	}
+}
+
+// shows reports whether a file has as much of perm as its disk can keep.
+func (d disk) shows(stat core.Stat, perm fs.FileMode) bool {
+	if stat.Lacks&core.LacksExec == 0 {
+		return stat.Perm == perm
+	}
+	return stat.Perm&0o111 == 0 && (!d.fs.Traits().ProtectsReadOnly || stat.Perm&0o200 == perm&0o200)
 }
 
 // second returns the error of a call that is expected to fail.

@@ -56,8 +56,8 @@ func renameCase(d disk) {
 func intoItself(d disk) {
 	d.files("a/b/file")
 	d.wantError("Rename", d.fs.Rename("a", "a/b/c"), fs.ErrInvalid)
-	d.wantError("Exchange down", d.fs.Exchange("a", "a/b"), fs.ErrInvalid)
-	d.wantError("Exchange up", d.fs.Exchange("a/b/file", "a"), fs.ErrInvalid)
+	d.wantExchangeError("a", "a/b", fs.ErrInvalid)
+	d.wantExchangeError("a/b/file", "a", fs.ErrInvalid)
 	d.wantContent("a/b/file", "a/b/file")
 }
 
@@ -142,7 +142,7 @@ func (d disk) landAndCutPower(flush func(draft, dir, file core.Path) []core.Path
 		d.wantNames(dir, "file")
 		d.wantContent(file, "content")
 		d.wantError("the removed file", second(d.fs.Stat(dir+" gone")), fs.ErrNotExist)
-		if stat := d.stat(file); stat.Perm != 0o700 || stat.ModTime != someTime {
+		if stat := d.stat(file); !d.shows(stat, 0o700) || stat.ModTime != someTime {
 			d.Fatalf("the attributes were lost: %+v", stat)
 		}
 	}

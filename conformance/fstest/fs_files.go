@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"sync"
 	"testing/iotest"
+	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
 )
@@ -154,8 +155,11 @@ func setAttributes(d disk) {
 	d.files("dir/file")
 	d.wantError("SetAttributes of a folder", d.fs.SetAttributes("dir", 0o700, someTime), core.ErrNotFile)
 	for perm, modTime := range map[fs.FileMode]int64{0o777: someTime, 0o400: 0, 0o644: -someTime} {
+		if !d.fs.Traits().TrustedTimes {
+			modTime = someTime + int64(perm)*int64(2*time.Second) // FAT's calendar starts in 1980
+		}
 		d.must(d.fs.SetAttributes("dir/file", perm, modTime))
-		if stat := d.stat("dir/file"); stat.Perm != perm || stat.ModTime != modTime {
+		if stat := d.stat("dir/file"); !d.shows(stat, perm) || stat.ModTime != modTime {
 			d.Errorf("set %v and %d, got %+v", perm, modTime, stat)
 		}
 	}

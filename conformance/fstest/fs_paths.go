@@ -16,21 +16,21 @@ func (d disk) wantAllRefuse(path core.Path, want error) {
 	d.Helper()
 	d.files("other")
 	for op, err := range map[string]error{
-		"Stat":           second(d.fs.Stat(path)),
-		"List":           second(d.fs.List(path)),
-		"Open":           second(d.fs.Open(path)),
-		"OpenDraft":      second(d.fs.OpenDraft(path)),
-		"SetAttributes":  d.fs.SetAttributes(path, 0o600, someTime),
-		"Mkdir":          d.fs.Mkdir(path),
-		"Rename from":    d.fs.Rename(path, "free"),
-		"Rename to":      d.fs.Rename("other", path),
-		"Exchange":       d.fs.Exchange(path, "other"),
-		"Exchange other": d.fs.Exchange("other", path),
-		"Remove":         d.fs.Remove(path),
-		"RemoveDir":      d.fs.RemoveDir(path),
+		"Stat":          second(d.fs.Stat(path)),
+		"List":          second(d.fs.List(path)),
+		"Open":          second(d.fs.Open(path)),
+		"OpenDraft":     second(d.fs.OpenDraft(path)),
+		"SetAttributes": d.fs.SetAttributes(path, 0o600, someTime),
+		"Mkdir":         d.fs.Mkdir(path),
+		"Rename from":   d.fs.Rename(path, "free"),
+		"Rename to":     d.fs.Rename("other", path),
+		"Remove":        d.fs.Remove(path),
+		"RemoveDir":     d.fs.RemoveDir(path),
 	} {
 		d.wantError(fmt.Sprintf("%s %q", op, path), err, want)
 	}
+	d.wantExchangeError(path, "other", want)
+	d.wantExchangeError("other", path, want)
 }
 
 func pathThroughNonFolder(d disk) {
@@ -99,7 +99,7 @@ func missingPaths(d disk) {
 	d.wantError("Open", second(d.fs.Open("missing")), fs.ErrNotExist)
 	d.wantError("SetAttributes", d.fs.SetAttributes("missing", 0o600, someTime), fs.ErrNotExist)
 	d.wantError("Rename", d.fs.Rename("missing", "free"), fs.ErrNotExist)
-	d.wantError("Exchange", d.fs.Exchange("other", "missing"), fs.ErrNotExist)
+	d.wantExchangeError("other", "missing", fs.ErrNotExist)
 	d.wantError("Remove", d.fs.Remove("missing"), fs.ErrNotExist)
 	d.wantError("RemoveDir", d.fs.RemoveDir("missing"), fs.ErrNotExist)
 	d.wantNames("", "other")
@@ -110,7 +110,7 @@ func rootStays(d disk) {
 	d.files("file")
 	d.wantError("Rename from", d.fs.Rename("", "free"), fs.ErrInvalid)
 	d.wantError("Rename to", d.fs.Rename("file", ""), fs.ErrInvalid)
-	d.wantError("Exchange", d.fs.Exchange("", "file"), fs.ErrInvalid)
+	d.wantExchangeError("", "file", fs.ErrInvalid)
 	d.wantError("Remove", d.fs.Remove(""), core.ErrNotFile)
 	d.wantError("Open", second(d.fs.Open("")), core.ErrNotFile)
 	d.wantError("OpenDraft", second(d.fs.OpenDraft("")), core.ErrNotFile)
@@ -122,6 +122,10 @@ func oddNames(d disk) {
 	for _, name := range names {
 		d.put(core.Path(name), name)
 		d.wantContent(core.Path(name), name)
+	}
+	const composed = "Caf\u00e9"
+	if _, err := d.fs.Stat(composed); err == nil { // the disk takes both forms for one name
+		names[slices.Index(names, "Cafe\u0301")] = composed
 	}
 	slices.Sort(names)
 	d.wantNames("", names...)
@@ -201,7 +205,7 @@ func otherVolume(d disk) {
 	}
 	d.wantListingLikeStat("dir")
 	d.wantError("Rename", d.fs.Rename("file", "dir/volume/file"), core.ErrOtherVolume)
-	d.wantError("Exchange", d.fs.Exchange("dir/volume/sub/file", "file"), core.ErrOtherVolume)
+	d.wantExchangeError("dir/volume/sub/file", "file", core.ErrOtherVolume)
 	d.wantError("moving the mount point", d.fs.Rename("dir/volume", "free"), core.ErrInUse)
 	d.wantError("removing the mount point", d.fs.RemoveDir("dir/volume"), core.ErrInUse)
 

@@ -50,7 +50,7 @@ func statDescribes(d disk) {
 	d.must(d.user.Chtimes("dir/file", someTime))
 	d.need(d.user.Chmod("dir/file", 0o750))
 	if stat := d.stat("dir/file"); stat.Type != core.TypeFile || stat.Size != 5 || stat.ModTime != someTime ||
-		stat.Perm != 0o750 || !stat.Exec() || stat.Mount {
+		!d.shows(stat, 0o750) || stat.Exec() != (stat.Lacks&core.LacksExec == 0) || stat.Mount {
 		d.Errorf("the file is %+v", stat)
 	}
 	d.need(d.user.Symlink("dir/file", "link"))
@@ -83,6 +83,9 @@ func stableIDs(d disk) {
 	}
 	d.write("dir/file", "rewritten")
 	d.must(d.fs.SetAttributes("dir/file", 0o600, someTime))
+	if d.stat("dir/file").Lacks&core.LacksLastingID != 0 {
+		d.Skip("IDs do not last")
+	}
 	d.must(d.user.Rename("dir/file", "other"))
 	d.must(d.fs.Rename("dir", "moved"))
 	if d.stat("other").ID != file || d.stat("moved").ID != dir {
@@ -108,7 +111,7 @@ func uniqueIDs(d disk) {
 func hardLinks(d disk) {
 	d.files("file")
 	d.need(d.user.HardLink("file", "twin"))
-	if d.stat("file").ID != d.stat("twin").ID {
+	if stat := d.stat("file"); stat.ID != d.stat("twin").ID && stat.Lacks&core.LacksLastingID == 0 {
 		d.Error("the IDs differ")
 	}
 	d.wantError("Rename", d.fs.Rename("file", "twin"), fs.ErrExist)
@@ -124,6 +127,9 @@ func changeTime(d disk) {
 			d.Fatal("writing does not move the change time")
 		}
 		d.write("file", "after!")
+	}
+	if !d.fs.Traits().TrustedTimes {
+		return // FAT keeps no change time, and shows the modification time in its place
 	}
 	d.must(d.user.Chtimes("file", someTime))
 	d.must(d.fs.SetAttributes("file", before.Perm, someTime))
@@ -149,6 +155,7 @@ func listing(d disk) {
 	d.wantNames("", ".hidden", "10", "9", "Z", "a", "a b", "b")
 	d.wantNames("a", "inner")
 	d.wantError("List of a file", second(d.fs.List("b")), core.ErrNotDir)
+	d.wantListingLikeStat("")
 	d.need(d.user.Symlink("a", "link"))
 	d.wantListingLikeStat("")
 }
