@@ -55,7 +55,7 @@ func (g *guard) judge(id core.NodeID) (direction, bool) {
 	if synced == nil || synced.Dir {
 		return 0, false
 	}
-	keptHere := local != nil && (local.Unread() || local.Content() == synced.Content)
+	keptHere := local != nil && (local.Unread() || local.Content(synced) == synced.Content)
 	switch {
 	case local == nil:
 		return up, remote != nil && remote.Content == synced.Content && len(t.Holders(id)) == 0

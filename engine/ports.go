@@ -89,11 +89,12 @@ type PendingCommit struct {
 // replaced. It is taken into the agent's own folder and checked there, so that a
 // save in the last instant is never destroyed.
 type Removal struct {
-	Node    core.NodeID `json:"node"`
-	Holding core.Path   `json:"holding"` // where it is taken
-	Old     core.Stat   `json:"old"`     // the file that may be destroyed
+	Node core.NodeID `json:"node"`
+	Old  core.Stat   `json:"old"` // the file that may be destroyed
+	// Draft is where a replacement is, or would be. The file is exchanged with it, or else put beside it.
+	Draft core.Path `json:"draft"`
 
-	// For a replacement: the download that it is exchanged with, and what that is.
+	// For a replacement: the download, and what it is.
 	New    core.Stat  `json:"new,omitzero"`
 	Landed *tree.Node `json:"landed,omitempty"`
 }

@@ -150,8 +150,8 @@ func explain(err error) string {
 		return "cannot be read or changed here; check its permissions and its folder's"
 	case errors.Is(err, core.ErrNoSpace):
 		return "does not fit on this disk; free some space and it goes on by itself"
-	case errors.Is(err, errors.ErrUnsupported):
-		return "cannot be put in place safely on this kind of disk; keep the folder on ext4, XFS, Btrfs or the like"
+	case errors.Is(err, errReadOnly):
+		return "is read-only here, so it is not replaced or removed; clear that to let the change in"
 	}
 	return "could not be synced, and will be tried again: " + err.Error()
 }

@@ -79,7 +79,7 @@ func scanLocal(r *sql.Rows, into *[]tree.Row[tree.Local]) error {
 	l := &tree.Local{}
 	s := &l.Stat
 	err := r.Scan(fixed(id[:]), fixed(l.Parent[:]), &l.Name, fixed(l.Manifest[:]), &l.Racy, &l.Unknown,
-		&s.Type, &file, &s.Size, &s.ModTime, &s.ChangeTime, &s.Perm, &s.Mount)
+		&s.Type, &file, &s.Size, &s.ModTime, &s.ChangeTime, &s.Perm, &s.Mount, &s.Lacks)
 	s.ID = core.FileID(file)
 	*into = append(*into, tree.Row[tree.Local]{ID: id, Value: l})
 	return err

@@ -13,7 +13,7 @@ import (
 
 const (
 	nodeColumns  = `parent, name, manifest, exec, size, mtime, revision`
-	localColumns = `parent, name, manifest, racy, unknown, type, file_id, size, mtime, ctime, perm, mount`
+	localColumns = `parent, name, manifest, racy, unknown, type, file_id, size, mtime, ctime, perm, mount, lacks`
 )
 
 // Save implements [engine.State]. It runs to its end even if ctx is cancelled.
@@ -76,9 +76,9 @@ func (w *writer) locals(rows []tree.Row[tree.Local]) {
 			continue
 		}
 		s := l.Stat
-		w.exec(`REPLACE INTO local (id, `+localColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		w.exec(`REPLACE INTO local (id, `+localColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			row.ID[:], l.Parent[:], []byte(l.Name), manifestOrNull(l.Manifest), l.Racy, int64(l.Unknown),
-			int64(s.Type), int64(s.ID), s.Size, s.ModTime, s.ChangeTime, int64(s.Perm), s.Mount)
+			int64(s.Type), int64(s.ID), s.Size, s.ModTime, s.ChangeTime, int64(s.Perm), s.Mount, int64(s.Lacks))
 	}
 }
 

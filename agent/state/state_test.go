@@ -69,7 +69,7 @@ func everything() engine.Update {
 	file := tree.Node{Place: place, Content: tree.Content{Manifest: content, Exec: true}, Size: 3, ModTime: -4, Revision: core.VersionID{5}}
 	dir := tree.Node{Place: place, Dir: true}
 	local := tree.Local{Place: place, Stat: stat, Manifest: content, Racy: true}
-	mount := tree.Local{Place: core.Place{Name: "not UTF-8 \xff\x00"}, Stat: core.Stat{Type: core.TypeDir, Mount: true}, Unknown: tree.BadName}
+	mount := tree.Local{Place: core.Place{Name: "not UTF-8 \xff\x00"}, Stat: core.Stat{Type: core.TypeDir, Mount: true, Lacks: core.LacksLastingID}, Unknown: tree.BadName}
 	op := api.Op{Kind: api.OpCreate, Node: core.NodeID{1}, To: place, Version: api.NewVersion{ID: core.VersionID{6}, Manifest: content, ModTime: math.MaxInt64}}
 	return engine.Update{
 		Rows: tree.Rows{
@@ -84,7 +84,7 @@ func everything() engine.Update {
 			Known:    core.CommitID{4},
 			Stamp:    math.MaxUint64,
 			Commit:   &engine.PendingCommit{ID: core.CommitID{5}, Ops: []plan.Submission{{Op: op, Size: 3}}},
-			Removals: []engine.Removal{{Node: core.NodeID{1}, Holding: "tmp/1", Old: stat, New: stat, Landed: &file}},
+			Removals: []engine.Removal{{Node: core.NodeID{1}, Draft: "tmp/1", Old: stat, New: stat, Landed: &file}},
 		},
 	}
 }

@@ -25,6 +25,15 @@ import (
 
 const serverURL = "http://127.0.0.1"
 
+// disks are the kinds that a machine may have.
+var disks = map[string]memfs.Options{
+	"":        {},
+	"coarse":  {Granularity: 2 * time.Second},
+	"mac":     {FoldCase: true, HideWriters: true},
+	"windows": {FoldCase: true, BlockInUse: true, NoExchange: true, ProtectReadOnly: true, Lacks: core.LacksExec},
+	"exfat":   {FoldCase: true, Granularity: 2 * time.Second, NoExchange: true, Lacks: core.LacksExec | core.LacksLastingID},
+}
+
 // machine is a computer with a disk, a user and an agent that may be running.
 type machine struct {
 	w     *world
@@ -165,6 +174,12 @@ func (m *machine) stop() {
 func (m *machine) cutPower() {
 	m.stop()
 	m.disk.Crash(m.w.dice)
+}
+
+func (m *machine) lacks(what core.Lacks) bool {
+	root, err := m.disk.Stat("")
+	must(err)
+	return root.Lacks&what != 0
 }
 
 func (m *machine) deliverHint() {

@@ -106,6 +106,8 @@ func (a *actor) onDisk(verb string, args []string) (known bool) {
 		must(a.user.Mount(a.path(args[0]), a.disk.NewVolume()))
 	case "unmount":
 		must(a.user.Unmount(a.path(args[0])))
+	case "remount":
+		a.user.Remount()
 	case "capacity":
 		a.disk.SetCapacity(int64(number(args[0])))
 	default:

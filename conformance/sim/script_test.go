@@ -16,7 +16,6 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/craft-cloud/craft-cloud/core"
-	"github.com/craft-cloud/craft-cloud/platform/memfs"
 )
 
 // TestScripts runs each scenario in testdata in several orders, with and without
@@ -159,10 +158,9 @@ func (s *script) addActor(name string, kinds []string) {
 	if len(name) > 1 || s.actors[name] != nil {
 		fail("%q is not a new machine", name)
 	}
-	windows := slices.Contains(kinds, "windows")
-	disk := memfs.Options{FoldCase: windows, BlockInUse: windows, ReuseIDs: s.reuseIDs, HideWriters: slices.Contains(kinds, "share")}
-	if slices.Contains(kinds, "coarse") {
-		disk.Granularity = 2 * time.Second
+	disk, known := disks[strings.Join(kinds, "")]
+	if disk.ReuseIDs = s.reuseIDs; !known {
+		fail("there is no such disk")
 	}
 	s.actors[name] = newActor(s.addMachine(name, disk), s.contents)
 }

@@ -1,13 +1,13 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/agent"
 	"github.com/craft-cloud/craft-cloud/core"
-	"github.com/craft-cloud/craft-cloud/platform/memfs"
 )
 
 const roomy = 1 << 30
@@ -31,12 +31,10 @@ func randomRun(w *world) {
 	s := &storm{world: w, ledger: newLedger(), solo: w.chance(0.2), faultRate: pick(w.scheduler, 0, 0.02, 0.1)}
 	w.host.onCommit, w.before = s.ledger.onCommit, s.interfere
 	for _, name := range []string{"a", "b", "c"} {
-		windows := w.chance(0.25)
-		m := w.addMachine(name, memfs.Options{
-			Granularity: pick(w.scheduler, 0, 4*time.Millisecond, 2*time.Second),
-			FoldCase:    windows || w.chance(0.2), BlockInUse: windows, ReuseIDs: w.chance(0.5), HideWriters: w.chance(0.1),
-		})
-		w.note(name, fmt.Sprintf("DISK %+v", m.disk.Traits()))
+		disk := disks[pick(w.scheduler, "", "", "", "coarse", "mac", "windows", "windows", "exfat")]
+		disk.Granularity, disk.ReuseIDs = cmp.Or(disk.Granularity, pick(w.scheduler, 0, 4*time.Millisecond)), w.chance(0.5)
+		m := w.addMachine(name, disk)
+		w.note(name, fmt.Sprintf("DISK %+v", disk))
 		s.people = append(s.people, &person{machine: m, ledger: s.ledger, paged: w.chance(0.4)})
 		m.start(true)
 	}
@@ -139,7 +137,9 @@ func (s *storm) restart(p *person) {
 func (s *storm) crash(p *person) {
 	if s.solo || s.handsOff || s.chance(0.5) {
 		s.note(p.name, "KILL")
-		p.stop()
+		if p.stop(); p.lacks(core.LacksLastingID) && len(p.writers) == 0 {
+			p.user.Remount()
+		}
 		return
 	}
 	s.note(p.name, "POWER CUT")
@@ -209,8 +209,14 @@ func (s *storm) disagreement() error {
 		if a.State != agent.Idle || len(a.Skipped) > 0 || a.PendingDeletes != nil || a.HeldDeletes != nil {
 			return fmt.Errorf("%s is stuck: %+v\n%s", m.name, a, listing(m))
 		}
-		if first := s.machines[0]; listing(m) != listing(first) {
-			return fmt.Errorf("%s has\n%sand %s has\n%s", first.name, listing(first), m.name, listing(m))
+		for _, other := range s.machines {
+			mine, theirs := listing(m), listing(other)
+			if m.lacks(core.LacksExec) {
+				theirs = strings.ReplaceAll(theirs, " +x", "")
+			}
+			if mine != theirs && (m.lacks(core.LacksExec) || !other.lacks(core.LacksExec)) {
+				return fmt.Errorf("%s has\n%sand %s has\n%s", m.name, mine, other.name, theirs)
+			}
 		}
 	}
 	return nil

@@ -2,8 +2,10 @@ package match
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/engine/observe"
 	"github.com/craft-cloud/craft-cloud/engine/tree"
 )
 
@@ -74,10 +76,25 @@ func (m *matcher) byFileID(n newcomer) bool {
 		}
 	}
 	last := m.t.Last(id)
-	if last.Stat.Type != n.Stat.Type || last.Unknown.IsIgnored() ||
-		!last.Dir() && !m.UniqueIDs && !tree.SameBytes(last.Stat, n.Stat) {
+	if last.Stat.Type != n.Stat.Type || last.Unknown.IsIgnored() || !m.bearsOut(id, n.Entry) {
 		return false
 	}
 	m.place(id, n)
 	return true
+}
+
+// bearsOut reports whether an entry with a node's file ID is enough like it, for a disk whose IDs may mislead.
+func (m *matcher) bearsOut(id core.NodeID, entry *observe.Entry) bool {
+	last, lasting := m.t.Last(id), entry.Stat.Lacks&core.LacksLastingID == 0
+	if !last.Dir() {
+		return lasting && m.UniqueIDs || tree.SameBytes(last.Stat, entry.Stat)
+	}
+	return lasting || entry.Stat.Mount || slices.ContainsFunc(entry.Children, func(child observe.Entry) bool {
+		place := core.Place{Parent: id, Name: child.Name}
+		had, local := m.t.LocalNamed(place)
+		if local == nil {
+			had, _ = m.t.Vacated(place)
+		}
+		return m.t.Last(had) != nil && m.t.Last(had).Stat.Type == child.Stat.Type && m.bearsOut(had, &child)
+	})
 }

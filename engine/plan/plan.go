@@ -41,7 +41,7 @@ func (n sides) agreed() bool {
 	if n.local == nil || n.synced == nil || n.remote == nil {
 		return n.local == nil && n.synced == nil && n.remote == nil
 	}
-	return *n.synced == *n.remote && n.local.Place == n.synced.Place && n.local.Content() == n.synced.Content
+	return *n.synced == *n.remote && n.local.Place == n.synced.Place && n.local.Content(n.synced) == n.synced.Content
 }
 
 // pullsMove reports whether the server moved the node and this disk has yet to follow.
@@ -139,7 +139,7 @@ func madeOnBothSides(n sides) Step {
 		return Step{Op: Detach, Node: n.id}
 	}
 	base := n.remote.At(n.local.Place)
-	base.Exec = n.local.Content().Exec
+	base.Exec = n.local.Content(n.remote).Exec
 	return agree(n.id, base)
 }
 
@@ -149,7 +149,7 @@ func (p planner) deletedThere(n sides) Step {
 		return wait(n.id, nobody, Ordinary) // what it holds will go, or will bring it back
 	case n.local.Unread():
 		return Step{Op: Read, Node: n.id}
-	case !n.local.Dir() && (n.local.Content() != n.synced.Content || n.local.Place != n.synced.Place):
+	case !n.local.Dir() && (n.local.Content(n.synced) != n.synced.Content || n.local.Place != n.synced.Place):
 		return Step{Op: Forget, Node: n.id} // work done here wins over the delete
 	case n.local.Racy:
 		return wait(n.id, nobody, Unsure)
@@ -193,7 +193,7 @@ func (p planner) rescued(n sides) bool {
 }
 
 func (p planner) decideContent(n sides) Step {
-	local, synced, remote := n.local.Content(), n.synced.Content, n.remote.Content
+	local, synced, remote := n.local.Content(n.synced), n.synced.Content, n.remote.Content
 	refusedAt, refused := p.Refused[n.id]
 	switch caughtUp := n.remote.At(n.synced.Place); {
 	case (remote == synced || remote == local) && caughtUp != *n.synced:

@@ -120,7 +120,7 @@ func Submit(t *tree.Trees, step Step, revision core.VersionID) Submission {
 		s.Kind = api.OpMkdir
 	default:
 		s.Kind, s.Size = api.OpCreate, local.Stat.Size
-		s.Version = api.NewVersion{ID: revision, Manifest: local.Manifest, ModTime: local.Stat.ModTime, Exec: local.Stat.Exec()}
+		s.Version = api.NewVersion{ID: revision, Manifest: local.Manifest, ModTime: local.Stat.ModTime, Exec: local.Content(t.Synced.Get(step.Node)).Exec}
 		if step.Op == UpdateRemote {
 			s.Kind, s.Base = api.OpUpdate, t.Synced.Get(step.Node).Revision
 		}

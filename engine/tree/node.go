@@ -60,7 +60,11 @@ func (l Local) Dir() bool { return l.Stat.Type == core.TypeDir }
 func (l Local) Unread() bool { return !l.Dir() && l.Manifest.IsZero() }
 
 // Content returns what the entry holds. It means nothing while it is Unread.
-func (l Local) Content() Content {
+// On a disk with no exec bit, it has that of the node known, which may be nil.
+func (l Local) Content(known *Node) Content {
+	if known != nil && l.Stat.Lacks&core.LacksExec != 0 {
+		return Content{Manifest: l.Manifest, Exec: known.Exec}
+	}
 	return Content{Manifest: l.Manifest, Exec: !l.Dir() && l.Stat.Exec()}
 }
 
@@ -99,7 +103,12 @@ type Trace struct {
 }
 
 // SameBytes reports whether two looks saw one file, unwritten in between.
-// It overlooks the change time, which our own renames move.
+// It overlooks the change time, which our own renames move, and an ID that does not last.
 func SameBytes(a, b core.Stat) bool {
-	return a.Type == b.Type && a.ID == b.ID && a.Size == b.Size && a.ModTime == b.ModTime
+	return a.Type == b.Type && (a.ID == b.ID || a.Lacks&core.LacksLastingID != 0) && a.Size == b.Size && a.ModTime == b.ModTime
+}
+
+// SameFile reports whether two looks are known to have seen one file.
+func SameFile(a, b core.Stat) bool {
+	return SameBytes(a, b) || a.ID == b.ID && a.Lacks&core.LacksLastingID == 0
 }

@@ -1,6 +1,7 @@
 package memfs
 
 import (
+	"errors"
 	"io/fs"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ type Options struct {
 	// Granularity is the step of file times. Within one step, a write that keeps
 	// the size does not show in a Stat. At zero, every change moves ChangeTime.
 	Granularity time.Duration
-	// FoldCase makes names that names.Fold equates one entry, and keeps their spelling.
+	// FoldCase makes names that names.Fold equates one entry, and keeps their case.
 	FoldCase bool
 	// ReuseIDs gives a new entry the ID that was freed last.
 	ReuseIDs bool
@@ -26,6 +27,12 @@ type Options struct {
 	BlockInUse bool
 	// HideWriters makes HasWriter always say no, as on a network share.
 	HideWriters bool
+	// NoExchange makes Exchange unsupported.
+	NoExchange bool
+	// Lacks is in every Stat. Without lasting IDs, a file that the agent renames gets a new one.
+	Lacks core.Lacks
+	// ProtectReadOnly is only reported as a trait.
+	ProtectReadOnly bool
 	// OnHint, if set, is called with each hint that a watcher would give, by the
 	// goroutine that made the change and before its call returns. It may use the Fs.
 	OnHint func(core.Hint)
@@ -93,6 +100,8 @@ func (f *Fs) Traits() core.FsTraits {
 		TrustedTimes: f.opts.Granularity <= kernelTick,
 		SeesWriters:  !f.opts.HideWriters,
 		UniqueIDs:    !f.opts.ReuseIDs,
+
+		ProtectsReadOnly: f.opts.ProtectReadOnly,
 	}
 }
 
@@ -162,11 +171,25 @@ func (f *Fs) Mkdir(path core.Path) error {
 }
 
 func (f *Fs) Rename(from, to core.Path) error {
-	return f.do("rename", from, func() error { return f.rename(from, to, keepTarget) })
+	return f.do("rename", from, func() error {
+		if err := f.rename(from, to, keepTarget); err != nil {
+			return err
+		}
+		n, _ := f.find(to)
+		if n != nil && n.typ == core.TypeFile && f.opts.Lacks&core.LacksLastingID != 0 && !f.isOpen(n) {
+			n.id = n.volume.newID()
+		}
+		return nil
+	})
 }
 
 func (f *Fs) Exchange(a, b core.Path) error {
-	return f.do("exchange", a, func() error { return f.rename(a, b, swapTarget) })
+	return f.do("exchange", a, func() error {
+		if f.opts.NoExchange {
+			return errors.ErrUnsupported
+		}
+		return f.rename(a, b, swapTarget)
+	})
 }
 
 func (f *Fs) Remove(path core.Path) error {

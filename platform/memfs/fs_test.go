@@ -21,6 +21,7 @@ var modes = map[string]memfs.Options{
 	"coarse times":   {Granularity: 2 * time.Second},
 	"blocking":       {BlockInUse: true},
 	"hiding writers": {HideWriters: true},
+	"like exFAT":     {FoldCase: true, NoExchange: true, Lacks: core.LacksExec | core.LacksLastingID},
 	"all at once":    {FoldCase: true, ReuseIDs: true, Granularity: time.Millisecond, BlockInUse: true},
 }
 

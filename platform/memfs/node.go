@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/names"
 )
@@ -91,9 +93,13 @@ func (n *node) contains(other *node) bool {
 }
 
 func (n *node) stat() core.Stat {
-	v := n.visible()
+	v, lacks := n.visible(), n.volume.fs.opts.Lacks
+	perm := v.perm
+	if v.typ == core.TypeFile && lacks&core.LacksExec != 0 {
+		perm &^= 0o111
+	}
 	return core.Stat{
-		ID: v.id, Type: v.typ, Perm: v.perm, Mount: v != n,
+		ID: v.id, Type: v.typ, Perm: perm, Mount: v != n, Lacks: lacks,
 		Size: int64(len(v.data)), ModTime: v.modTime, ChangeTime: v.changeTime,
 	}
 }
@@ -169,7 +175,7 @@ func (f *Fs) locate(path core.Path) (place, error) {
 			return place{}, err
 		}
 		if f.opts.FoldCase {
-			at.key = names.Fold(name)
+			at.name, at.key = norm.NFC.String(name), names.Fold(name)
 		}
 	}
 	return at, nil

@@ -70,22 +70,40 @@ func (f *Fs) newNode(v *Volume, typ core.EntryType) *node {
 	if last := len(v.freeIDs) - 1; last >= 0 {
 		n.id, v.freeIDs = v.freeIDs[last], v.freeIDs[:last]
 	} else {
-		n.id = v.nextID
-		v.nextID++
+		n.id = v.newID()
 	}
 	return n
+}
+
+func (f *Fs) isOpen(n *node) bool {
+	return slices.ContainsFunc(f.handles, func(h *handle) bool { return h.node == n })
 }
 
 // releaseIfUnused frees the space and ID of a node that has no name and is not
 // open. It keeps its bytes, since a crash may bring it back.
 func (f *Fs) releaseIfUnused(n *node) {
-	if n.parent != nil || slices.ContainsFunc(f.handles, func(h *handle) bool { return h.node == n }) {
+	if n.parent != nil || f.isOpen(n) {
 		return
 	}
 	n.volume.used -= int64(len(n.data))
 	if f.opts.ReuseIDs {
 		n.volume.freeIDs = append(n.volume.freeIDs, n.id)
 	}
+}
+
+// Remount deals the IDs of the root's volume out again, as a disk without lasting ones does.
+func (u User) Remount() {
+	u.fs.mu.Lock()
+	defer u.fs.unlock()
+	v := u.fs.volumes[0]
+	v.flush()
+	v.nextID, v.freeIDs = v.root.id, nil
+	v.root.each(func(n *node) { n.id = v.newID() })
+}
+
+func (v *Volume) newID() core.FileID {
+	v.nextID++
+	return v.nextID - 1
 }
 
 // Mount covers a folder below the root with a volume of the same Fs.

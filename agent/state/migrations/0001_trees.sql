@@ -37,7 +37,8 @@ CREATE TABLE local (
     mtime    INTEGER NOT NULL,
     ctime    INTEGER NOT NULL,
     perm     INTEGER NOT NULL,
-    mount    INTEGER NOT NULL
+    mount    INTEGER NOT NULL,
+    lacks    INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
 -- Where the user lately took nodes from, as JSON.
