@@ -2,6 +2,7 @@ package fstest
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -51,11 +52,17 @@ func (u diskUser) RemoveAll(path core.Path) error { return u.root.RemoveAll(stri
 func (u diskUser) Chmod(path core.Path, perm fs.FileMode) error { return os.Chmod(u.full(path), perm) }
 
 func (u diskUser) Chtimes(path core.Path, modTime int64) error {
-	return os.Chtimes(u.full(path), time.Time{}, time.Unix(0, modTime))
+	return os.Chtimes(u.full(path), time.Now(), time.Unix(0, modTime))
 }
 
 func (u diskUser) Symlink(target string, path core.Path) error {
-	return lacking(u.root.Symlink(target, string(path)))
+	if err := u.root.Symlink(target, string(path)); err != nil {
+		return lacking(err)
+	}
+	if _, err := u.root.Lstat(string(path)); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("no link was made: %w", errors.ErrUnsupported) // Wine only pretends to
+	}
+	return nil
 }
 
 func (u diskUser) HardLink(existing, path core.Path) error {

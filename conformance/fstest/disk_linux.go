@@ -9,7 +9,11 @@ import (
 )
 
 func (u diskUser) MakePipe(path core.Path) error {
-	return lacking(syscall.Mkfifo(u.full(path), 0o666))
+	err := syscall.Mkfifo(u.full(path), 0o666)
+	if errors.Is(err, syscall.EIO) { // exFAT through FUSE makes a plain file, which the kernel then rejects
+		return errors.ErrUnsupported
+	}
+	return lacking(err)
 }
 
 func (u diskUser) Mount(path core.Path, capacity int64) error {

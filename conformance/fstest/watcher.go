@@ -67,9 +67,16 @@ func (w *watched) next() (core.Hint, bool) {
 	}
 }
 
-// drain returns the hints for all that has happened. It makes one more change,
-// and takes hints until it hears of that.
-func (w *watched) drain() (hints []core.Hint) {
+// drain returns the hints for all that has happened. Hints come in no promised
+// order, so it waits for three more changes in turn: even a watcher that polls
+// has then made one whole pass.
+func (w *watched) drain() []core.Hint {
+	w.Helper()
+	return slices.Concat(w.untilMarker(), w.untilMarker(), w.untilMarker())
+}
+
+// untilMarker makes one more change, and takes hints until it hears of that.
+func (w *watched) untilMarker() (hints []core.Hint) {
 	w.Helper()
 	const prefix = "marker "
 	for {

@@ -1,6 +1,7 @@
 package osfs
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -12,8 +13,6 @@ import (
 )
 
 const (
-	// bigFile is the size above which a file is kept from filling the page cache.
-	bigFile = 8 << 20
 	// segment is the unit in which pages are dropped. The kernel caches in blocks
 	// of up to 2 MiB, and keeps any that a range covers only in part.
 	segment = 2 << 20
@@ -22,6 +21,45 @@ const (
 	// writeWindow is how much of a draft may be on its way to the disk.
 	writeWindow = 16 << 20
 )
+
+// politeFile lets a big file pass through the page cache without filling it.
+type politeFile struct {
+	*file
+	guest  *cacheGuest // nil unless the file was big when it was opened
+	behind writeBehind
+}
+
+func polite(f *file, size int64) *politeFile {
+	if size <= bigFile {
+		return &politeFile{file: f}
+	}
+	return &politeFile{file: f, guest: &cacheGuest{conn: f.conn, size: size, wasCold: map[int64]bool{}}}
+}
+
+func (f *politeFile) ReadAt(p []byte, off int64) (int, error) {
+	if f.guest != nil && off >= 0 {
+		read := span{off, int64(len(p))}
+		f.guest.willRead(read)
+		defer f.guest.didRead(read)
+	}
+	return f.file.ReadAt(p, off)
+}
+
+func (f *politeFile) WriteAt(p []byte, off int64) (int, error) {
+	n, err := f.file.WriteAt(p, off)
+	if err == nil && n > 0 && off+int64(n) > bigFile {
+		err = failure("write", f.path, control(f.conn, func(fd int) error { return f.behind.wrote(fd, span{off, int64(n)}) }))
+	}
+	return n, err
+}
+
+func (f *politeFile) Close() error {
+	err := failure("write", f.path, control(f.conn, f.behind.finish))
+	if f.guest != nil {
+		f.guest.leave()
+	}
+	return cmp.Or(err, f.file.Close())
+}
 
 // span is a range of a file. To the kernel, the zero span is the whole file.
 type span struct{ off, size int64 }

@@ -131,3 +131,19 @@ func check(t testing.TB, err error) {
 		t.Fatal(err)
 	}
 }
+
+func TestDraftIsNotWrittenThroughALinkThatACrashLeft(t *testing.T) {
+	disk, root := openTemp(t)
+	user := fstest.OnDisk(t, root)
+	const path = names.Private + "/tmp/draft"
+	check(t, errors.Join(user.WriteFile(path, []byte("landed")), user.HardLink(path, "poster")))
+	draft, err := disk.OpenDraft(path)
+	check(t, err)
+	_, err = draft.WriteAt([]byte("next"), 0)
+	check(t, errors.Join(err, draft.Close()))
+	for path, want := range map[core.Path]string{"poster": "landed", path: "next"} {
+		if got, err := user.ReadFile(path); string(got) != want {
+			t.Errorf("%s holds %q (%v), want %q", path, got, err, want)
+		}
+	}
+}

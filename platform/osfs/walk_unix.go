@@ -1,8 +1,9 @@
+//go:build linux || darwin
+
 package osfs
 
 import (
 	"io/fs"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -38,7 +39,7 @@ func (f *Fs) at(path core.Path, do func(dir int, name string) error) error {
 func descend(root int, path core.Path) (int, error) {
 	dir := root
 	for name := range strings.SplitSeq(string(path), "/") {
-		next, err := openAt(dir, name, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW)
+		next, err := openAt(dir, name, passThrough|unix.O_DIRECTORY|unix.O_NOFOLLOW)
 		if dir != root {
 			unix.Close(dir)
 		}
@@ -50,30 +51,26 @@ func descend(root int, path core.Path) (int, error) {
 	return dir, nil
 }
 
-// atEntry calls do with a handle that pins whatever is at path without opening
-// it, so that a pipe or device notices nothing. [procPath] leads to what it pins.
-func (f *Fs) atEntry(path core.Path, do func(pinned int, stat inode) error) error {
+// atEntry calls do with whatever is at path, without opening it, so that a pipe
+// or device notices nothing.
+func (f *Fs) atEntry(path core.Path, do func(entry pin, stat inode) error) error {
 	return f.at(path, func(dir int, name string) error {
-		pinned, err := openAt(dir, name, unix.O_PATH|unix.O_NOFOLLOW)
+		entry, stat, err := f.pin(dir, name)
 		if err != nil {
 			return err
 		}
-		defer unix.Close(pinned)
-		stat, err := f.statAt(pinned, "")
-		if err != nil {
-			return err
-		}
-		return do(pinned, stat)
+		defer entry.release()
+		return do(entry, stat)
 	})
 }
 
 // atFile is [Fs.atEntry] for a plain file only.
-func (f *Fs) atFile(path core.Path, do func(pinned int, stat core.Stat) error) error {
-	return f.atEntry(path, func(pinned int, stat inode) error {
+func (f *Fs) atFile(path core.Path, do func(entry pin, stat inode) error) error {
+	return f.atEntry(path, func(entry pin, stat inode) error {
 		if stat.Type != core.TypeFile {
 			return core.ErrNotFile
 		}
-		return do(pinned, stat.Stat)
+		return do(entry, stat)
 	})
 }
 
@@ -84,14 +81,6 @@ func valid(path core.Path) bool {
 		}
 	}
 	return true
-}
-
-// procPath names the very file that fd refers to, wherever it now is.
-func procPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
-
-// reopen opens a pinned file or folder for I/O.
-func reopen(pinned, flags int) (int, error) {
-	return openAt(unix.AT_FDCWD, procPath(pinned), flags)
 }
 
 func openAt(dir int, name string, flags int) (fd int, err error) {
