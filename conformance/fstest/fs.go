@@ -46,6 +46,7 @@ func Fs(t *testing.T, open func(*testing.T) (core.Fs, User)) {
 	run("a file reads at any offset", reading)
 	run("an open file stays the same if its name moves", openFileFollows)
 	run("an open file is in no program's way", readerYields)
+	run("looking for a writer is in no program's way", probeYields)
 	run("a writer is seen exactly while it has the file open", seesWriters)
 	run("a closed file refuses", closedFiles)
 	run("a draft keeps the bytes that were there", draftKeeps)

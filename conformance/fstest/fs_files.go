@@ -51,8 +51,8 @@ func openFileFollows(d disk) {
 	d.wantRead(file, "second")
 }
 
-func readerYields(d disk) {
-	d.files("file", "saved")
+func probeYields(d disk) {
+	d.files("file")
 	file := d.open("file")
 	stop := d.meanwhile(func() error {
 		file.HasWriter()
@@ -62,6 +62,12 @@ func readerYields(d disk) {
 		d.must(d.holdOpen("file").Close())
 	}
 	stop()
+}
+
+func readerYields(d disk) {
+	d.files("file", "saved")
+	d.open("file").HasWriter()
+	d.must(d.holdOpen("file").Close())
 	d.write("file", "in place")
 	d.must(d.user.Rename("saved", "file"))
 	d.open("file")
