@@ -29,7 +29,7 @@ type document interface {
 
 // readDocument reads one of the agent's files. If it is damaged, remedy says what to do.
 func readDocument[D document](path, remedy string) (doc D, err error) {
-	data, err := os.ReadFile(path)
+	data, err := private.ReadFile(path)
 	if err != nil {
 		return doc, err
 	}

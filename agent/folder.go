@@ -16,7 +16,6 @@ import (
 	"github.com/craft-cloud/craft-cloud/core/names"
 	"github.com/craft-cloud/craft-cloud/engine/observe"
 	"github.com/craft-cloud/craft-cloud/engine/tree"
-	"github.com/craft-cloud/craft-cloud/platform/private"
 )
 
 // marker says whose a synced folder is. Without it an empty folder, such as the
@@ -123,7 +122,7 @@ func (f folder) mark(ctx context.Context, m marker) error {
 	if err := os.MkdirAll(string(f), 0o777); err != nil {
 		return err
 	}
-	if err := private.MkdirAll(f.private("")); err != nil {
+	if err := makeOwnFolder(f.private("")); err != nil {
 		return err
 	}
 	if info, err := os.Lstat(f.private("")); err != nil || !info.IsDir() {
@@ -161,7 +160,7 @@ func checkNotSynced(path string) error {
 
 // resolve follows the links in as much of an absolute path as exists.
 func resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+	if resolved, err := followLinks(path); err == nil {
 		return resolved
 	}
 	if parent := filepath.Dir(path); parent != path {
@@ -170,7 +169,22 @@ func resolve(path string) string {
 	return path
 }
 
+// within reports whether path is dir or lies below it. The disk is asked too, since
+// it may answer to another spelling or case.
 func within(path, dir string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
+	if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) {
+		return true
+	}
+	target, err := os.Stat(dir)
+	if err != nil {
+		return false
+	}
+	for ; ; path = filepath.Dir(path) {
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, target) {
+			return true
+		}
+		if path == filepath.Dir(path) {
+			return false
+		}
+	}
 }

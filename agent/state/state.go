@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
-	"path/filepath"
 
 	"github.com/pressly/goose/v3"
 	"modernc.org/sqlite"
@@ -35,7 +34,8 @@ func Open(ctx context.Context, path string) (*DB, error) {
 	// The driver sorts the pragmas, so "main." is what puts the sizes after the lock.
 	const options = "?_pragma=locking_mode(exclusive)&_journal_mode=WAL&_synchronous=FULL&_pragma=fullfsync(1)" +
 		"&_pragma=main.cache_size(-8192)&_pragma=main.journal_size_limit(8388608)&_pragma=temp_store(memory)"
-	return open(ctx, "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+options)
+	// Slashes are escaped too, or the two that start a share's path would name a host.
+	return open(ctx, "file:"+url.PathEscape(path)+options)
 }
 
 // OpenMemory returns a state that lasts until it is closed.

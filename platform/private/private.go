@@ -1,34 +1,45 @@
 // Package private makes files and folders that only their owner can read, and
 // that survive a power cut once the call has returned.
 //
-// Windows ignores the permissions: there, they inherit those of the folder above.
+// On Windows they get an access list that names only the user and the system,
+// and inherits nothing.
 package private
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
+	"syscall"
 )
 
 // WriteFile replaces the file at path in one step: a reader, or a crash, finds
 // the old bytes or the new ones.
 func WriteFile(path string, data []byte) error {
 	dir := filepath.Dir(path)
-	temp, err := os.CreateTemp(dir, "."+filepath.Base(path)+".*.tmp")
+	temp, err := create(filepath.Join(dir, "."+filepath.Base(path)+"."+rand.Text()[:10]+".tmp"))
 	if err != nil {
 		return fmt.Errorf("save %s: %w", path, err)
 	}
 	err = fill(temp, data)
 	if err == nil {
-		err = os.Rename(temp.Name(), path)
+		err = patiently(func() error { return os.Rename(temp.Name(), path) })
 	}
 	if err != nil {
 		return fmt.Errorf("save %s: %w", path, errors.Join(err, os.Remove(temp.Name())))
 	}
 	return flushDir(dir)
+}
+
+// ReadFile reads a file that [WriteFile] may be replacing.
+func ReadFile(path string) (data []byte, err error) {
+	err = patiently(func() error {
+		data, err = os.ReadFile(path)
+		return err
+	})
+	return data, err
 }
 
 func fill(file *os.File, data []byte) error {
@@ -42,31 +53,22 @@ func fill(file *os.File, data []byte) error {
 // MkdirAll makes a folder and any that are missing above it. Those that are
 // already there keep their permissions.
 func MkdirAll(path string) error {
-	var grown []string // the folders that gain an entry
-	for dir := filepath.Clean(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-			break
+	path = filepath.Clean(path)
+	parent := filepath.Dir(path)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && parent != path {
+		if err := MkdirAll(parent); err != nil {
+			return err
 		}
-		grown = append(grown, filepath.Dir(dir))
-	}
-	if err := os.MkdirAll(path, 0o700); err != nil {
-		return err
-	}
-	for _, dir := range grown {
-		if err := flushDir(dir); err != nil {
+		if err := mkdir(path); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		if err := flushDir(parent); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-func flushDir(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // It refuses to flush a folder opened this way; NTFS journals names.
+	info, err := os.Stat(path)
+	if err == nil && !info.IsDir() {
+		return &fs.PathError{Op: "mkdir", Path: path, Err: syscall.ENOTDIR}
 	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return err
 }

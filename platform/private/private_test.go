@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/craft-cloud/craft-cloud/platform/private"
@@ -80,6 +81,25 @@ func TestMkdirAllRefusesAFile(t *testing.T) {
 	for _, path := range []string{file, filepath.Join(file, "below")} {
 		if private.MkdirAll(path) == nil {
 			t.Errorf("%s was taken for a folder", path)
+		}
+	}
+}
+
+func TestWritingAndReadingAtOnceNeverFails(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "status")
+	must(t, private.WriteFile(path, []byte("whole")))
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	writing.Go(func() {
+		for range 50 {
+			if err := private.WriteFile(path, []byte("whole")); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	for range 500 {
+		if got, err := private.ReadFile(path); string(got) != "whole" {
+			t.Fatalf("read %q, %v", got, err)
 		}
 	}
 }

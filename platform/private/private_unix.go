@@ -1,0 +1,25 @@
+//go:build !windows
+
+package private
+
+import (
+	"errors"
+	"os"
+)
+
+func create(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+}
+
+func mkdir(path string) error { return os.Mkdir(path, 0o700) }
+
+// patiently has nothing to wait for: a reader and a rename are never in each other's way.
+func patiently(do func() error) error { return do() }
+
+func flushDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
