@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -10,11 +11,11 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/engine"
+	"github.com/craft-cloud/craft-cloud/platform/poll"
 )
 
 const (
-	safetyScan    = 10 * time.Minute // in case an event was missed
-	unwatchedScan = time.Minute
+	safetyScan = 10 * time.Minute // in case an event was missed; events that failed are tried again then
 	// gatherWrites lets a run of writes to a file cost one look. It is far below any wait for quiet.
 	gatherWrites = 25 * time.Millisecond
 	// publishAfter keeps the status file out of the way of a change that is crossing.
@@ -38,7 +39,10 @@ type Loop struct {
 	Log    hclog.Logger
 	// Probe checks the server, before the first round and after each failure.
 	Probe func(context.Context) error
+	// Watch starts a source of events. While there is none, the engine's disk is polled.
 	Watch func() (core.Watcher, error)
+	// PollInterval is the shortest rest between two polls.
+	PollInterval time.Duration
 	// Publish is told what the loop is doing, soon after it may have changed.
 	Publish func(Activity)
 	// Approval returns the set of deletions that the user has just approved, or "".
@@ -59,7 +63,7 @@ type Loop struct {
 
 // Run works until ctx ends or a failure needs a person.
 func (l *Loop) Run(ctx context.Context) error {
-	defer l.stopWatching()
+	defer l.listenTo(nil)
 	l.scan(time.Now())
 	for ctx.Err() == nil {
 		now := time.Now()
@@ -112,16 +116,12 @@ func (l *Loop) wait(ctx context.Context) {
 	for _, due := range []time.Time{l.due.round, l.due.scan, l.due.publish, l.due.approval, l.due.rest} {
 		sooner(&until, due)
 	}
-	var hints <-chan core.Hint
-	if l.watcher != nil {
-		hints = l.watcher.Hints()
-	}
 	select {
 	case <-ctx.Done():
 	case <-at(until):
 	case <-l.Engine.Wake():
 		l.due.round = time.Now()
-	case hint, open := <-hints:
+	case hint, open := <-l.watcher.Hints():
 		l.hear(hint, open)
 	}
 	// All that is pending goes into the same round, whichever case was chosen.
@@ -130,9 +130,9 @@ func (l *Loop) wait(ctx context.Context) {
 		l.due.round = time.Now()
 	default:
 	}
-	for n := 0; n < maxHintsPerRound && l.watcher != nil; n++ {
+	for range maxHintsPerRound {
 		select {
-		case hint, open := <-hints:
+		case hint, open := <-l.watcher.Hints():
 			l.hear(hint, open)
 		default:
 			return
@@ -143,9 +143,8 @@ func (l *Loop) wait(ctx context.Context) {
 func (l *Loop) hear(hint core.Hint, open bool) {
 	now := time.Now()
 	if !open {
-		l.notWatching(l.watcher.Err())
-		l.stopWatching()
-		l.due.scan, hint = now.Add(unwatchedScan), core.Hint{Kind: core.HintLost}
+		l.poll(cmp.Or(l.watcher.Err(), errors.New("the watcher stopped")))
+		hint = core.Hint{Kind: core.HintLost}
 	}
 	l.Engine.Notice(hint)
 	if hint.Kind == core.HintChanged {
@@ -154,37 +153,37 @@ func (l *Loop) hear(hint core.Hint, open bool) {
 	sooner(&l.due.round, now)
 }
 
-// scan has the whole folder looked at, after starting a watcher if there is none.
+// scan has the whole folder looked at, after asking for events if none come.
 func (l *Loop) scan(now time.Time) {
 	l.due.round, l.due.scan = now, now.Add(safetyScan)
 	l.Engine.Notice(core.Hint{Kind: core.HintLost})
-	if l.watcher != nil {
+	if l.watcher != nil && l.activity.Polling == "" {
 		return
 	}
 	watcher, err := l.Watch()
 	if err != nil {
-		l.notWatching(err)
-		l.due.scan = now.Add(unwatchedScan)
+		l.poll(err)
 		return
 	}
-	l.watcher, l.activity.NotWatching = watcher, ""
-}
-
-func (l *Loop) notWatching(cause error) {
-	if l.activity.NotWatching == "" {
-		l.Log.Warn("not watching the folder; scanning it every minute instead", "error", cause)
-	}
-	l.activity.NotWatching = "the watcher stopped"
-	if cause != nil {
-		l.activity.NotWatching = cause.Error()
+	if l.listenTo(watcher); l.activity.Polling != "" {
+		l.Log.Info("no longer polling the folder")
+		l.activity.Polling = ""
 	}
 }
 
-func (l *Loop) stopWatching() {
+func (l *Loop) poll(reason error) {
+	if l.activity.Polling == "" {
+		l.Log.Warn("polling the folder for changes", "reason", reason)
+		l.listenTo(poll.New(l.Engine.Disk, cmp.Or(l.PollInterval, defaultPollInterval)))
+	}
+	l.activity.Polling = reason.Error()
+}
+
+func (l *Loop) listenTo(watcher core.Watcher) {
 	if l.watcher != nil {
-		_ = l.watcher.Close() // it holds nothing that could be lost
-		l.watcher = nil
+		_ = l.watcher.Close() // the scan that follows finds what it had yet to tell
 	}
+	l.watcher = watcher
 }
 
 // round returns only a failure that ends the loop.

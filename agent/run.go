@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"runtime/debug"
 	"time"
@@ -74,18 +75,30 @@ type runner struct {
 
 // session runs the loop until a problem or ctx ends it.
 func (r *runner) session(ctx context.Context) error {
+	settings, err := r.home.settings()
+	if err != nil {
+		return err
+	}
 	s, err := r.home.open(ctx, r.account, true, r.log)
 	if err != nil {
 		return err
 	}
 	loop := Loop{
 		Engine: s.Engine, Probe: s.probe, Log: r.log, Random: rand.Float64,
-		Watch:    func() (core.Watcher, error) { return watch.New(r.account.Folder) },
-		Approval: r.home.takeApproval,
-		Rest:     debug.FreeOSMemory,
-		Publish:  r.publish,
+		Watch:        func() (core.Watcher, error) { return r.watch(settings) },
+		PollInterval: settings.PollInterval,
+		Approval:     r.home.takeApproval,
+		Rest:         debug.FreeOSMemory,
+		Publish:      r.publish,
 	}
 	return cmp.Or(loop.Run(ctx), s.close(ctx))
+}
+
+func (r *runner) watch(s settings) (core.Watcher, error) {
+	if s.Watcher == watchPoll {
+		return nil, fmt.Errorf("%s has watcher = %q", settingsFile, watchPoll)
+	}
+	return watch.New(r.account.Folder)
 }
 
 func (r *runner) publish(now Activity) {

@@ -31,8 +31,8 @@ type Activity struct {
 	Error   string    `json:"error,omitempty"`
 	Problem *Problem  `json:"problem,omitempty"`
 	NextTry time.Time `json:"next_try,omitzero"`
-	// NotWatching says why changes are only found by scanning every minute.
-	NotWatching string `json:"not_watching,omitempty"`
+	// Polling says why changes are found by polling, not by events.
+	Polling string `json:"polling,omitempty"`
 	// LastSynced is when it last finished all that there was to do.
 	LastSynced time.Time `json:"last_synced,omitzero"`
 	engine.Report
@@ -62,7 +62,7 @@ func (h Home) Status() (Status, error) {
 	status := Status{saved.Activity, a.Account}
 	switch {
 	case !h.locked():
-		status.State, status.NextTry, status.NotWatching = Stopped, time.Time{}, ""
+		status.State, status.NextTry, status.Polling = Stopped, time.Time{}, ""
 		if status.Problem != nil && status.Problem.aboutFolder() {
 			status.Problem = nil
 		}

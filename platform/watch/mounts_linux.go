@@ -3,12 +3,10 @@ package watch
 import (
 	"context"
 	"os"
-	"strings"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/platform/internal/volume"
 )
-
-const mountTablePath = "/proc/self/mountinfo"
 
 // mountTable tells when any volume comes or goes. fsnotify says nothing of either.
 type mountTable struct {
@@ -17,7 +15,7 @@ type mountTable struct {
 }
 
 func openMountTable() (*mountTable, error) {
-	file, err := os.Open(mountTablePath)
+	file, err := os.Open(volume.TablePath)
 	if err != nil {
 		return nil, err
 	}
@@ -39,22 +37,6 @@ func openMountTable() (*mountTable, error) {
 }
 
 func (m *mountTable) close() { m.file.Close() }
-
-var unescapeMountPoint = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace
-
-func mountPointsBelow(root string) ([]core.Path, error) {
-	table, err := os.ReadFile(mountTablePath)
-	var points []core.Path
-	for line := range strings.Lines(string(table)) {
-		const pointField = 4
-		if fields := strings.Split(line, " "); len(fields) > pointField {
-			if point, below := strings.CutPrefix(unescapeMountPoint(fields[pointField]), root+"/"); below {
-				points = append(points, core.Path(point))
-			}
-		}
-	}
-	return points, err
-}
 
 // checkMounts renews the folders on which a volume has come or gone.
 func (t *tree) checkMounts(ctx context.Context) error {

@@ -25,7 +25,7 @@ type Watcher struct {
 var _ core.Watcher = (*Watcher)(nil)
 
 // New starts watching root, which may itself be a link. It returns once every
-// folder is watched.
+// folder is watched. It fails, or stops later, if a share is or comes inside root.
 func New(root string) (*Watcher, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	// The buffer lets a consumer collect a burst without waiting for each hint.
@@ -47,10 +47,7 @@ func New(root string) (*Watcher, error) {
 }
 
 func (w *Watcher) start(ctx context.Context, root string) (err error) {
-	if root, err = filepath.Abs(root); err != nil {
-		return err
-	}
-	if root, err = filepath.EvalSymlinks(root); err != nil {
+	if root, err = locate(root); err != nil {
 		return err
 	}
 	if w.mounts, err = openMountTable(); err != nil {
@@ -60,6 +57,14 @@ func (w *Watcher) start(ctx context.Context, root string) (err error) {
 		w.mounts.close()
 	}
 	return err
+}
+
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
 }
 
 // run never waits for the consumer, so folders are watched as they appear

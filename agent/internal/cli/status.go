@@ -73,8 +73,8 @@ func printStatus(out printer, s agent.Status) {
 	if !s.NextTry.IsZero() {
 		out.line("  Next try:    %s", s.NextTry.Local().Format(time.DateTime))
 	}
-	if s.NotWatching != "" {
-		out.line("  Not watching the folder, so scanning it every minute: %s", s.NotWatching)
+	if s.Polling != "" {
+		out.line("  Polling for changes, so they are noticed later: %s", s.Polling)
 	}
 	out.line("  Folder:      %s (%s synced)", s.Folder, english.Plural(s.Files, "file", ""))
 	out.line("  Account:     %s at %s, on the device %s", s.User, s.Server, s.Device)
