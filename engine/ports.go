@@ -97,4 +97,6 @@ type Removal struct {
 	// For a replacement: the download, and what it is.
 	New    core.Stat  `json:"new,omitzero"`
 	Landed *tree.Node `json:"landed,omitempty"`
+	// Chunks are set if New is so fresh that a save into the download would not show in it.
+	Chunks manifest.Manifest `json:"chunks,omitempty"`
 }

@@ -152,13 +152,16 @@ func (e *Engine) markUnread(id core.NodeID) {
 // withContent returns a file's entry with the content that it had at the given time.
 func (e *Engine) withContent(id core.NodeID, local tree.Local, content core.BlobID, at time.Time) tree.Local {
 	local.Manifest = content
-	local.Racy = at.Sub(modTime(local.Stat)).Abs() < timeStep(local.Stat)
+	local.Racy = isRacy(local.Stat, at)
 	if local.Racy {
 		e.readiness.recheck.set(id, certainFrom(local.Stat))
 	}
 	delete(e.readiness.lastChange, id)
 	return local
 }
+
+// isRacy reports whether a write at the given time could leave a stat as it is.
+func isRacy(stat core.Stat, at time.Time) bool { return at.Sub(modTime(stat)).Abs() < timeStep(stat) }
 
 // timeStep is how close two writes can be and still leave the same time.
 func timeStep(stat core.Stat) time.Duration {

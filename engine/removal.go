@@ -60,7 +60,11 @@ func (e *Engine) removalFor(step plan.Step) Removal {
 		_ = e.makeDraftFolder(r.folder()) // taking the file out will fail, and say why
 		return r
 	}
-	r.New, r.Landed = e.transfers.ready[id].stat, new(t.Remote.Get(id).At(t.Synced.Get(id).Place))
+	d := e.transfers.ready[id]
+	r.New, r.Landed = d.stat, new(t.Remote.Get(id).At(t.Synced.Get(id).Place))
+	if isRacy(d.stat, e.Now()) {
+		r.Chunks = d.chunks
+	}
 	e.needsFlush(r.folder()) // recovery reads a missing download as one that landed
 	return r
 }
@@ -86,10 +90,8 @@ func (e *Engine) displace(step plan.Step, r Removal) (done bool, err error) {
 	switch exchanged := held == r.Draft; {
 	case !e.isSaved(held, r):
 		failure = transfer.ErrChanged
-		// If it cannot go back, it is rescued next. So is a download that was written to while it had the name.
-		if exchanged && e.Disk.Exchange(path, held) == nil && !transfer.Holds(e.Disk, held, d.chunks) {
-			r.New = core.Stat{}
-			e.transfers.discard(id)
+		if exchanged {
+			_ = e.Disk.Exchange(path, held) // if it cannot go back, it is rescued next
 		}
 	case lands && !exchanged:
 		failure = e.Disk.Rename(r.Draft, path)
@@ -154,7 +156,7 @@ func (e *Engine) inspect(r Removal) (held core.Path, unlanded bool, err error) {
 		return held, false, err
 	}
 	draft, isDraft, err := e.find(r.Draft)
-	if isDraft && !isAside && !tree.SameBytes(draft, r.New) {
+	if isDraft && !isAside && (!tree.SameBytes(draft, r.New) || !transfer.Holds(e.Disk, r.Draft, r.Chunks)) {
 		return r.Draft, false, nil
 	}
 	return held, isDraft, err

@@ -23,14 +23,14 @@ func TestDisks(t *testing.T) {
 	if !*disks {
 		t.Skip("needs root and mounts; ask for it with -disks")
 	}
-	for _, tool := range []string{"findmnt", "losetup", "mkfs.ext4", "mount", "umount", "xfs_io"} {
+	for _, tool := range []string{"findmnt", "losetup", "mkfs.exfat", "mkfs.ext4", "mount", "mount.exfat-fuse", "umount", "xfs_io"} {
 		if _, err := exec.LookPath(tool); err != nil {
 			t.Fatal(err)
 		}
 	}
 	runScripts(t, "testdata/disks", map[string]command{
 		"tmpfs": plain((*rig).tmpfs), "fill": plain((*rig).fill),
-		"ext4": plain((*rig).ext4), "unplug": plain((*rig).unplug), "plug": plain((*rig).plug),
+		"ext4": plain((*rig).ext4), "exfat": plain((*rig).exfat), "unplug": plain((*rig).unplug), "plug": plain((*rig).plug),
 		"powercut": plain((*rig).powerCut), "quiet": plain((*rig).quiet),
 	})
 }
@@ -39,6 +39,7 @@ func TestDisks(t *testing.T) {
 type disk struct {
 	dir     string
 	device  string // a loop device, unless it is a tmpfs
+	exfat   bool
 	mounted bool
 }
 
@@ -110,10 +111,24 @@ func (r *rig) ext4(args []string) {
 	r.Check(errors.Join(os.Remove(filepath.Join(d.dir, "lost+found")), d.flush()))
 }
 
+// exfat DIR mounts a disk like a camera's card or a portable drive.
+func (r *rig) exfat(args []string) {
+	d := r.newDisk(args[0])
+	image := r.MkAbs(filepath.Base(d.dir) + ".img")
+	r.Check(errors.Join(os.WriteFile(image, nil, 0o600), os.Truncate(image, 300<<20)))
+	r.tool("mkfs.exfat", image)
+	d.device, d.exfat = r.tool("losetup", "--find", "--show", image), true
+	r.plug(args)
+}
+
 // plug DIR mounts it again. The options stop ext4 from flushing what it was not asked to.
 func (r *rig) plug(args []string) {
 	d := r.disks[args[0]]
-	r.tool("mount", "-o", "noauto_da_alloc,commit=600", d.device, d.dir)
+	if d.exfat {
+		r.tool("mount.exfat-fuse", d.device, d.dir)
+	} else {
+		r.tool("mount", "-o", "noauto_da_alloc,commit=600", d.device, d.dir)
+	}
 	d.mounted = true
 }
 
