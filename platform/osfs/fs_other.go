@@ -1,4 +1,4 @@
-//go:build !linux && !windows
+//go:build !linux && !darwin && !windows
 
 package osfs
 
@@ -17,7 +17,7 @@ type Fs struct {
 	io.Closer
 }
 
-// Open fails: only Linux is supported.
+// Open fails: only Linux, macOS and Windows are supported.
 func Open(root string) (*Fs, error) {
-	return nil, fmt.Errorf("open %q: syncing a folder needs Linux, and this is %s: %w", root, runtime.GOOS, errors.ErrUnsupported)
+	return nil, fmt.Errorf("open %q: syncing a folder needs Linux, macOS or Windows, and this is %s: %w", root, runtime.GOOS, errors.ErrUnsupported)
 }

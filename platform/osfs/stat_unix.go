@@ -7,11 +7,13 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"runtime"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/platform/internal/nfc"
 	"github.com/craft-cloud/craft-cloud/platform/internal/volume"
 )
 
@@ -43,6 +45,9 @@ func (f *Fs) List(path core.Path) ([]core.Entry, error) {
 			return err
 		})
 	})
+	if runtime.GOOS == "darwin" {
+		entries = nfc.Listing(f, path, entries)
+	}
 	return entries, failure("list", path, err)
 }
 

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux || darwin
 
 package watch
 
@@ -36,7 +36,7 @@ func mountPointsBelow(root string) ([]core.Path, error) {
 	for _, mount := range mounts {
 		point, below := strings.CutPrefix(mount.Point, root+"/")
 		switch {
-		case below && volume.Named(mount.Type).Shared:
+		case below && mount.Kind.Shared:
 			return nil, fmt.Errorf("%q is %w", point, errShare)
 		case below:
 			points = append(points, core.Path(point))

@@ -1,4 +1,4 @@
-//go:build !linux && !windows
+//go:build !linux && !darwin && !windows
 
 package watch
 
@@ -13,7 +13,7 @@ import (
 // Watcher watches a folder on a real disk. None can be made on this system.
 type Watcher struct{ core.Watcher }
 
-// New fails: only Linux is supported.
+// New fails: only Linux, macOS and Windows are supported.
 func New(root string) (*Watcher, error) {
-	return nil, fmt.Errorf("watch %q: watching a folder needs Linux, and this is %s: %w", root, runtime.GOOS, errors.ErrUnsupported)
+	return nil, fmt.Errorf("watch %q: watching a folder needs Linux, macOS or Windows, and this is %s: %w", root, runtime.GOOS, errors.ErrUnsupported)
 }

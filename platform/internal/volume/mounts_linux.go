@@ -16,7 +16,7 @@ const TablePath = "/proc/self/mountinfo"
 type Mount struct {
 	Device uint64
 	Point  string
-	Type   string
+	Kind   Kind
 }
 
 // Mounts lists what is mounted.
@@ -37,7 +37,7 @@ func parseMounts(table string) (mounts []Mount) {
 		}
 		var major, minor uint32
 		if _, err := fmt.Sscanf(fields[deviceField], "%d:%d", &major, &minor); err == nil {
-			mounts = append(mounts, Mount{unix.Mkdev(major, minor), unescape(fields[pointField]), fields[dash+1]})
+			mounts = append(mounts, Mount{unix.Mkdev(major, minor), unescape(fields[pointField]), Named(fields[dash+1])})
 		}
 	}
 	return mounts

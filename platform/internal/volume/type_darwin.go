@@ -8,12 +8,40 @@ func Of(fd int) (Kind, error) {
 	if err := unix.Fstatfs(fd, &st); err != nil {
 		return Unknown, err
 	}
-	kind := Named(TypeName(&st))
-	if kind == (Kind{}) && st.Flags&unix.MNT_LOCAL == 0 {
-		return Unknown, nil
-	}
-	return kind, nil
+	return kindOf(&st), nil
 }
 
-// TypeName is what macOS calls a volume's filesystem.
-func TypeName(st *unix.Statfs_t) string { return unix.ByteSliceToString(st.Fstypename[:]) }
+// kindOf takes only APFS for an ordinary disk.
+func kindOf(st *unix.Statfs_t) Kind {
+	name := unix.ByteSliceToString(st.Fstypename[:])
+	switch kind := Named(name); {
+	case kind != Kind{} || name == "apfs":
+		return kind
+	case st.Flags&unix.MNT_LOCAL != 0:
+		return Kind{Lacks: lacksBoth, CoarseTimes: true}
+	}
+	return Unknown
+}
+
+// Mount is a mounted volume.
+type Mount struct {
+	Point string
+	Kind  Kind
+}
+
+// Mounts lists what is mounted, without waiting for any server.
+func Mounts() ([]Mount, error) {
+	count, err := unix.Getfsstat(nil, unix.MNT_NOWAIT)
+	if err != nil {
+		return nil, err
+	}
+	table := make([]unix.Statfs_t, count)
+	if count, err = unix.Getfsstat(table, unix.MNT_NOWAIT); err != nil {
+		return nil, err
+	}
+	mounts := make([]Mount, min(count, len(table)))
+	for i := range mounts {
+		mounts[i] = Mount{unix.ByteSliceToString(table[i].Mntonname[:]), kindOf(&table[i])}
+	}
+	return mounts, nil
+}

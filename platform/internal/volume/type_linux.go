@@ -35,7 +35,7 @@ func ofFUSE(fd int) (Kind, error) {
 	}
 	mounts, err := Mounts()
 	if i := slices.IndexFunc(mounts, func(m Mount) bool { return m.Device == uint64(st.Dev) }); i >= 0 { //nolint:unconvert // narrower on MIPS
-		return Named(mounts[i].Type), nil
+		return mounts[i].Kind, nil
 	}
 	return Unknown, err
 }
