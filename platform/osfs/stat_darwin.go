@@ -6,7 +6,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
-func chooseStat(int) (statFunc, error) { return fstatat, nil } //nolint:unparam // on Linux it can fail
+func chooseStat(int) (statFunc, error) { return fstatat, nil }
 
 func fstatat(dir int, name string) (inode, error) {
 	var st unix.Stat_t

@@ -1,8 +1,10 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"os"
+	"strings"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/platform/internal/volume"
@@ -38,9 +40,19 @@ func openMountTable() (*mountTable, error) {
 
 func (m *mountTable) close() { m.file.Close() }
 
+func mountPointsBelow(root string) (points []core.Path, err error) {
+	mounts, err := volume.Mounts()
+	for _, mount := range mounts {
+		if point, below := strings.CutPrefix(mount.Point, root+"/"); below {
+			points = append(points, core.Path(point))
+		}
+	}
+	return points, err
+}
+
 // checkMounts renews the folders on which a volume has come or gone.
 func (t *tree) checkMounts(ctx context.Context) error {
-	if err := t.checkRoot(); err != nil {
+	if err := cmp.Or(t.checkRoot(), refuseSharesBelow(t.root.location)); err != nil {
 		return err
 	}
 	points, err := mountPointsBelow(t.root.location)

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/platform/internal/volume"
 )
 
@@ -29,20 +28,14 @@ func refuseShare(root string) error {
 	return err
 }
 
-// mountPointsBelow fails if one of them is a share.
-func mountPointsBelow(root string) ([]core.Path, error) {
+func refuseSharesBelow(root string) error {
 	mounts, err := volume.Mounts()
-	var points []core.Path
 	for _, mount := range mounts {
-		point, below := strings.CutPrefix(mount.Point, root+"/")
-		switch {
-		case below && mount.Kind.Shared:
-			return nil, fmt.Errorf("%q is %w", point, errShare)
-		case below:
-			points = append(points, core.Path(point))
+		if point, below := strings.CutPrefix(mount.Point, root+"/"); below && mount.Kind.Shared {
+			return fmt.Errorf("%q is %w", point, errShare)
 		}
 	}
-	return points, err
+	return err
 }
 
 // locate returns the absolute path of a folder that can be watched, with no link in it.
@@ -52,7 +45,7 @@ func locate(root string) (string, error) {
 	}
 	root, err := realPath(root)
 	if err == nil {
-		_, err = mountPointsBelow(root)
+		err = refuseSharesBelow(root)
 	}
 	return root, err
 }

@@ -50,7 +50,7 @@ func (s *subscription) read(ctx context.Context, batches chan<- []core.Hint) err
 			for _, event := range events {
 				hints, err := event.Hints(s.root)
 				if err == nil && event.Mounted() {
-					_, err = mountPointsBelow(s.root)
+					err = refuseSharesBelow(s.root)
 				}
 				if err != nil {
 					return err
