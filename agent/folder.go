@@ -79,8 +79,13 @@ func (f folder) claim(ctx context.Context, home Home, want marker) (*claim, erro
 	return &claim{lock, f, want, file}, nil
 }
 
+// lock returns a lock that is not held if the disk has none, as some shares do not.
 func (f folder) lock(ctx context.Context) (*flock.Flock, error) {
-	return takeLock(ctx, f.private(lockFile), "on the folder "+string(f))
+	lock, err := takeLock(ctx, f.private(lockFile), "on the folder "+string(f))
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.ENOLCK) {
+		return flock.New(f.private(lockFile)), nil
+	}
+	return lock, err
 }
 
 // check fails unless the folder's path still leads to the folder that was claimed.

@@ -43,6 +43,9 @@ func (h Home) open(ctx context.Context, a account, continuous bool, log hclog.Lo
 		return nil, err
 	}
 	s.held = append(s.held, claim)
+	if !claim.Locked() {
+		log.Warn("this disk has no locks, so make sure that no other agent syncs the folder", "folder", a.Folder)
+	}
 	disk, err := osfs.Open(a.Folder)
 	if err != nil {
 		return nil, err
