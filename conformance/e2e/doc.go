@@ -5,4 +5,8 @@
 // their own. They need root, mkfs.ext4 and xfs_io, and run only when asked:
 //
 //	go test ./conformance/e2e -disks
+//
+// Those in testdata/wine have a Windows agent, and run only when asked too:
+//
+//	tools/wine go test ./conformance/e2e -run TestWine -wine
 package e2e

@@ -62,6 +62,9 @@ func (r *rig) commandLine(name string, args ...string) (program string, all []st
 	if serves(name) {
 		return filepath.Join(binDir, "craft-cloud-server"), append([]string{"--config", r.MkAbs(name + ".toml")}, args...)
 	}
+	if name == windowsMachine {
+		return underWine(filepath.Join(binDir, "craft-cloud-agent.exe"), append([]string{"--data-dir", name + `\data`}, args...)...)
+	}
 	return filepath.Join(binDir, "craft-cloud-agent"), append([]string{"--data-dir", r.MkAbs(name + "/data")}, args...)
 }
 
@@ -88,7 +91,11 @@ func (r *rig) withPassword(name string, args ...string) {
 
 func (r *rig) command(name string, args ...string) *exec.Cmd {
 	program, all := r.commandLine(name, args...)
-	cmd := exec.Command(program, all...)
+	return r.program(program, all...)
+}
+
+func (r *rig) program(path string, args ...string) *exec.Cmd {
+	cmd := exec.Command(path, args...)
 	cmd.Dir, cmd.Env = r.MkAbs("."), []string{"HOME=" + r.Getenv("HOME")}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return cmd
@@ -121,11 +128,13 @@ type process struct {
 	ended chan struct{}
 }
 
-func (r *rig) spawn(name, verb string) *process {
+func (r *rig) spawn(name, verb string) *process { return r.background(name, r.command(name, verb)) }
+
+func (r *rig) background(name string, cmd *exec.Cmd) *process {
 	log, err := os.Create(r.MkAbs(name + ".log"))
 	r.Check(err)
 	defer log.Close()
-	p := &process{r.command(name, verb), make(chan struct{})}
+	p := &process{cmd, make(chan struct{})}
 	p.Stdout, p.Stderr = log, log
 	r.Check(p.Start())
 	go func() {
