@@ -64,7 +64,7 @@ func inside(path, dir core.Path) bool {
 
 // renameInfo is FILE_RENAME_INFORMATION.
 type renameInfo struct {
-	replace   uint32
+	_         uint32 // whether to replace
 	dir       windows.Handle
 	nameBytes uint32
 	name      [maxName + 1]uint16

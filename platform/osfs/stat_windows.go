@@ -36,9 +36,10 @@ type record struct {
 
 // basicInfo is FILE_BASIC_INFO. In a change, a field that is zero is left as it is.
 type basicInfo struct {
-	created, accessed, written, changed fileTime
-	attributes                          uint32
-	_                                   uint32
+	_, _             fileTime // made, and last read
+	written, changed fileTime
+	attributes       uint32
+	_                uint32
 }
 
 func (v volume) describe(handle windows.Handle) (r record, err error) {

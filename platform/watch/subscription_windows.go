@@ -23,8 +23,9 @@ const (
 		windows.FILE_NOTIFY_CHANGE_LAST_WRITE | windows.FILE_NOTIFY_CHANGE_ATTRIBUTES | windows.FILE_NOTIFY_CHANGE_SECURITY
 )
 
-// subscription is a recursive ReadDirectoryChangesW. Between one request and the
-// next, Windows collects events for it.
+// subscription is a recursive ReadDirectoryChangesW. It holds only the root open,
+// since Windows cannot rename a folder with a watch below it. Between one request
+// and the next, Windows collects events for it.
 type subscription struct {
 	root    diskFolder
 	id      folderID
