@@ -86,7 +86,8 @@ func (e *Engine) download(q *queue, ids []core.NodeID) {
 		remote := e.trees.Remote.Get(id)
 		contents[i], wanted[i] = remote.Content, remote.Manifest
 		targets[i] = transfer.Target{Draft: e.draftPath(id, e.landingFolder(id)), ModTime: remote.ModTime, Exec: remote.Exec}
-		if local := e.trees.Local.Get(id); local != nil {
+		// Where read-only protects a file, its download lands only once that is cleared.
+		if local := e.trees.Local.Get(id); local != nil && !e.traits.ProtectsReadOnly {
 			targets[i].Perm = local.Stat.Perm
 		}
 		e.transfers.discard(id)

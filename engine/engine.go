@@ -89,7 +89,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	if err := e.trees.Check(); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamagedState, err)
 	}
-	e.readiness.lastChange, e.readiness.firstChange = map[core.NodeID]time.Time{}, map[core.NodeID]time.Time{}
+	e.readiness = newReadiness()
 	e.problems.byNode, e.problems.surprises = map[core.NodeID]problem{}, map[core.NodeID]int{}
 	e.guard = newGuard(e.trees, cmp.Or(config.Guard, DefaultGuardLimits))
 	e.feed.behind, e.parked, e.commitOps = true, parked{}, api.MaxCommitOps

@@ -69,6 +69,10 @@ func (e *Engine) changeFiles(ctx context.Context, steps []plan.Step) (progress b
 				return true
 			}
 		}
+		if step.Op != plan.MoveLocal && e.readsAgain(id) {
+			progress = true
+			return true
+		}
 		inSets = inSets || e.setOf(id) != set{}
 		return false
 	})
@@ -86,11 +90,24 @@ func (e *Engine) changeFiles(ctx context.Context, steps []plan.Step) (progress b
 			harmless = append(harmless, step)
 		}
 	}
-	if progress, err = e.destroy(ctx, destructive); err != nil {
+	destroyed, err := e.destroy(ctx, destructive)
+	if progress = progress || destroyed; err != nil {
 		return progress, err
 	}
 	for _, step := range harmless {
 		progress = plan.Next(t, step.Node) == step && e.take(step.Node, step) || progress
 	}
 	return progress, nil
+}
+
+// readsAgain has a file read once more before it is destroyed, if its disk is of
+// the kind that keeps no change time, where an edit can leave every sign as it was.
+func (e *Engine) readsAgain(id core.NodeID) bool {
+	local := e.trees.Local.Get(id)
+	if local == nil || local.Stat.Lacks&core.LacksLastingID == 0 || e.readiness.reread[id] {
+		return false
+	}
+	e.readiness.reread[id] = true
+	e.markUnread(id)
+	return true
 }

@@ -119,6 +119,7 @@ func (e *Engine) finished(id core.NodeID) {
 	e.problems.clear(id)
 	delete(e.trees.Refused, id)
 	delete(e.readiness.lastChange, id)
+	delete(e.readiness.reread, id)
 	delete(e.transfers.suspects, id)
 	e.transfers.discard(id)
 }

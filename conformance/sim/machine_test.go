@@ -31,7 +31,7 @@ var disks = map[string]memfs.Options{
 	"coarse":  {Granularity: 2 * time.Second},
 	"mac":     {FoldCase: true, HideWriters: true},
 	"windows": {FoldCase: true, BlockInUse: true, NoExchange: true, ProtectReadOnly: true, Lacks: core.LacksExec},
-	"exfat":   {FoldCase: true, Granularity: 2 * time.Second, NoExchange: true, Lacks: core.LacksExec | core.LacksLastingID},
+	"exfat":   {FoldCase: true, Granularity: 2 * time.Second, NoChangeTime: true, NoExchange: true, Lacks: core.LacksExec | core.LacksLastingID},
 }
 
 // machine is a computer with a disk, a user and an agent that may be running.

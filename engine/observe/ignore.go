@@ -15,6 +15,9 @@ var (
 	ignoredSuffixes = []string{".tmp", ".part"}
 )
 
+// appleDoublePrefix marks where macOS keeps a file's attributes on a disk that cannot.
+const appleDoublePrefix = "._"
+
 // sharedMemorySuffix marks SQLite's index of its log, which means nothing on another machine.
 const sharedMemorySuffix = "-shm"
 
@@ -23,7 +26,7 @@ const sharedMemorySuffix = "-shm"
 func Ignores(name string, kind core.EntryType) tree.Reason {
 	lower := strings.Map(lowerASCII, name)
 	switch file := kind == core.TypeFile; {
-	case file && slices.Contains(litterNames, lower):
+	case file && (slices.Contains(litterNames, lower) || strings.HasPrefix(name, appleDoublePrefix)):
 		return tree.Litter
 	case file && strings.HasSuffix(lower, sharedMemorySuffix),
 		slices.ContainsFunc(ignoredPrefixes, func(p string) bool { return strings.HasPrefix(lower, p) }),

@@ -27,6 +27,8 @@ type Options struct {
 	BlockInUse bool
 	// HideWriters makes HasWriter always say no, as on a network share.
 	HideWriters bool
+	// NoChangeTime makes the change time a copy of the modification time.
+	NoChangeTime bool
 	// NoExchange makes Exchange unsupported.
 	NoExchange bool
 	// Lacks is in every Stat. Without lasting IDs, a file that the agent renames gets a new one.

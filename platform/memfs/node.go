@@ -98,9 +98,13 @@ func (n *node) stat() core.Stat {
 	if v.typ == core.TypeFile && lacks&core.LacksExec != 0 {
 		perm &^= 0o111
 	}
+	changed := v.changeTime
+	if n.volume.fs.opts.NoChangeTime {
+		changed = v.modTime
+	}
 	return core.Stat{
 		ID: v.id, Type: v.typ, Perm: perm, Mount: v != n, Lacks: lacks,
-		Size: int64(len(v.data)), ModTime: v.modTime, ChangeTime: v.changeTime,
+		Size: int64(len(v.data)), ModTime: v.modTime, ChangeTime: changed,
 	}
 }
 
