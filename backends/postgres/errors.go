@@ -51,7 +51,7 @@ func translateAnswer(answer *pgconn.PgError, err error) error {
 		return unavailable("raise its connection limit, or lower pool_max_conns in the URL", err)
 	case is("25006"): // read_only_sql_transaction
 		return unavailable("it takes no writes", err)
-	case is("08", "25P03", "25P04", "40", "53", "55P03", "57"): // connections, rollbacks, resources, timeouts, shutdown
+	case is("08", "25P03", "25P04", "40", "53", "55", "57"): // connections, rollbacks, resources, closed or locked, shutdown
 		return unavailable("if this lasts, see the Postgres log", err)
 	case is("28P01"): // invalid_password
 		return fmt.Errorf("the user or the password is wrong; correct the URL: %w", err)
