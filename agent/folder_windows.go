@@ -15,7 +15,7 @@ func makeOwnFolder(path string) error {
 	}
 	if name, err := windows.UTF16PtrFromString(path); err == nil {
 		// It works as well on a disk that hides nothing.
-		_ = windows.SetFileAttributes(name, windows.FILE_ATTRIBUTE_HIDDEN|windows.FILE_ATTRIBUTE_NOT_CONTENT_INDEXED)
+		_ = windows.SetFileAttributes(name, windows.FILE_ATTRIBUTE_HIDDEN)
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ type Fs interface {
 	// List describes a folder's entries, sorted by name. One that vanishes
 	// meanwhile is left out; any other failure fails the whole listing.
 	List(dir Path) ([]Entry, error)
-	// Open opens a plain file for reading. It never makes another program wait or fail.
+	// Open opens a plain file for reading. It shares it with other programs as fully as the system allows.
 	Open(path Path) (File, error)
 	// OpenDraft opens a plain file for reading and writing, keeping its bytes.
 	// It makes the file, with the user's default permissions, if there is none.

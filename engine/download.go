@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/manifest"
@@ -159,6 +160,10 @@ func (e *Engine) sweepDrafts() {
 		entries, _ := e.Disk.List(folder) // what cannot be swept only takes room
 		kept := false
 		for _, entry := range entries {
+			if strings.HasSuffix(entry.Name, junkSuffix) {
+				kept = e.Disk.Remove(folder.Join(entry.Name)) != nil || kept
+				continue
+			}
 			var id core.NodeID
 			if id.UnmarshalText([]byte(entry.Name)) != nil {
 				continue // not a draft

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/engine/plan"
@@ -100,14 +101,25 @@ func (e *Engine) changeFiles(ctx context.Context, steps []plan.Step) (progress b
 	return progress, nil
 }
 
+// rereadLasts keeps a file that cannot be replaced yet from being read at every try.
+const rereadLasts = time.Minute
+
 // readsAgain has a file read once more before it is destroyed, if its disk is of
 // the kind that keeps no change time, where an edit can leave every sign as it was.
 func (e *Engine) readsAgain(id core.NodeID) bool {
 	local := e.trees.Local.Get(id)
-	if local == nil || local.Stat.Lacks&core.LacksLastingID == 0 || e.readiness.reread[id] {
+	if local == nil || local.Stat.Lacks&core.LacksLastingID == 0 {
 		return false
 	}
-	e.readiness.reread[id] = true
+	until, asked := e.readiness.reread[id]
+	if asked && until.IsZero() {
+		until = e.Now().Add(rereadLasts)
+		e.readiness.reread[id] = until
+	}
+	if e.Now().Before(until) {
+		return false
+	}
+	e.readiness.reread[id] = time.Time{}
 	e.markUnread(id)
 	return true
 }

@@ -276,7 +276,7 @@ func (e *Engine) checkUntouched(id core.NodeID) error {
 func (e *Engine) hasWriter(path core.Path) bool {
 	file, err := e.Disk.Open(path)
 	if err != nil {
-		return false
+		return errors.Is(err, core.ErrInUse)
 	}
 	defer file.Close()
 	return file.HasWriter()

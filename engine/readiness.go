@@ -25,12 +25,13 @@ type readiness struct {
 	lastChange map[core.NodeID]time.Time
 	// firstChange is when each node that is settling began to.
 	firstChange map[core.NodeID]time.Time
-	// reread holds the files that were read again for a step that destroys them.
-	reread map[core.NodeID]bool
+	// reread holds the files that are read again for a step that destroys them, and once
+	// they have been, until when that counts.
+	reread map[core.NodeID]time.Time
 }
 
 func newReadiness() readiness {
-	return readiness{lastChange: map[core.NodeID]time.Time{}, firstChange: map[core.NodeID]time.Time{}, reread: map[core.NodeID]bool{}}
+	return readiness{lastChange: map[core.NodeID]time.Time{}, firstChange: map[core.NodeID]time.Time{}, reread: map[core.NodeID]time.Time{}}
 }
 
 func (r *readiness) next() time.Time { return earliest(r.settle.next, r.recheck.next, r.forget.next) }

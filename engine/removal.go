@@ -106,7 +106,20 @@ func (e *Engine) displace(step plan.Step, r Removal) (done bool, err error) {
 	}
 	e.guard.pass(id, e.Now())
 	e.record(step, out)
-	return true, e.Disk.Remove(held)
+	return true, e.dispose(held, r)
+}
+
+// junkSuffix marks a file that may be destroyed, and could not be yet.
+const junkSuffix = ".gone"
+
+// dispose destroys a saved file. On Windows a program that is running can be renamed, but not removed.
+func (e *Engine) dispose(held core.Path, r Removal) error {
+	err := e.Disk.Remove(held)
+	if errors.Is(err, core.ErrInUse) {
+		e.transfers.draftFolders[r.folder()] = true
+		return e.Disk.Rename(held, r.folder().Join(e.newNodeID().String()+junkSuffix))
+	}
+	return err
 }
 
 // takeOut moves a file into the agent's folder, and returns where. If the disk can,
@@ -177,7 +190,7 @@ func (e *Engine) resolve(r Removal) error {
 	switch {
 	case err != nil, held == "", undone && e.Disk.Rename(held, path) == nil:
 	case e.isSaved(held, r):
-		err = e.Disk.Remove(held)
+		err = e.dispose(held, r)
 	default:
 		undone, err = true, e.rescue(held, r)
 	}

@@ -175,7 +175,7 @@ func (s *script) addTrigger(command string) {
 	s.triggers = append(s.triggers, &trigger{who: parts[1], label: parts[2], skip: number(cmp.Or(parts[3], "1")) - 1, command: parts[4]})
 }
 
-var accidents = map[string]error{"lose": errLost, "cut": errCut, "delay": errDelayed}
+var accidents = map[string]error{"lose": errLost, "cut": errCut, "delay": errDelayed, "in-use": core.ErrInUse}
 
 func (s *script) fire(g *gate) (accident error) {
 	var due []*trigger

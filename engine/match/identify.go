@@ -79,8 +79,21 @@ func (m *matcher) byFileID(n newcomer) bool {
 	if last.Stat.Type != n.Stat.Type || last.Unknown.IsIgnored() || !m.bearsOut(id, n.Entry) {
 		return false
 	}
-	m.place(id, n)
+	if m.place(id, n); n.Stat.Lacks&core.LacksLastingID != 0 && !n.Stat.Mount {
+		m.doubtContent(id)
+	}
 	return true
+}
+
+// doubtContent has every file at or below a node read again, since it may be another that only looks the same.
+func (m *matcher) doubtContent(id core.NodeID) {
+	if local := *m.t.Local.Get(id); !local.Manifest.IsZero() {
+		local.Manifest, local.Racy = core.BlobID{}, false
+		m.t.Local.Put(id, local)
+	}
+	for _, child := range m.t.LocalChildren(id) {
+		m.doubtContent(child)
+	}
 }
 
 // bearsOut reports whether an entry with a node's file ID is enough like it, for a disk whose IDs may mislead.

@@ -5,6 +5,7 @@ package private
 import (
 	"errors"
 	"os"
+	"syscall"
 )
 
 func create(path string) (*os.File, error) {
@@ -21,5 +22,9 @@ func flushDir(path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	// Some shares cannot flush a folder, and leave that to their server.
+	if err = dir.Sync(); errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		err = nil
+	}
+	return errors.Join(err, dir.Close())
 }
