@@ -190,7 +190,9 @@ func (e *Engine) resolve(r Removal) error {
 	switch {
 	case err != nil, held == "", undone && e.Disk.Rename(held, path) == nil:
 	case e.isSaved(held, r):
-		err = e.dispose(held, r)
+		if err = e.dispose(held, r); undone {
+			t.Synced.Delete(r.Node) // what took the name while it was empty is no edit of this file
+		}
 	default:
 		undone, err = true, e.rescue(held, r)
 	}
