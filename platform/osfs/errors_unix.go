@@ -5,7 +5,6 @@ package osfs
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 
 	"golang.org/x/sys/unix"
@@ -13,22 +12,12 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
-// failure says what went wrong at path, in the terms of [core.Fs].
-// It passes on nil and io.EOF as they are.
-func failure(op string, path core.Path, err error) error {
-	if err == nil || errors.Is(err, io.EOF) {
-		return err
-	}
-	if named, ok := errors.AsType[*fs.PathError](err); ok {
-		err = named.Err
-	}
+// fromSystem translates an error of this system, and passes on any other.
+func fromSystem(err error) error {
 	if errno, ok := errors.AsType[unix.Errno](err); ok {
-		err = translate(errno)
+		return translate(errno)
 	}
-	if path == "" {
-		path = "."
-	}
-	return &fs.PathError{Op: op, Path: string(path), Err: err}
+	return err
 }
 
 func translate(errno unix.Errno) error {

@@ -3,7 +3,6 @@ package osfs
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 
 	"golang.org/x/sys/windows"
@@ -11,24 +10,15 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
-// failure says what went wrong at path, in the terms of [core.Fs].
-// It passes on nil and io.EOF as they are.
-func failure(op string, path core.Path, err error) error {
-	if err == nil || errors.Is(err, io.EOF) {
-		return err
-	}
-	if named, ok := errors.AsType[*fs.PathError](err); ok {
-		err = named.Err
-	}
+// fromSystem translates an error of this system, and passes on any other.
+func fromSystem(err error) error {
 	if status, ok := errors.AsType[windows.NTStatus](err); ok {
-		err = translateStatus(status)
-	} else if errno, ok := errors.AsType[windows.Errno](err); ok {
-		err = translate(errno)
+		return translateStatus(status)
 	}
-	if path == "" {
-		path = "."
+	if errno, ok := errors.AsType[windows.Errno](err); ok {
+		return translate(errno)
 	}
-	return &fs.PathError{Op: op, Path: string(path), Err: err}
+	return err
 }
 
 // translateStatus keeps apart what Windows' own translation calls "access denied".
