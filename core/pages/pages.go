@@ -1,0 +1,65 @@
+// Package pages lends the large buffers that content passes through.
+//
+// Where it can, it takes them from the system in huge pages. A drive then moves a
+// buffer in a few pieces and not in thousands, and the collector does not let the
+// heap grow in proportion to the buffers in use.
+package pages
+
+import (
+	"sync"
+	"unsafe"
+)
+
+const (
+	// Size is room for a batch of 8 MiB with its framing. Only what is touched takes memory.
+	Size = 10 << 20
+	// Block is what direct I/O needs memory, offsets and lengths to be multiples of.
+	Block = 4096
+)
+
+// Buffer starts on a [Block].
+type Buffer [Size]byte
+
+var pool struct {
+	sync.Mutex
+	warm []*Buffer // the latest last, as it may still be in the processor's cache
+}
+
+// Get returns a buffer with whatever it last held. Only [Put] frees it.
+func Get() *Buffer {
+	pool.Lock()
+	defer pool.Unlock()
+	if buf := pop(&pool.warm); buf != nil {
+		return buf
+	}
+	return allocate()
+}
+
+// Put ends the use of a buffer.
+func Put(buf *Buffer) {
+	pool.Lock()
+	defer pool.Unlock()
+	pool.warm = append(pool.warm, buf)
+}
+
+// Release gives the memory of the idle buffers back. A program calls it when it comes to rest.
+func Release() {
+	pool.Lock()
+	defer pool.Unlock()
+	for _, buf := range pool.warm {
+		free(buf)
+	}
+	pool.warm = nil
+}
+
+func pop(stack *[]*Buffer) (top *Buffer) {
+	if n := len(*stack); n > 0 {
+		top, *stack = (*stack)[n-1], (*stack)[:n-1]
+	}
+	return top
+}
+
+// Aligned reports whether data starts on a [Block].
+func Aligned(data []byte) bool { return address(data)%Block == 0 }
+
+func address(data []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(data))) }
