@@ -18,11 +18,11 @@ func (s *Server) missingChunks(c *call) error {
 		return err
 	}
 	defer leave()
-	ids, err := decodeIDs(body)
+	asked, err := decodeIDs(body)
 	if err != nil {
 		return err
 	}
-	missing, err := s.blobs.MissingChunks(c.ctx, c.space.ID, ids)
+	missing, err := s.blobs.MissingChunks(c.ctx, c.space.ID, asked.IDs)
 	if err != nil {
 		return err
 	}
@@ -80,9 +80,9 @@ func (s *Server) getBatch(kind core.BlobKind) handler {
 }
 
 func (s *Server) getBlob(kind core.BlobKind) handler {
-	one := func(c *call) ([]core.BlobID, error) {
+	one := func(c *call) (api.IDList, error) {
 		id, err := blobInPath(c)
-		return []core.BlobID{id}, err
+		return api.IDList{IDs: []core.BlobID{id}}, err
 	}
 	return s.download(kind, one, func(c *call, d *blobs.Download) error {
 		c.describe("application/octet-stream", d.Bytes)
@@ -94,21 +94,22 @@ func (s *Server) getBlob(kind core.BlobKind) handler {
 }
 
 // download finds the wanted blobs, and sends them once the user has the memory for it.
-func (s *Server) download(kind core.BlobKind, wanted func(*call) ([]core.BlobID, error), send func(*call, *blobs.Download) error) handler {
+func (s *Server) download(kind core.BlobKind, wanted func(*call) (api.IDList, error), send func(*call, *blobs.Download) error) handler {
 	return func(c *call) error {
 		load := s.users.get(c.user.ID)
 		if err := load.downloads.Acquire(c.ctx, 1); err != nil {
 			return err
 		}
 		defer load.downloads.Release(1)
-		ids, err := wanted(c)
+		asked, err := wanted(c)
 		if err != nil {
 			return err
 		}
-		d, err := s.blobs.Locate(c.ctx, c.space.ID, kind, ids)
+		d, err := s.blobs.Locate(c.ctx, c.space.ID, kind, asked.IDs)
 		if err != nil {
 			return err
 		}
+		d.Unchecked = asked.Unchecked
 		leave, err := load.sending.enter(c.ctx, d.Memory)
 		if err != nil {
 			return err
@@ -126,24 +127,25 @@ func blobInPath(c *call) (core.BlobID, error) {
 	return id, nil
 }
 
-func (s *Server) idsInBody(c *call) ([]core.BlobID, error) {
+func (s *Server) idsInBody(c *call) (api.IDList, error) {
 	body, leave, err := s.admit(c, api.MaxJSONBytes)
 	if err != nil {
-		return nil, err
+		return api.IDList{}, err
 	}
 	defer leave()
 	return decodeIDs(body)
 }
 
-func decodeIDs(b *body) ([]core.BlobID, error) {
+func decodeIDs(b *body) (api.IDList, error) {
 	sent := struct {
-		IDs list[core.BlobID] `json:"ids"`
+		IDs       list[core.BlobID] `json:"ids"`
+		Unchecked bool              `json:"unchecked"`
 	}{IDs: list[core.BlobID]{field: "ids", limit: api.MaxIDs}}
 	if err := b.decodeJSON(&sent); err != nil {
-		return nil, err
+		return api.IDList{}, err
 	}
 	if sent.IDs.items == nil { // A misspelt field must not be told that nothing is missing.
-		return nil, api.Errorf(api.CodeInvalid, "the request's body needs the field ids")
+		return api.IDList{}, api.Errorf(api.CodeInvalid, "the request's body needs the field ids")
 	}
-	return sent.IDs.items, nil
+	return api.IDList{IDs: sent.IDs.items, Unchecked: sent.Unchecked}, nil
 }

@@ -87,6 +87,8 @@ type Page struct {
 // IDList is the body of POST /chunks/missing, /chunks/download and /manifests/download.
 type IDList struct {
 	IDs []core.BlobID `json:"ids"`
+	// Unchecked spares a download the server's check of hashes. The caller checks them itself.
+	Unchecked bool `json:"unchecked,omitempty"`
 }
 
 // Missing answers POST /chunks/missing.

@@ -35,6 +35,9 @@ type Download struct {
 	Bytes  int64 // their total length
 	Memory int64 // about what reading them holds
 
+	// Unchecked leaves the check of hashes to whoever receives the blobs.
+	Unchecked bool
+
 	store *Store
 	runs  []run
 }
@@ -92,7 +95,10 @@ func (d *Download) Each(ctx context.Context, use func(core.Blob) error) error {
 			return fmt.Errorf("read %s: %w", key, err)
 		}
 		for _, entry := range r {
-			data, err := unwrap(entry.ID, read[entry.Offset-r.start():][:entry.Length])
+			data, err := unwrap(read[entry.Offset-r.start():][:entry.Length])
+			if err == nil && !d.Unchecked {
+				err = checkHash(entry.ID, data)
+			}
 			if err != nil {
 				return &DamageError{entry, err}
 			}

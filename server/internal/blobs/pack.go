@@ -106,17 +106,22 @@ func (p *packer) finish(id core.PackID, space core.SpaceID) []byte {
 	return p.buf[:p.end]
 }
 
-// unwrap returns the blob in a stored form, if it is the one that id names.
-func unwrap(id core.BlobID, stored []byte) ([]byte, error) {
+// unwrap returns the blob in a stored form.
+func unwrap(stored []byte) ([]byte, error) {
 	switch {
 	case len(stored) <= formatSize:
 		return nil, errors.New("it is empty")
 	case stored[0] != formatPlain:
 		return nil, fmt.Errorf("its format byte is %d, so it is damaged or was %w", stored[0], core.ErrNewerFormat)
-	case core.HashBlob(stored[formatSize:]) != id:
-		return nil, errors.New("its bytes do not match its ID")
 	}
 	return stored[formatSize:], nil
+}
+
+func checkHash(id core.BlobID, blob []byte) error {
+	if core.HashBlob(blob) != id {
+		return errors.New("its bytes do not match its ID")
+	}
+	return nil
 }
 
 // DecodePack recovers a pack's record, less the time, and its index entries from
@@ -182,7 +187,10 @@ func decodeRecord(data []byte, start int64) (core.BlobEntry, error) {
 	if entry.Offset+entry.Length > int64(len(data)) {
 		return core.BlobEntry{}, errCutShort
 	}
-	blob, err := unwrap(entry.ID, data[entry.Offset:][:entry.Length])
+	blob, err := unwrap(data[entry.Offset:][:entry.Length])
+	if err == nil {
+		err = checkHash(entry.ID, blob)
+	}
 	if err != nil {
 		return core.BlobEntry{}, err
 	}

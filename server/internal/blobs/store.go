@@ -1,7 +1,8 @@
 // Package blobs keeps each space's chunks and manifests in packs.
 //
 // [Store] stands between requests and a core.BlobBackend. It checks every blob
-// against its ID on the way in and on the way out, so a backend need not be trusted.
+// against its ID on the way in and, unless the receiver does, on the way out, so a
+// backend need not be trusted.
 // Spaces share nothing: knowing an ID gives no access, and tells nothing of others.
 //
 // What the client got wrong comes back as an *api.Error.
