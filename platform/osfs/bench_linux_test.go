@@ -99,6 +99,7 @@ func BenchmarkBigFile(b *testing.B) {
 func writeChunks(t testing.TB, draft core.Draft, size int64) {
 	const smallest, largest = 256 << 10, 4 << 20
 	content := make([]byte, largest)
+	type span struct{ off, size int64 }
 	spans := make(chan span)
 	var writers sync.WaitGroup
 	for range 4 {
@@ -111,8 +112,9 @@ func writeChunks(t testing.TB, draft core.Draft, size int64) {
 		})
 	}
 	rng := rand.New(rand.NewPCG(1, 1))
-	for s := (span{}); s.end() < size; spans <- s {
-		s = span{s.end(), min(smallest+rng.Int64N(largest/2), size-s.end())}
+	for s := (span{}); s.off+s.size < size; spans <- s {
+		s.off += s.size
+		s.size = min(smallest+rng.Int64N(largest/2), size-s.off)
 	}
 	close(spans)
 	writers.Wait()

@@ -1,8 +1,11 @@
 package osfs
 
 import (
+	"bytes"
+	"errors"
 	"io"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"testing"
@@ -10,25 +13,23 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/pages"
 )
 
 const testFileSize = 96 << 20
 
-// slack allows for pages that the kernel is busy with when it is asked to drop them.
-const slack = 4 * segment
+// slack allows for the partial blocks at the ends of each write, and for read-ahead.
+const slack = 8 << 20
 
 func TestBigDraftDoesNotFillTheCache(t *testing.T) {
 	disk, path := withBigFile(t)
 	draft, err := disk.OpenDraft("big")
 	check(t, err)
 	writeChunks(t, draft, testFileSize)
-	if cached := cachedBytes(t, path); cached > bigFile+writeWindow+2*slack {
-		t.Errorf("%d MiB cached while writing", cached>>20)
+	if cached := cachedBytes(t, path); cached > bigFile+slack {
+		t.Errorf("%d MiB cached", cached>>20)
 	}
 	check(t, draft.Close())
-	if cached := cachedBytes(t, path); cached > slack {
-		t.Errorf("%d MiB cached after closing", cached>>20)
-	}
 }
 
 func TestReadingLeavesTheCacheAsItWas(t *testing.T) {
@@ -53,17 +54,42 @@ func TestReadingLeavesTheCacheAsItWas(t *testing.T) {
 	}
 }
 
-func TestFailedWriteBehindIsNeverForgotten(t *testing.T) {
-	var behind writeBehind
-	const badDescriptor = -1
-	if behind.wrote(badDescriptor, span{bigFile, 1}) == nil {
-		t.Fatal("the failure was not reported")
+// Aligned or not, cached or not, a big file must act like any other.
+func TestBigFileReadsBackWhatWasWritten(t *testing.T) {
+	disk, root := openTemp(t)
+	source := rand.NewChaCha8([32]byte{1})
+	dice := rand.New(source)
+	want := make([]byte, 3*bigFile+1234)
+	_, _ = source.Read(want)
+	var cuts []int
+	for at := 0; at < len(want); at += []int{1, pages.Block, 1 + dice.IntN(6<<20)}[dice.IntN(3)] {
+		cuts = append(cuts, at)
 	}
-	good, err := os.Create(filepath.Join(t.TempDir(), "f"))
+	cuts = append(cuts, len(want))
+
+	draft, err := disk.OpenDraft("big")
 	check(t, err)
-	defer good.Close()
-	if behind.wrote(int(good.Fd()), span{bigFile, 1}) == nil || behind.finish(int(good.Fd())) == nil {
-		t.Error("a later success hid the failure")
+	buf := pages.Get()
+	defer pages.Put(buf)
+	for _, i := range dice.Perm(len(cuts) - 1) {
+		part := buf[[]int{cuts[i] % pages.Block, 7}[dice.IntN(2)]:][:cuts[i+1]-cuts[i]]
+		copy(part, want[cuts[i]:])
+		_, err := draft.WriteAt(part, int64(cuts[i]))
+		check(t, err)
+	}
+	check(t, draft.Close())
+
+	evictFile(t, filepath.Join(root, "big"))
+	file, err := disk.Open("big")
+	check(t, err)
+	defer file.Close()
+	for _, at := range append(cuts, len(want)-1, len(want)+pages.Block) {
+		rest := want[min(at, len(want)):]
+		got := buf[:1+dice.IntN(bigFile)]
+		n, err := file.ReadAt(got, int64(at))
+		if !bytes.Equal(got[:n], rest[:min(len(got), len(rest))]) || (n < len(got)) != errors.Is(err, io.EOF) {
+			t.Fatalf("reading %d bytes at %d gave %d, %v, or other bytes", len(got), at, n, err)
+		}
 	}
 }
 
@@ -83,7 +109,7 @@ func evictFile(t testing.TB, path string) {
 	check(t, err)
 	defer f.Close()
 	check(t, f.Sync())
-	drop(int(f.Fd()), span{})
+	check(t, unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED))
 }
 
 func cachedBytes(t testing.TB, path string) (cached int) {
@@ -92,12 +118,9 @@ func cachedBytes(t testing.TB, path string) (cached int) {
 	defer f.Close()
 	info, err := f.Stat()
 	check(t, err)
-	mapped, err := unix.Mmap(int(f.Fd()), 0, int(info.Size()), unix.PROT_NONE, unix.MAP_SHARED)
+	present, err := cachedPages(int(f.Fd()), 0, int(info.Size()))
 	check(t, err)
-	pages := make([]byte, len(mapped)/os.Getpagesize()+1)
-	check(t, mincore(mapped, pages))
-	check(t, unix.Munmap(mapped))
-	for _, page := range pages {
+	for _, page := range present {
 		cached += int(page&1) * os.Getpagesize()
 	}
 	return cached

@@ -18,9 +18,8 @@ const bigFile = 8 << 20
 
 func (f *Fs) Open(path core.Path) (core.File, error) {
 	var opened *politeFile
-	err := f.atFile(path, func(entry pin, stat inode) error {
-		// Without O_NONBLOCK, a file server's lease could hold this up for 45 seconds.
-		fd, err := entry.open(unix.O_RDONLY | unix.O_NONBLOCK)
+	err := f.atFile(path, func(entry pin, _ inode) error {
+		fd, stat, err := f.openPinned(entry, unix.O_RDONLY)
 		if err == nil {
 			opened, err = f.newFile(fd, path, stat)
 		}
@@ -72,7 +71,7 @@ func (f *Fs) resumeDraft(path core.Path) (opened *politeFile, err error) {
 			}
 			return err
 		}
-		fd, err := entry.open(unix.O_RDWR)
+		fd, stat, err := f.openPinned(entry, unix.O_RDWR)
 		if err == nil {
 			opened, err = f.newFile(fd, path, stat)
 		}

@@ -11,6 +11,9 @@ import (
 	"github.com/craft-cloud/craft-cloud/platform/internal/dylib"
 )
 
+// volumeFlush has nothing to remember on macOS.
+type volumeFlush struct{}
+
 // Flush sends each path to its drive, which is all that fsync does on macOS, and
 // then has each drive empty its own cache once. That is the slow part.
 func (f *Fs) Flush(paths []core.Path) error {

@@ -90,7 +90,7 @@ func (f *Fs) atOpened(path core.Path, do flushFunc) error {
 		if stat.Type != core.TypeFile && stat.Type != core.TypeDir {
 			return errUnreachable
 		}
-		fd, err := entry.open(unix.O_RDONLY | unix.O_NONBLOCK)
+		fd, stat, err := f.openPinned(entry, unix.O_RDONLY)
 		if err != nil {
 			return err
 		}

@@ -147,3 +147,12 @@ func TestDraftIsNotWrittenThroughALinkThatACrashLeft(t *testing.T) {
 		}
 	}
 }
+
+func TestFailedVolumeFlushIsNeverForgotten(t *testing.T) {
+	disk, _ := openTemp(t)
+	const badDescriptor = -1
+	if disk.volumeFlush.run(badDescriptor) == nil || control(disk.conn, disk.volumeFlush.run) == nil {
+		t.Error("a later success hid the failure")
+	}
+	check(t, disk.flush([]core.Path{""}, true)) // each file is asked instead
+}

@@ -29,7 +29,8 @@ type Fs struct {
 	device uint64      // of the root
 	kind   volume.Kind // of that device
 
-	unguarded sync.Mutex // held from checking that a name is free until it is taken
+	volumeFlush volumeFlush
+	unguarded   sync.Mutex // held from checking that a name is free until it is taken
 }
 
 var _ core.Fs = (*Fs)(nil)
@@ -96,7 +97,7 @@ func (f *Fs) Traits() core.FsTraits { return f.traits }
 
 func (f *Fs) SetAttributes(path core.Path, perm fs.FileMode, modTime int64) error {
 	return failure("set attributes of", path, f.atFile(path, func(entry pin, stat inode) error {
-		if err := retry(func() error { return entry.setModTime(modTime) }); err != nil {
+		if err := retry(func() error { return entry.setModTime(modTime) }); err != nil || stat.Perm == perm.Perm() {
 			return err
 		}
 		err := retry(func() error { return entry.chmod(uint32(perm.Perm())) })

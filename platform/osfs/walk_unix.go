@@ -35,8 +35,8 @@ func (f *Fs) at(path core.Path, do func(dir int, name string) error) error {
 	})
 }
 
-// descend returns a handle on the folder at path, below root.
-func descend(root int, path core.Path) (int, error) {
+// descendByName returns a handle on the folder at path, below root.
+func descendByName(root int, path core.Path) (int, error) {
 	dir := root
 	for name := range strings.SplitSeq(string(path), "/") {
 		next, err := openAt(dir, name, passThrough|unix.O_DIRECTORY|unix.O_NOFOLLOW)
@@ -59,7 +59,6 @@ func (f *Fs) atEntry(path core.Path, do func(entry pin, stat inode) error) error
 		if err != nil {
 			return err
 		}
-		defer entry.release()
 		return do(entry, stat)
 	})
 }
