@@ -1,6 +1,8 @@
 package disk
 
 import (
+	"bytes"
+	"crypto/rand"
 	"errors"
 	"os"
 	"path/filepath"
@@ -9,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/pages"
 )
 
 func TestAFullDiskIsErrNoSpace(t *testing.T) {
@@ -29,14 +32,25 @@ func TestLargeTransfersAreDirect(t *testing.T) {
 	must(t, err)
 	defer file.Close()
 
-	const blocks, tail, offset = 5 << 20, 99, 7
-	data := make([]byte, 1+blocks+tail)[1:]
-	if done := writeDirect(file, data); done != blocks {
-		t.Fatalf("wrote %d bytes directly, want %d", done, blocks)
-	}
-	_, err = file.WriteAt(data[blocks:], blocks)
-	must(t, err)
-	if done := readDirect(file, data[offset:], offset); done != len(data)-offset {
-		t.Errorf("read %d bytes directly, want %d", done, len(data)-offset)
+	const blocks, tail = pages.Size + 1<<20, 99
+	want, memory := make([]byte, blocks+tail), make([]byte, pages.Block+blocks+tail)
+	rand.Read(want)
+	for _, shift := range []int{0, 7} {
+		must(t, file.Truncate(0))
+		if done := writeDirect(file, memory[shift:][:copy(memory[shift:], want)]); done != blocks {
+			t.Fatalf("wrote %d bytes directly, want %d", done, blocks)
+		}
+		_, err = file.WriteAt(want[blocks:], blocks)
+		must(t, err)
+		for _, r := range []struct{ from, to int }{{0, blocks}, {7, len(want)}, {0, pages.Size - pages.Block + 1}, {pages.Block + 7, 1 << 20}} {
+			clear(memory)
+			into := memory[shift:][:r.to-r.from]
+			if done := readDirect(file, into, int64(r.from)); done != len(into) || !bytes.Equal(into, want[r.from:r.to]) {
+				t.Errorf("of %+v at %d in memory, %d bytes were read directly, or the wrong ones", r, shift, done)
+			}
+			if after := memory[shift+len(into):]; bytes.Count(after, []byte{0}) != len(after) {
+				t.Errorf("reading %+v wrote past its end", r)
+			}
+		}
 	}
 }

@@ -9,12 +9,13 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/core/pages"
 )
 
 // Blobs at most maxGap apart in a pack are fetched in one read of up to maxRun bytes.
 const (
 	maxGap = 64 << 10
-	maxRun = 2 << 20
+	maxRun = halfBuffer - pages.Block
 )
 
 // DamageError means that the index lists a blob which the backend does not hold intact.
@@ -85,10 +86,11 @@ func (s *Store) Locate(ctx context.Context, space core.SpaceID, kind core.BlobKi
 
 // Each checks each blob and hands it to use, which must not keep its bytes.
 func (d *Download) Each(ctx context.Context, use func(core.Blob) error) error {
-	buf := d.store.buffers.get(d.Memory)
-	defer d.store.buffers.put(buf)
+	buf, giveBack := d.store.buffers.get(pages.Block + d.Memory)
+	defer giveBack()
 	for _, r := range d.runs {
-		key, read := PackKey(r[0].Pack), (*buf)[:r.end()-r.start()]
+		// Placed within a block as it is in the pack, a run can come from a drive without a copy.
+		key, read := PackKey(r[0].Pack), buf[r.start()%pages.Block:][:r.end()-r.start()]
 		if err := d.store.backend.Get(ctx, key, r.start(), read); errors.Is(err, core.ErrNotFound) {
 			return &DamageError{r[0], errors.New("the pack is gone")}
 		} else if err != nil {

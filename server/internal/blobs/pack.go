@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"sync/atomic"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/manifest"
@@ -45,6 +47,24 @@ const PackPrefix core.Key = "packs/"
 // PackKey spreads packs over 256 folders by the last byte of the ID, as its first are a time.
 func PackKey(id core.PackID) core.Key {
 	return core.Key(fmt.Sprintf("%s%02x/%s", PackPrefix, id[len(id)-1], id))
+}
+
+// packsPerFolder is how many packs in a row get the same folder.
+const packsPerFolder = 64
+
+// packIDs fills the folders in turn, because the first use of each costs a flush.
+type packIDs struct{ count atomic.Uint32 }
+
+func newPackIDs() *packIDs {
+	p := new(packIDs)
+	p.count.Store(rand.Uint32())
+	return p
+}
+
+func (p *packIDs) next() core.PackID {
+	id := core.NewID[core.PackID]()
+	id[len(id)-1] = byte(p.count.Add(1) / packsPerFolder)
+	return id
 }
 
 // packer lays out a pack in a buffer that blobs are read straight into.

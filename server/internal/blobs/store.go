@@ -24,11 +24,12 @@ type Store struct {
 	backend core.BlobBackend
 	mark    Mark
 	buffers buffers
+	packIDs *packIDs
 }
 
 // New returns a store that keeps bytes in backend, which has mark, and their places in index.
 func New(index core.BlobIndex, backend core.BlobBackend, mark Mark) *Store {
-	return &Store{index: index, backend: backend, mark: mark}
+	return &Store{index: index, backend: backend, mark: mark, packIDs: newPackIDs()}
 }
 
 // Check fails unless the index and the backend answer, and still belong together.

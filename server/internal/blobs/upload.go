@@ -24,10 +24,10 @@ func (s *Store) Put(ctx context.Context, space core.SpaceID, kind core.BlobKind,
 
 func (s *Store) put(ctx context.Context, space core.SpaceID, framedSize int64, read func(*upload) error) error {
 	const growth = api.MaxIDs * (recordOverhead - api.FrameHeaderSize)
-	buf := s.buffers.get(packHeaderSize + framedSize + growth)
-	defer s.buffers.put(buf)
+	buf, giveBack := s.buffers.get(packHeaderSize + framedSize + growth)
+	defer giveBack()
 
-	u := &upload{store: s, space: space, pack: newPacker(*buf), sizes: map[blobName]int64{}}
+	u := &upload{store: s, space: space, pack: newPacker(buf), sizes: map[blobName]int64{}}
 	if err := read(u); err != nil {
 		return err
 	}
@@ -162,7 +162,7 @@ func (u *upload) save(ctx context.Context) error {
 	if err := u.store.Check(ctx); err != nil {
 		return err
 	}
-	id := core.NewID[core.PackID]()
+	id := u.store.packIDs.next()
 	data := u.pack.finish(id, u.space)
 	pack := core.Pack{ID: id, Space: u.space, Size: int64(len(data)), Created: time.Now()}
 	if err := u.store.index.BeginPack(ctx, pack); err != nil {
