@@ -214,7 +214,7 @@ func TestEveryStatementGoesStraightToItsRows(t *testing.T) {
 
 func plan(t *testing.T, db *sql.DB, query string) (steps []string) {
 	t.Helper()
-	rows, err := db.QueryContext(t.Context(), "EXPLAIN QUERY PLAN "+query, make([]any, strings.Count(query, "$"))...)
+	rows, err := db.QueryContext(t.Context(), "EXPLAIN QUERY PLAN "+query, make([]any, strings.Count(query, "$")+strings.Count(query, "?"))...)
 	must(t, err)
 	defer rows.Close()
 	for rows.Next() {

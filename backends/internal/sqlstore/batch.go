@@ -11,13 +11,9 @@ import (
 // few texts, so each stays prepared.
 var batchWidths = [...]int{64, 8, 1}
 
-// maxBatchValues rules out the wide statements for items with many values: binding
-// takes SQLite's driver time that grows with the square of their number.
-const maxBatchValues = 128
-
 // batch is a statement over a list of items.
 type batch struct {
-	forms   []batchForm // written out once for each width
+	forms   []batchForm // for SQLite, written out once for each width
 	columns arrayForm
 }
 
@@ -28,9 +24,13 @@ type batchForm struct {
 
 var placeholder = regexp.MustCompile(`\$\d+`)
 
+// toSQLite adds OR FAIL, without which SQLite copies each page that a statement
+// changes, to be able to undo that statement alone. An error undoes the whole transaction.
+var toSQLite = strings.NewReplacer("$", "?", "INSERT INTO", "INSERT OR FAIL INTO", "UPDATE blobs", "UPDATE OR FAIL blobs")
+
 // newBatch expands a template. The part in braces is repeated for each item,
 // with commas between. Each ? in it is a value of that item, and $1, $2 and so
-// on are shared by all: "a = $1 AND b IN ({?})" becomes "a = $1 AND b IN ($2, $3)".
+// on are shared by all: "a = $1 AND b IN ({?})" becomes "a = ?1 AND b IN (?2, ?)".
 // The braces stand either in "IN ({?})" or around a row after VALUES.
 func newBatch(template string) batch {
 	before, rest, _ := strings.Cut(template, "{")
@@ -40,15 +40,12 @@ func newBatch(template string) batch {
 	lastShared := len(slices.Compact(shared))
 
 	b := batch{columns: newArrayForm(before, item, after, lastShared)}
+	// Only the first value is numbered, and the others count on from it: binding
+	// each value takes SQLite a search through all that have a number.
+	first := strings.Replace(item, "?", "?"+strconv.Itoa(lastShared+1), 1)
 	for _, width := range batchWidths {
-		if width*strings.Count(item, "?") > maxBatchValues {
-			continue
-		}
-		parts := strings.Split(item+strings.Repeat(", "+item, width-1), "?")
-		for n := 1; n < len(parts); n++ {
-			parts[n] = "$" + strconv.Itoa(lastShared+n) + parts[n]
-		}
-		b.forms = append(b.forms, batchForm{width, before + strings.Join(parts, "") + after})
+		query := before + first + strings.Repeat(", "+item, width-1) + after
+		b.forms = append(b.forms, batchForm{width, toSQLite.Replace(query)})
 	}
 	return b
 }
@@ -77,4 +74,13 @@ func inBatches[T any](t txn, b batch, shared args, items []T, add func(args, *T)
 // scanning is a run function for [inBatches] that reads rows as [txn.each] does.
 func (t txn) scanning(into fields, found func()) func(string, args) error {
 	return func(query string, values args) error { return t.each(query, values, into, found) }
+}
+
+// counting is a run function for [inBatches] that adds up the rows that were changed.
+func (t txn) counting(total *int64) func(string, args) error {
+	return func(query string, values args) error {
+		changed, err := t.count(query, values)
+		*total += changed
+		return err
+	}
 }

@@ -2,12 +2,13 @@ package sqlstore
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
 func TestBatchesCoverEveryItemInOrder(t *testing.T) {
 	b := newBatch(`{($1, ?)} WHERE $2 < $1`)
-	if want := `($1, $3) WHERE $2 < $1`; b.forms[len(b.forms)-1].query != want {
+	if want := `(?1, ?3) WHERE ?2 < ?1`; b.forms[len(b.forms)-1].query != want {
 		t.Errorf("the narrowest form is %s, want %s", b.forms[len(b.forms)-1].query, want)
 	}
 	var items []any
@@ -15,8 +16,7 @@ func TestBatchesCoverEveryItemInOrder(t *testing.T) {
 		var sent []any
 		add := func(values args, item *any) args { return append(values, *item) }
 		err := inBatches(txn{}, b, args{"one", "two"}, items, add, func(query string, values args) error {
-			placeholders := slices.Compact(slices.Sorted(slices.Values(placeholder.FindAllString(query, -1))))
-			if len(placeholders) != len(values) || values[0] != "one" || values[1] != "two" {
+			if 3+strings.Count(query, "?)") != len(values) || values[0] != "one" || values[1] != "two" {
 				t.Fatalf("%s got %v", query, values)
 			}
 			sent = append(sent, values[2:]...)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -14,8 +16,7 @@ var (
 	insertBlobs = newBatch(`
 		INSERT INTO blobs (space, pack, touched, kind, id, pack_offset, pack_length, size)
 		VALUES {($1, $2, $3, ?, ?, ?, ?, ?)}
-		ON CONFLICT (space, kind, id) DO UPDATE SET touched = excluded.touched
-		WHERE blobs.touched < excluded.touched`)
+		ON CONFLICT (space, kind, id) DO NOTHING`)
 	selectBlobs = newBatch(`
 		SELECT id, pack, pack_offset, pack_length, size, touched FROM blobs
 		WHERE space = $1 AND kind = $2 AND id IN ({?})`)
@@ -52,8 +53,26 @@ func (s *Store) IndexPack(ctx context.Context, pack core.PackID, store core.Stor
 		if err := tx.wantBlobStore(store); err != nil {
 			return err
 		}
-		return inBatches(tx, insertBlobs, args{space[:], pack[:], at.UnixMicro()}, entries, addEntry, tx.exec)
+		var added int64
+		err = inBatches(tx, insertBlobs, args{space[:], pack[:], at.UnixMicro()}, entries, addEntry, tx.counting(&added))
+		if err != nil || added == int64(len(entries)) {
+			return err
+		}
+		return tx.touchEntries(space, entries, at)
 	})
+}
+
+func (t txn) touchEntries(space core.SpaceID, entries []core.BlobEntry, at time.Time) error {
+	ids := map[core.BlobKind][]core.BlobID{}
+	for _, entry := range entries {
+		ids[entry.Kind] = append(ids[entry.Kind], entry.ID)
+	}
+	for _, kind := range slices.Sorted(maps.Keys(ids)) {
+		if err := t.touchAll(space, kind, ids[kind], at); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Store) FindBlobs(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error) {
@@ -101,14 +120,9 @@ func (t txn) findBlobs(space core.SpaceID, kind core.BlobKind, ids []core.BlobID
 // touchAll is ErrStale unless the space holds every one of ids.
 func (t txn) touchAll(space core.SpaceID, kind core.BlobKind, ids []core.BlobID, at time.Time) error {
 	ids = distinct(ids, compareBlobIDs)
-	missing := int64(len(ids))
-	err := inBatches(t, updateTouched, args{space[:], int64(kind), at.UnixMicro()}, ids, addBlobID,
-		func(query string, values args) error {
-			matched, err := t.count(query, values)
-			missing -= matched
-			return err
-		})
-	if err == nil && missing > 0 {
+	var touched int64
+	err := inBatches(t, updateTouched, args{space[:], int64(kind), at.UnixMicro()}, ids, addBlobID, t.counting(&touched))
+	if missing := int64(len(ids)) - touched; err == nil && missing > 0 {
 		return fmt.Errorf("the space lacks %d of the %ss: %w", missing, kind, core.ErrStale)
 	}
 	return err

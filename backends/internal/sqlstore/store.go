@@ -51,7 +51,7 @@ type Database interface {
 
 // Options say how a [Database] differs from one inside this process.
 type Options struct {
-	// Arrays sends a list as array parameters, in one round trip.
+	// Arrays sends a list as array parameters, in one round trip. Postgres needs it.
 	Arrays bool
 	// Patience is how long a call may take before it is ErrUnavailable. Zero is for ever.
 	Patience time.Duration
