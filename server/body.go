@@ -44,8 +44,11 @@ func (s *Server) admit(c *call, limit int64) (b *body, leave func(), err error) 
 	if b, err = c.body(limit); err != nil {
 		return nil, nil, err
 	}
-	leave, err = s.users.get(c.user.ID).bodies.enter(c.ctx, b.size)
-	return b, leave, err
+	release, err := s.users.get(c.user.ID).bodies.enter(c.ctx, b.size)
+	if err != nil {
+		return nil, nil, err
+	}
+	return b, func() { release(); s.rest.postpone() }, nil
 }
 
 func (b *body) Read(into []byte) (int, error) {
@@ -80,15 +83,28 @@ func (b *body) tooLarge() error {
 }
 
 func (b *body) decodeJSON(into any) error {
-	text, err := io.ReadAll(b)
+	text, err := b.readJSON()
 	if err != nil {
 		return err
 	}
+	return unmarshal(text, into)
+}
+
+func (b *body) readJSON() ([]byte, error) {
+	whole := bytes.NewBuffer(make([]byte, 0, b.size+bytes.MinRead))
+	if _, err := whole.ReadFrom(b); err != nil {
+		return nil, err
+	}
+	text := whole.Bytes()
 	// Package json would quietly turn a name that is not UTF-8 into another name.
 	if !utf8.Valid(text) || hasLoneSurrogate(text) {
-		return api.Errorf(api.CodeInvalid, "the request's body is not UTF-8, or escapes half of a surrogate pair")
+		return nil, api.Errorf(api.CodeInvalid, "the request's body is not UTF-8, or escapes half of a surrogate pair")
 	}
-	err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), into)
+	return bytes.TrimPrefix(text, []byte("\ufeff")), nil
+}
+
+func unmarshal(text []byte, into any) error {
+	err := json.Unmarshal(text, into)
 	if err != nil && api.CodeOf(err) == "" {
 		return api.Errorf(api.CodeInvalid, "the request's body is not the JSON that this route takes: %.200s", describeJSONError(err))
 	}
@@ -120,6 +136,13 @@ func describeJSONError(err error) string {
 	default:
 		return mismatch.Field + " cannot be a JSON " + mismatch.Value
 	}
+}
+
+// decodePlainly takes half the time of decoding with a [list], which is left to say
+// what is wrong with a text. Its commas bound how many elements it can hold.
+func decodePlainly[T any](text []byte) (value T, ok bool) {
+	ok = bytes.Count(text, []byte(",")) <= 2*api.MaxIDs && json.Unmarshal(text, &value) == nil
+	return value, ok
 }
 
 // list is a JSON array that is refused as soon as it passes a limit. A megabyte of

@@ -25,24 +25,37 @@ func (s *Server) commit(c *call) error {
 		return err
 	}
 	defer leave()
-	sent := struct {
-		ID  core.CommitID `json:"id"`
-		Ops list[api.Op]  `json:"ops"`
-	}{Ops: list[api.Op]{field: "ops", limit: api.MaxCommitOps}}
-	if err := body.decodeJSON(&sent); err != nil {
+	sent, err := decodeCommit(body)
+	if err != nil {
 		return err
 	}
-	if err := commit.Check(sent.Ops.items); err != nil {
+	if err := commit.Check(sent.Ops); err != nil {
 		return err
 	}
 	if sent.ID.IsZero() {
 		sent.ID = core.NewID[core.CommitID]()
 	}
-	position, err := s.applyCommit(c.ctx, c.space.ID, commit.Request{ID: sent.ID, Ops: sent.Ops.items, Device: c.device.ID})
+	position, err := s.applyCommit(c.ctx, c.space.ID, commit.Request{ID: sent.ID, Ops: sent.Ops, Device: c.device.ID})
 	if err != nil {
 		return err
 	}
 	return c.sendJSON(http.StatusOK, position)
+}
+
+func decodeCommit(b *body) (api.Commit, error) {
+	text, err := b.readJSON()
+	if err != nil {
+		return api.Commit{}, err
+	}
+	if plain, ok := decodePlainly[api.Commit](text); ok && len(plain.Ops) <= api.MaxCommitOps {
+		return plain, nil
+	}
+	sent := struct {
+		ID  core.CommitID `json:"id"`
+		Ops list[api.Op]  `json:"ops"`
+	}{Ops: list[api.Op]{field: "ops", limit: api.MaxCommitOps}}
+	err = unmarshal(text, &sent)
+	return api.Commit{ID: sent.ID, Ops: sent.Ops.items}, err
 }
 
 func (s *Server) applyCommit(ctx context.Context, space core.SpaceID, request commit.Request) (core.Position, error) {

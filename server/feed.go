@@ -25,6 +25,8 @@ type listing struct {
 	limit int
 	since int64
 	wait  time.Duration
+	// previews is the cursor after which the caller wants them, if it does.
+	previews *int64
 }
 
 func parseListing(rawQuery string) (listing, error) {
@@ -45,6 +47,9 @@ func parseListing(rawQuery string) (listing, error) {
 		since: number("since"),
 		wait:  time.Duration(min(number("wait"), int64(api.MaxWait/time.Second))) * time.Second,
 	}
+	if values.Has("previews") {
+		l.previews = new(number("previews"))
+	}
 	if node := values.Get("after_node"); node != "" && l.after.Node.UnmarshalText([]byte(node)) != nil {
 		err = api.Errorf(api.CodeInvalid, "after_node must be a UUID, not %.40q", node)
 	}
@@ -56,7 +61,7 @@ func (s *Server) tree(c *call) error {
 	if err != nil {
 		return err
 	}
-	return s.sendPage(c, core.NodeQuery{After: l.after, Limit: l.limit}, func(core.Space) error { return nil })
+	return s.sendPage(c, l, false, func(core.Space) error { return nil })
 }
 
 func (s *Server) changes(c *call) error {
@@ -65,14 +70,14 @@ func (s *Server) changes(c *call) error {
 		return err
 	}
 	if l.wait > 0 && l.since == c.space.Head.Seq {
-		if err := s.waitForChange(c, l.wait); err != nil {
+		if err := s.waitForChange(c, l); err != nil {
 			return err
 		}
 	}
 	if l.after.Seq <= l.since {
 		l.after = core.Cursor{Seq: l.since, Node: lastNodeID}
 	}
-	return s.sendPage(c, core.NodeQuery{After: l.after, Limit: l.limit, Deleted: true}, func(space core.Space) error {
+	return s.sendPage(c, l, true, func(space core.Space) error {
 		switch {
 		case l.since > space.Head.Seq:
 			return diverged(fmt.Sprintf("commit numbered %d", l.since))
@@ -84,7 +89,7 @@ func (s *Server) changes(c *call) error {
 }
 
 // waitForChange returns nil when it is time to answer, whether or not anything changed.
-func (s *Server) waitForChange(c *call, wait time.Duration) error {
+func (s *Server) waitForChange(c *call, l listing) error {
 	polls := s.spaces.get(c.space.ID).polls
 	if !polls.TryAcquire(1) {
 		refusal := api.Errorf(api.CodeRateLimited, "%d requests already wait for changes in this space; try again later", pollSlots)
@@ -93,9 +98,12 @@ func (s *Server) waitForChange(c *call, wait time.Duration) error {
 	}
 	defer polls.Release(1)
 
-	waiting, cancel := context.WithTimeout(c.ctx, wait)
+	waiting, cancel := context.WithTimeout(c.ctx, l.wait)
 	defer cancel()
 	defer context.AfterFunc(s.running, cancel)()
+	if l.previews != nil {
+		defer s.spaces.get(c.space.ID).previews.listen(c.device.ID, *l.previews, cancel)()
+	}
 	if err := s.meta.WaitForChange(waiting, c.space.ID, c.space.Head); err != nil && waiting.Err() == nil {
 		return err
 	}
@@ -103,15 +111,15 @@ func (s *Server) waitForChange(c *call, wait time.Duration) error {
 }
 
 // sendPage answers with one page, if the space as it was read with it passes check.
-func (s *Server) sendPage(c *call, query core.NodeQuery, check func(core.Space) error) error {
+func (s *Server) sendPage(c *call, l listing, withDeleted bool, check func(core.Space) error) error {
 	pages := s.users.get(c.user.ID).pages
 	if err := pages.Acquire(c.ctx, 1); err != nil {
 		return err
 	}
 	defer pages.Release(1)
 
-	limit := query.Limit
-	query.Limit++ // One more tells whether this page is the last.
+	// One more tells whether this page is the last.
+	query := core.NodeQuery{After: l.after, Limit: l.limit + 1, Deleted: withDeleted}
 	read, err := s.meta.ListNodes(c.ctx, c.space.ID, query)
 	if err != nil {
 		return err
@@ -119,10 +127,16 @@ func (s *Server) sendPage(c *call, query core.NodeQuery, check func(core.Space) 
 	if err := check(read.Space); err != nil {
 		return err
 	}
+	if len(read.Nodes) > 0 {
+		defer s.rest.postpone()
+	}
 	page := api.Page{Position: read.Space.Head, Nodes: read.Nodes}
-	if len(page.Nodes) > limit {
-		last := page.Nodes[limit-1]
-		page.Nodes, page.Next = page.Nodes[:limit], &core.Cursor{Seq: last.Seq, Node: last.ID}
+	if len(page.Nodes) > l.limit {
+		last := page.Nodes[l.limit-1]
+		page.Nodes, page.Next = page.Nodes[:l.limit], &core.Cursor{Seq: last.Seq, Node: last.ID}
+	}
+	if l.previews != nil {
+		page.Previews, page.PreviewCursor = s.spaces.get(c.space.ID).previews.since(c.device.ID, *l.previews)
 	}
 	if page.Nodes == nil {
 		page.Nodes = []core.Node{}

@@ -12,12 +12,12 @@ import (
 const (
 	smallBytes = 1 << 20
 
-	bodySlots      = 8
-	largeBodyBytes = 56 << 20
+	bodySlots      = 12
+	largeBodyBytes = 96 << 20
 
 	downloadSlots      = 32
 	sendingSlots       = 12
-	largeDownloadBytes = 24 << 20
+	largeDownloadBytes = 60 << 20
 
 	pageSlots = 8
 	pollSlots = 16
@@ -44,6 +44,7 @@ type spaceLoad struct {
 	// each other's reads. Only the store's own check makes a commit safe.
 	committing *semaphore.Weighted
 	polls      *semaphore.Weighted
+	previews   previewBoard
 }
 
 func newSpaceLoad() *spaceLoad {

@@ -3,10 +3,13 @@ package server_test
 import (
 	"io"
 	"net/http"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/server"
 )
 
 // heldBody tells when the server starts to read it, and then stalls until it is released.
@@ -19,8 +22,8 @@ func (b heldBody) Read([]byte) (int, error) {
 }
 
 func TestUploadsWaitTheirTurn(t *testing.T) {
-	const sent = 12
-	for length, admitted := range map[int64]int{100: 8, 2 << 20: 8, 8 << 20: 7, 12 << 20: 4, api.MaxBatchBytes: 1, -1: 1} {
+	const sent = 16
+	for length, admitted := range map[int64]int{100: 12, 2 << 20: 12, 8 << 20: 12, 12 << 20: 8, api.MaxBatchBytes: 3, -1: 3} {
 		simulate(t, func(t *testing.T, r *rig, ana *client) {
 			held := heldBody{started: make(chan struct{}, sent), release: make(chan struct{})}
 			for range sent {
@@ -51,7 +54,7 @@ func TestUploadsWaitTheirTurn(t *testing.T) {
 
 func TestDownloadsWaitTheirTurn(t *testing.T) {
 	simulate(t, func(t *testing.T, r *rig, ana *client) {
-		const sent = 12
+		const sent = 16
 		big, small := bigChunk(1, 3<<20), chunk("small")
 		ana.upload(big, small).is(http.StatusNoContent)
 		started, release := make(chan struct{}, sent), make(chan struct{})
@@ -64,13 +67,33 @@ func TestDownloadsWaitTheirTurn(t *testing.T) {
 		for range sent {
 			later(func() answer { return ana.post("chunks/download", idsOf(big)) })
 		}
-		if len(started) != 7 {
-			t.Errorf("%d reads of just over 3 MiB are held at once, want the 7 that fit in 24", len(started))
+		if len(started) != 12 {
+			t.Errorf("%d reads of just over 3 MiB are held at once, want 12", len(started))
 		}
 		ana.post("chunks/download", idsOf(small)).holdsFrames(small)
 		close(release)
 		if synctest.Wait(); len(started) != sent {
 			t.Errorf("only %d got their turn", len(started))
+		}
+	})
+}
+
+func TestTheServerRestsOnceAfterWork(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig, ana *client) {
+		var rests atomic.Int32
+		ana = ana.via(r.start(r.meta, server.Options{AtRest: func() { rests.Add(1) }}))
+		for range 10 {
+			ana.upload(chunk("a")).is(http.StatusNoContent)
+			time.Sleep(time.Second)
+		}
+		if rests.Load() != 0 {
+			t.Error("it rested between uploads")
+		}
+		for range 3 {
+			ana.get("changes?wait=60").is(http.StatusOK)
+		}
+		if rests.Load() != 1 {
+			t.Errorf("it rested %d times, want once", rests.Load())
 		}
 	})
 }

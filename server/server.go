@@ -39,6 +39,9 @@ type Options struct {
 	// Mark is that of the stores, if they have one. While either lacks it, what would
 	// rely on them is answered with 503.
 	Mark Mark
+	// AtRest, if set, is called a few seconds after the last of a series of transfers,
+	// commits and listings. It is the time to give memory back.
+	AtRest func()
 }
 
 // Server is an http.Handler. To run it inside testing/synctest, make it there.
@@ -56,6 +59,7 @@ type Server struct {
 	lastUsed *lastUsed
 	health   health
 	outages  outageLog
+	rest     rest
 
 	running context.Context // ends when long polls must
 	stop    context.CancelFunc
@@ -79,6 +83,7 @@ func New(meta core.MetaStore, backend core.BlobBackend, options Options) *Server
 		spaces:   registry[core.SpaceID, spaceLoad]{create: newSpaceLoad},
 		lastUsed: newLastUsed(meta, options.Log),
 		mark:     options.Mark,
+		rest:     rest{then: options.AtRest},
 	}
 	s.running, s.stop = context.WithCancel(context.Background())
 	s.mux = s.routes()
@@ -95,5 +100,6 @@ func (s *Server) AddUser(ctx context.Context, name, password string, admin bool)
 // Close ends long polls, and returns once the server has no goroutine of its own.
 func (s *Server) Close() {
 	s.stop()
+	s.rest.close()
 	s.lastUsed.close()
 }

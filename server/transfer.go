@@ -9,7 +9,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
 )
 
-// frameBufferSize gathers small frames into few writes. Large ones pass it by.
+// frameBufferSize gathers small frames into few reads and writes. Large ones pass it by.
 const frameBufferSize = 64 << 10
 
 func (s *Server) missingChunks(c *call) error {
@@ -31,7 +31,7 @@ func (s *Server) missingChunks(c *call) error {
 
 func (s *Server) putBatch(c *call) error {
 	return s.receive(c, api.MaxBatchBytes, func(b *body) error {
-		return s.blobs.PutBatch(c.ctx, c.space.ID, b, b.size)
+		return s.blobs.PutBatch(c.ctx, c.space.ID, bufio.NewReaderSize(b, int(min(b.size, frameBufferSize))), b.size)
 	})
 }
 
@@ -62,8 +62,9 @@ func (s *Server) receive(c *call, limit int64, store func(*body) error) error {
 
 func (s *Server) getBatch(kind core.BlobKind) handler {
 	return s.download(kind, s.idsInBody, func(c *call, d *blobs.Download) error {
-		c.describe(api.BatchContentType, d.Bytes+int64(d.Count)*api.FrameHeaderSize)
-		out := bufio.NewWriterSize(c, frameBufferSize)
+		length := d.Bytes + int64(d.Count)*api.FrameHeaderSize
+		c.describe(api.BatchContentType, length)
+		out := bufio.NewWriterSize(c, int(min(length, frameBufferSize)))
 		err := d.Each(c.ctx, func(blob core.Blob) error {
 			header := api.FrameHeader{Kind: blob.Kind, ID: blob.ID, Length: uint32(len(blob.Data))}
 			if _, err := out.Write(header.Append(out.AvailableBuffer())); err != nil {
@@ -114,6 +115,7 @@ func (s *Server) download(kind core.BlobKind, wanted func(*call) (api.IDList, er
 		if err != nil {
 			return err
 		}
+		defer s.rest.postpone()
 		defer leave()
 		return send(c, d)
 	}
@@ -137,11 +139,18 @@ func (s *Server) idsInBody(c *call) (api.IDList, error) {
 }
 
 func decodeIDs(b *body) (api.IDList, error) {
+	text, err := b.readJSON()
+	if err != nil {
+		return api.IDList{}, err
+	}
+	if plain, ok := decodePlainly[api.IDList](text); ok && plain.IDs != nil && len(plain.IDs) <= api.MaxIDs {
+		return plain, nil
+	}
 	sent := struct {
 		IDs       list[core.BlobID] `json:"ids"`
 		Unchecked bool              `json:"unchecked"`
 	}{IDs: list[core.BlobID]{field: "ids", limit: api.MaxIDs}}
-	if err := b.decodeJSON(&sent); err != nil {
+	if err := unmarshal(text, &sent); err != nil {
 		return api.IDList{}, err
 	}
 	if sent.IDs.items == nil { // A misspelt field must not be told that nothing is missing.

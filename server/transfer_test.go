@@ -99,7 +99,7 @@ func TestNeighboursAreReadTogether(t *testing.T) {
 	for _, c := range []struct {
 		wanted []core.Blob
 		reads  int
-	}{{near, 1}, {[]core.Blob{near[90], near[3]}, 1}, {[]core.Blob{near[0], far}, 2}, {big, 3}} {
+	}{{near, 1}, {[]core.Blob{near[90], near[3]}, 1}, {[]core.Blob{near[0], far}, 2}, {big, 2}} {
 		reads := 0
 		r.backend.afterGet = func([]byte) { reads++ }
 		ana.post("chunks/download", idsOf(c.wanted...)).holdsFrames(c.wanted...)
@@ -208,6 +208,20 @@ func TestFullDisk(t *testing.T) {
 	ana.post("chunks/download", idsOf(fresh)).is(http.StatusNotFound)
 	r.backend.beforePut = nil
 	ana.upload(fresh).is(http.StatusNoContent)
+}
+
+func TestUncheckedDownloadsSkipOnlyTheHash(t *testing.T) {
+	r := newRig(t)
+	ana := r.newUser("ana")
+	a := chunk("a")
+	ana.upload(a).is(http.StatusNoContent)
+	asked := api.IDList{IDs: idsOf(a).IDs, Unchecked: true}
+	ana.post("chunks/download", asked).holdsFrames(a)
+
+	r.backend.afterGet = func(read []byte) { read[1] = 'b' }
+	ana.post("chunks/download", asked).holdsFrames(core.Blob{Kind: a.Kind, ID: a.ID, Data: []byte("b")})
+	r.backend.afterGet = func(read []byte) { read[0] ^= 1 }
+	ana.post("chunks/download", asked).refused(api.CodeInternal, "damaged")
 }
 
 func TestDamageIsNeverSent(t *testing.T) {

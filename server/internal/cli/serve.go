@@ -58,7 +58,8 @@ func (p *program) serve(ctx context.Context, cfg config.Config, log hclog.Logger
 	if err != nil {
 		return err
 	}
-	s := server.New(pair.Meta, pair.Blobs, server.Options{Log: log, TrustedProxies: cfg.Proxies(), Mark: pair.Mark})
+	defer paceCollector()()
+	s := server.New(pair.Meta, pair.Blobs, server.Options{Log: log, TrustedProxies: cfg.Proxies(), Mark: pair.Mark, AtRest: releaseMemory})
 	defer s.Close()
 	return s.Serve(ctx, listener)
 }
