@@ -33,6 +33,7 @@ func (s *Server) routes() *http.ServeMux {
 		"tree":               {"GET": s.tree},
 		"changes":            {"GET": s.changes},
 		"commit":             {"POST": s.commit},
+		"previews":           {"POST": s.postPreview},
 		"batch":              {"POST": s.putBatch},
 		"chunks/missing":     {"POST": s.missingChunks},
 		"chunks/download":    {"POST": s.getBatch(core.BlobChunk)},

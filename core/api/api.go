@@ -82,6 +82,9 @@ type Page struct {
 	core.Position
 	Nodes []core.Node  `json:"nodes"`
 	Next  *core.Cursor `json:"next,omitempty"` // absent on the last page
+	// Previews are those since the cursor that the request gave, and PreviewCursor follows them.
+	Previews      []Preview `json:"previews,omitempty"`
+	PreviewCursor int64     `json:"preview_cursor,omitzero"`
 }
 
 // IDList is the body of POST /chunks/missing, /chunks/download and /manifests/download.

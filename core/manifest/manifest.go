@@ -49,8 +49,8 @@ const (
 
 // Chunk is one run of a file's bytes.
 type Chunk struct {
-	ID   core.BlobID
-	Size uint32
+	ID   core.BlobID `json:"id"`
+	Size uint32      `json:"size"`
 }
 
 // Manifest is a file's chunks, in order.
