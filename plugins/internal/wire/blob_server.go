@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"google.golang.org/grpc"
 
@@ -23,6 +24,16 @@ type blobServer struct {
 	store func() core.BlobBackend
 }
 
+// idleBuffers are reused, because fresh pages cost more than the bytes that fill them.
+var idleBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// borrow returns an empty buffer with room for size bytes.
+func borrow(size int64) *[]byte {
+	buf := idleBuffers.Get().(*[]byte)
+	*buf = slices.Grow((*buf)[:0], int(size))
+	return buf
+}
+
 func (s blobServer) Put(stream pb.Blobs_PutServer) error {
 	first, err := stream.Recv()
 	if err != nil {
@@ -31,8 +42,10 @@ func (s blobServer) Put(stream pb.Blobs_PutServer) error {
 	if err := checkRange(0, first.Size); err != nil {
 		return err
 	}
-	data := first.Data
-	data = slices.Grow(data, max(0, int(first.Size)-len(data)))
+	buf := borrow(first.Size)
+	defer idleBuffers.Put(buf)
+	data := *buf
+	data = append(data, first.Data...)
 	for {
 		piece, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
@@ -56,7 +69,9 @@ func (s blobServer) Get(r *pb.GetRequest, stream pb.Blobs_GetServer) error {
 	if err := checkRange(r.Offset, r.Length); err != nil {
 		return err
 	}
-	data := make([]byte, r.Length)
+	buf := borrow(r.Length)
+	defer idleBuffers.Put(buf)
+	data := (*buf)[:r.Length]
 	if err := s.store().Get(stream.Context(), core.Key(r.Key), r.Offset, data); err != nil {
 		return err
 	}
