@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"runtime/debug"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -88,7 +87,7 @@ func (r *runner) session(ctx context.Context) error {
 		Watch:        func() (core.Watcher, error) { return r.watch(settings) },
 		PollInterval: settings.PollInterval,
 		Approval:     r.home.takeApproval,
-		Rest:         debug.FreeOSMemory,
+		Rest:         giveMemoryBack,
 		Publish:      r.publish,
 	}
 	return cmp.Or(loop.Run(ctx), s.close(ctx))

@@ -80,13 +80,20 @@ func (t *transfers) discard(id core.NodeID) {
 // download fetches manifests, finds what this disk already has of them, and fetches the rest.
 func (e *Engine) download(q *queue, ids []core.NodeID) {
 	contents := make([]tree.Content, len(ids))
-	wanted := make([]core.BlobID, len(ids))
+	var wanted []core.BlobID
 	targets := make([]transfer.Target, len(ids))
 	folders := map[core.Path]bool{}
 	for i, id := range ids {
 		remote := e.trees.Remote.Get(id)
-		contents[i], wanted[i] = remote.Content, remote.Manifest
+		contents[i] = remote.Content
 		targets[i] = transfer.Target{Draft: e.draftPath(id, e.landingFolder(id)), ModTime: remote.ModTime, Exec: remote.Exec}
+		previewed := false
+		if a := e.transfers.arrivalOf(id); a != nil {
+			targets[i].Manifest, previewed = a.early.Manifest(remote.Manifest)
+		}
+		if !previewed {
+			wanted = append(wanted, remote.Manifest)
+		}
 		// Where read-only protects a file, its download lands only once that is cleared.
 		if local := e.trees.Local.Get(id); local != nil && !e.traits.ProtectsReadOnly {
 			targets[i].Perm = local.Stat.Perm
@@ -105,7 +112,9 @@ func (e *Engine) download(q *queue, ids []core.NodeID) {
 				return e.endJob(q, ids, err)
 			}
 			for i := range targets {
-				targets[i].Manifest = manifests[wanted[i]]
+				if m, fetched := manifests[contents[i].Manifest]; fetched {
+					targets[i].Manifest = m
+				}
 			}
 			spots, err := e.findChunks(ctx, targets)
 			if err != nil {
@@ -135,6 +144,9 @@ func (e *Engine) findChunks(ctx context.Context, targets []transfer.Target) (map
 }
 
 func (e *Engine) assemble(q *queue, ids []core.NodeID, contents []tree.Content, targets []transfer.Target, spots map[core.BlobID]transfer.Spot) {
+	for i, id := range ids {
+		targets[i].Early = e.adoptArrival(id, targets[i].Draft)
+	}
 	e.jobs.spawn(func(ctx context.Context) func() error {
 		results, err := q.Assemble(ctx, targets, spots)
 		return func() error {
@@ -168,7 +180,8 @@ func (e *Engine) sweepDrafts() {
 			if id.UnmarshalText([]byte(entry.Name)) != nil {
 				continue // not a draft
 			}
-			if remote, synced := e.trees.Remote.Get(id), e.trees.Synced.Get(id); remote != nil && (synced == nil || synced.Content != remote.Content) {
+			remote, synced := e.trees.Remote.Get(id), e.trees.Synced.Get(id)
+			if remote != nil && (synced == nil || synced.Content != remote.Content) || e.transfers.arrivalOf(id) != nil {
 				kept = true
 				continue
 			}

@@ -47,6 +47,8 @@ type Config struct {
 	CheckFolder func() error
 	// Guard is [DefaultGuardLimits] if it is zero.
 	Guard GuardLimits
+	// PreviewAbove is the size of file that other machines fetch while it goes up. Zero means 64 MiB.
+	PreviewAbove int64
 
 	// Continuous waits for changes to settle, and listens for the server's.
 	// Without it every change is ready at once.
@@ -103,6 +105,9 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 // Close ends the jobs that are under way and saves what has been learnt.
 func (e *Engine) Close(ctx context.Context) error {
 	e.jobs.stop()
+	for _, a := range e.transfers.arrivals {
+		a.early.Close()
+	}
 	if len(e.journal.Removals) > 0 || e.CheckFolder() != nil || e.checkStamp() != nil {
 		return nil //nolint:nilerr // there is nothing to save that the next start cannot learn again
 	}
@@ -126,7 +131,7 @@ func (e *Engine) Due() time.Time {
 // Busy reports whether there is work that will go on without anything new happening.
 // What is skipped, held or waiting to be tried again does not count.
 func (e *Engine) Busy() bool {
-	return !e.scope.IsEmpty() || e.feed.behind || e.journal.Commit != nil || len(e.transfers.nodes) > 0 ||
+	return !e.scope.IsEmpty() || e.feed.behind || e.journal.Commit != nil || e.transfers.underWay() ||
 		len(e.trees.Settling) > 0 || e.readiness.recheck.len() > 0
 }
 
@@ -156,6 +161,7 @@ func (e *Engine) round(ctx context.Context) error {
 			return err
 		}
 		e.startTransfers()
+		e.startPrefetches(ctx)
 		pushed, err := e.push(ctx)
 		if err != nil {
 			return err
@@ -164,6 +170,7 @@ func (e *Engine) round(ctx context.Context) error {
 	}
 	e.listen()
 	if !e.Busy() {
+		e.endArrivals()
 		e.sweepDrafts()
 		e.commitOps = api.MaxCommitOps
 	}

@@ -111,7 +111,7 @@ func (e *Engine) listen() {
 		changes, err := e.Remote.Changes(ctx, since.Seq, since.Commit, true)
 		return func() error {
 			e.feed.listening = false
-			if err != nil || changes.Head.Seq == since.Seq {
+			if err != nil || changes.Head.Seq == since.Seq && len(changes.Previews) == 0 {
 				e.feed.nextPoll = started.Add(quietPollGap)
 			}
 			if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Code == api.CodeRateLimited {
@@ -120,6 +120,7 @@ func (e *Engine) listen() {
 			if err != nil {
 				e.feed.behind = true // a plain request will tell what is wrong, if it still is
 			} else {
+				e.hearPreviews(changes.Previews)
 				e.feed.news = &news{changes, since}
 			}
 			return nil

@@ -73,6 +73,7 @@ func (e *Engine) advance(ctx context.Context, id core.NodeID) (next plan.Step, a
 		case step.Op == plan.None:
 			e.finished(id)
 		case step.Op == plan.Read, e.arrivesIgnored(step):
+		case step.Op == plan.Land && e.transfers.prefetching(id): // each prefetch's end asks again
 		case step.Op == plan.Land && !e.downloaded(id):
 			e.transfers.queueDown(id, e.trees.Remote.Get(id).Size)
 		case step.Op == plan.Wait, step.Op.OnServer(), e.dependsOnOthers(step):

@@ -32,6 +32,8 @@ type Remote interface {
 type Changes struct {
 	Head  core.Position
 	Nodes []core.Node
+	// Previews tell of other devices' uploads. Only a wait brings any, and each comes once.
+	Previews []api.Preview
 }
 
 // State keeps what the engine knows between runs. One goroutine uses it.

@@ -16,6 +16,9 @@ const (
 	writerWindow = time.Minute
 )
 
+// rereadCheaply is the size up to which reading a file again costs less than waiting to be sure of it.
+const rereadCheaply = 16 << 20
+
 // readiness keeps the clocks of the local tree, which the planner does not read.
 type readiness struct {
 	settle  alarms // the node's change is ready
@@ -77,7 +80,11 @@ func (e *Engine) waitFor(change match.Change, now time.Time) time.Duration {
 	case change.Kind == match.Moved:
 		return settleWindow
 	case change.Kind == match.Replaced && local.Stat.Size > 0 && e.scope.Appeared(e.trees.LocalPath(change.Node)):
-		return 0 // a finished atomic save
+		// A finished atomic save. A large file waits out the instant in which it would have to be read twice.
+		if local.Stat.Size > rereadCheaply && isRacy(local.Stat, now) {
+			return certainFrom(local.Stat).Sub(now)
+		}
+		return 0
 	case e.traits.TrustedTimes && now.Sub(e.lastWrite(local.Stat)) >= settleWindow:
 		return briefQuiet
 	}

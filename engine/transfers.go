@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
@@ -21,9 +22,9 @@ type class struct {
 }
 
 var classes = [...]class{
-	{upTo: chunker.MinSize, batches: 3, jobs: 3, jobBytes: 7 << 20},
-	{upTo: 64 << 20, batches: 3, jobs: 2, jobBytes: 32 << 20},
-	{upTo: 1 << 62, batches: 4, jobs: 2, jobBytes: 1},
+	{upTo: chunker.MinSize, batches: 4, jobs: 6, jobBytes: 7 << 20},
+	{upTo: 64 << 20, batches: 4, jobs: 3, jobBytes: 32 << 20},
+	{upTo: 1 << 62, batches: 8, jobs: 2, jobBytes: 1},
 }
 
 // jobFiles is the most files in one job.
@@ -39,6 +40,11 @@ type transfers struct {
 	suspects map[core.NodeID]int
 	// draftFolders are those that may hold leftovers.
 	draftFolders map[core.Path]bool
+	arrivals     []*arrival
+}
+
+func (t *transfers) underWay() bool {
+	return len(t.nodes) > 0 || slices.ContainsFunc(t.arrivals, func(a *arrival) bool { return a.running > 0 })
 }
 
 type queue struct {
@@ -99,7 +105,7 @@ func (e *Engine) startTransfers() {
 
 // nextJob takes the next files from a queue, passing over those that have since changed.
 func (e *Engine) nextJob(q *queue, way direction) (ids []core.NodeID) {
-	t, room := e.trees, room{e, map[core.Path]int64{}}
+	t, room := e.trees, e.newRoom()
 	for size, limit := int64(0), jobFiles; len(q.waiting) > 0 && size < q.jobBytes; q.waiting = q.waiting[1:] {
 		id := q.waiting[0]
 		if limit = min(limit, cmp.Or(e.transfers.suspects[id], jobFiles)); len(ids) >= limit {
@@ -153,7 +159,7 @@ func (e *Engine) upload(q *queue, ids []core.NodeID) {
 	t, started := e.trees, e.Now()
 	sources := make([]transfer.Source, len(ids))
 	for i, id := range ids {
-		sources[i] = transfer.Source{Path: t.LocalPath(id), Stat: t.Local.Get(id).Stat, DespiteWriter: e.despiteWriter(id, started)}
+		sources[i] = transfer.Source{Path: t.LocalPath(id), Stat: t.Local.Get(id).Stat, DespiteWriter: e.despiteWriter(id, started), Preview: e.previewOf(id)}
 		if remote := t.Remote.Get(id); remote != nil {
 			sources[i].Known = remote.Manifest
 		}

@@ -80,9 +80,15 @@ type room struct {
 	left map[core.Path]int64
 }
 
+func (e *Engine) newRoom() room { return room{e, map[core.Path]int64{}} }
+
 func (r room) take(id core.NodeID) (fits bool) {
+	return r.takeAt(r.e.draftPath(id, r.e.landingFolder(id)), r.e.trees.Remote.Get(id).Size)
+}
+
+func (r room) takeAt(draft core.Path, size int64) (fits bool) {
 	e := r.e
-	folder, size := e.draftFolder(e.landingFolder(id)), e.trees.Remote.Get(id).Size
+	folder, _ := draft.Split()
 	if _, measured := r.left[folder]; !measured {
 		var err error
 		if r.left[folder], err = e.Disk.Room(volumeOf(folder)); err != nil {
@@ -90,7 +96,6 @@ func (r room) take(id core.NodeID) (fits bool) {
 		}
 	}
 	if size > r.left[folder] {
-		draft := folder.Join(id.String())
 		begun, _ := e.Disk.Stat(draft)
 		if size -= begun.Size; size > r.left[folder] {
 			_ = e.Disk.Remove(draft) // the room matters more than resuming

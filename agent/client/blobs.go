@@ -17,8 +17,8 @@ import (
 	"github.com/craft-cloud/craft-cloud/engine"
 )
 
-func (c *Client) idRequest(route string, ids []core.BlobID) request {
-	r := jsonRequest(route, api.IDList{IDs: ids})
+func (c *Client) idRequest(route string, ids api.IDList) request {
+	r := jsonRequest(route, ids)
 	r.known = *c.known.Load()
 	return r
 }
@@ -26,7 +26,7 @@ func (c *Client) idRequest(route string, ids []core.BlobID) request {
 // Missing implements [engine.Remote].
 func (c *Client) Missing(ctx context.Context, chunks []core.BlobID) (missing []core.BlobID, err error) {
 	for ids := range slices.Chunk(chunks, api.MaxIDs) {
-		answer, err := callJSON[api.Missing](ctx, c, c.idRequest("/v1/chunks/missing", ids))
+		answer, err := callJSON[api.Missing](ctx, c, c.idRequest("/v1/chunks/missing", api.IDList{IDs: ids}))
 		if err != nil {
 			return nil, err
 		}
@@ -80,26 +80,35 @@ func (c *Client) batchRequest(blobs []core.Blob, size int64) request {
 	return r
 }
 
+// Preview implements [engine.Remote].
+func (c *Client) Preview(ctx context.Context, preview api.Preview) error {
+	return c.call(ctx, jsonRequest("/v1/previews", preview), nil)
+}
+
 // Download implements [engine.Remote]. An answer that is cut short is followed up
 // for as long as that brings more. If the server cut it at a damaged blob, it then says so.
 func (c *Client) Download(ctx context.Context, kind core.BlobKind, ids []core.BlobID, each func(core.Blob) error) error {
 	for part := range slices.Chunk(ids, api.MaxIDs) {
-		for len(part) > 0 {
-			got := map[core.BlobID]bool{}
-			err := c.call(ctx, c.idRequest("/v1/"+kind.String()+"s/download", part), func(body io.Reader) error {
+		for wanted := (api.IDList{IDs: part, Unchecked: true}); len(wanted.IDs) > 0; {
+			got := make(map[core.BlobID]bool, len(wanted.IDs))
+			err := c.call(ctx, c.idRequest("/v1/"+kind.String()+"s/download", wanted), func(body io.Reader) error {
 				return readFrames(body, kind, func(blob core.Blob) error {
-					got[blob.ID] = true
-					return each(blob)
+					err := each(blob)
+					got[blob.ID] = got[blob.ID] || err == nil
+					return err
 				})
 			})
 			if err == nil {
 				break
 			}
-			rest := slices.DeleteFunc(slices.Clone(part), func(id core.BlobID) bool { return got[id] })
-			if cut := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF); !cut || len(rest) == len(part) {
+			rest := slices.DeleteFunc(slices.Clone(wanted.IDs), func(id core.BlobID) bool { return got[id] })
+			cut := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
+			if wanted.Unchecked && errors.Is(err, engine.ErrDamagedData) && len(rest) > 0 {
+				wanted.Unchecked = false // so that the server finds out if the damage is its own
+			} else if !cut || len(rest) == len(wanted.IDs) {
 				return err
 			}
-			part = rest
+			wanted.IDs = rest
 		}
 	}
 	return nil

@@ -36,6 +36,8 @@ type Client struct {
 	pulse     pulse
 	// known is the newest commit that the engine has named. Every request repeats it.
 	known atomic.Pointer[core.CommitID]
+	// previewCursor follows the previews that have been handed over.
+	previewCursor atomic.Int64
 	// batchLimit falls when a proxy refuses a batch for its size.
 	batchLimit atomic.Int64
 }

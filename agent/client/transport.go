@@ -71,9 +71,9 @@ func NewTransport(pinned string) Transport {
 		}
 	}
 	return Transport{&http.Transport{
-		DialContext:         (&net.Dialer{Timeout: 20 * time.Second}).DialContext,
+		DialContext:         dial,
 		TLSClientConfig:     config,
-		MaxIdleConnsPerHost: 24,
+		MaxIdleConnsPerHost: 48,
 		IdleConnTimeout:     time.Minute,
 		DisableCompression:  true,
 	}}

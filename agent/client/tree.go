@@ -38,6 +38,7 @@ func (c *Client) Changes(ctx context.Context, since int64, known core.CommitID, 
 	query := url.Values{"since": {strconv.FormatInt(since, 10)}}
 	if wait {
 		query.Set("wait", pollSeconds)
+		query.Set("previews", strconv.FormatInt(c.previewCursor.Load(), 10))
 	}
 	changes, _, err := c.list(ctx, "/v1/changes", query, known)
 	if err == nil && !wait {
@@ -66,12 +67,17 @@ func (c *Client) list(ctx context.Context, route string, query url.Values, known
 		case page.Epoch != all.Head.Epoch:
 			return engine.Changes{}, 0, errNewEpoch
 		}
-		all = engine.Changes{Head: page.Position, Nodes: append(all.Nodes, page.Nodes...)}
+		all.Head, all.Nodes = page.Position, append(all.Nodes, page.Nodes...)
+		if len(page.Previews) > 0 {
+			all.Previews = page.Previews
+			c.previewCursor.Store(page.PreviewCursor)
+		}
 		if page.Next == nil {
 			return all, start, nil
 		}
 		at, known = *page.Next, page.Commit
 		query.Del("wait")
+		query.Del("previews")
 		query.Set("after_seq", strconv.FormatInt(at.Seq, 10))
 		query.Set("after_node", at.Node.String())
 	}

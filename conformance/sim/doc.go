@@ -10,5 +10,5 @@
 // random work under random faults:
 //
 //	go test ./conformance/sim -run TestSeeds -first 0 -seeds 20000 -timeout 0
-//	go test ./conformance/sim -run TestSeeds -first 1234 -seeds 1 -trace
+//	go test ./conformance/sim -run TestSeeds -first 1234 -seeds 1 -calls
 package sim

@@ -60,6 +60,7 @@ func (d gatedDisk) OpenDraft(path core.Path) (core.Draft, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.life.drafts.Store(draft, nil)
 	return gatedDraft{draft, d, path}, nil
 }
 

@@ -123,7 +123,8 @@ func (m *machine) work(ctx context.Context, r *run, continuous bool) error {
 	e, err := engine.Open(ctx, engine.Config{
 		Disk: gatedDisk{m.disk, m, &r.life}, Remote: remote, State: gatedState{m.state, m.w, &r.life},
 		Root: m.w.host.space.Root, Device: m.name, Log: log, Now: time.Now, NewID: m.newID, Continuous: continuous,
-		CheckFolder: func() error { return m.w.pass(&r.life, "check folder") },
+		PreviewAbove: m.w.previewAbove,
+		CheckFolder:  func() error { return m.w.pass(&r.life, "check folder") },
 		Schedule: func(job func()) {
 			jobs++
 			label := fmt.Sprintf("job %06d", jobs)

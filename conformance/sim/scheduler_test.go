@@ -21,6 +21,8 @@ var errCrashed = errors.New("crashed")
 type life struct {
 	name string
 	dead atomic.Bool
+	// drafts are closed when it dies, as the system would.
+	drafts sync.Map
 }
 
 // gate is a call that waits for its turn.
@@ -133,6 +135,9 @@ func (s *scheduler) kill(l *life) {
 		return g.life == l
 	})
 	s.settle()
+	for draft := range l.drafts.Range {
+		_ = draft.(io.Closer).Close() // most are closed already
+	}
 }
 
 func (s *scheduler) chance(p float64) bool { return s.dice.Float64() < p }

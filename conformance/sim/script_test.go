@@ -104,6 +104,8 @@ func (s *script) do(command string) {
 		d, err := time.ParseDuration(args[0])
 		must(err)
 		s.runFor(d)
+	case "preview-above":
+		s.previewAbove = int64(number(args[0]))
 	case "sync":
 		for range 3 {
 			s.actor("a").sync()

@@ -16,7 +16,7 @@ var (
 	firstSeed = flag.Uint64("first", 0, "the first seed")
 	seedCount = flag.Uint64("seeds", 300, "how many seeds to run")
 	orders    = flag.Uint64("orders", 2, "in how many orders to run each script")
-	tracing   = flag.Bool("trace", false, "print every step")
+	tracing   = flag.Bool("calls", false, "print every step")
 )
 
 // A run's heap is small and short-lived, so collecting it less often is much faster.

@@ -29,7 +29,7 @@ type storm struct {
 
 func randomRun(w *world) {
 	s := &storm{world: w, ledger: newLedger(), solo: w.chance(0.2), faultRate: pick(w.scheduler, 0, 0.02, 0.1)}
-	w.host.onCommit, w.before = s.ledger.onCommit, s.interfere
+	w.host.onCommit, w.before, w.previewAbove = s.ledger.onCommit, s.interfere, pick[int64](w.scheduler, 0, 1)
 	for _, name := range []string{"a", "b", "c"} {
 		disk := disks[pick(w.scheduler, "", "", "", "coarse", "mac", "windows", "windows", "exfat")]
 		disk.Granularity, disk.ReuseIDs = cmp.Or(disk.Granularity, pick(w.scheduler, 0, 4*time.Millisecond)), w.chance(0.5)

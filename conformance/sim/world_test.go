@@ -16,6 +16,8 @@ type world struct {
 	host     *host
 	network  *life // of requests that have outlived their sender
 	machines []*machine
+	// previewAbove lets small files take the way of large ones.
+	previewAbove int64
 }
 
 // failure ends a run. It is raised as a panic, since it can come from deep in a script.

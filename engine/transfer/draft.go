@@ -18,6 +18,8 @@ type Target struct {
 	Exec     bool
 	// Perm is that of the file that it will replace, or zero for the user's default.
 	Perm fs.FileMode
+	// Early, if set, was begun at Draft. It has nothing under way, and is used up.
+	Early *Early
 }
 
 // Assembled is what became of a [Target].
@@ -33,6 +35,9 @@ type draft struct {
 	Target
 	disk     core.Fs
 	leftover int64 // how many bytes an earlier try left
+	longest  int64 // that the file can be before the target's chunks are in it
+	// early is what has been written from previews, by offset.
+	early map[int64]core.BlobID
 
 	mu   sync.Mutex
 	file core.Draft
@@ -41,15 +46,27 @@ type draft struct {
 	err  error
 }
 
-func newDraft(disk core.Fs, target Target) *draft {
-	d := &draft{Target: target, disk: disk, due: len(target.Manifest)}
-	if stat, err := disk.Stat(d.Draft); err == nil {
-		d.leftover = stat.Size
-		// It may have been finished as a read-only file.
-		d.err = disk.SetAttributes(d.Draft, stat.Perm|0o600, stat.ModTime)
+func draftFor(disk core.Fs, target Target) (d *draft) {
+	if early := target.Early; early != nil && early.draft != nil && early.Err() == nil {
+		d = early.draft
+		d.early = early.written
+	} else if d = findDraft(disk, target.Draft); early != nil {
+		early.Close()
 	}
+	d.Target, d.due = target, len(target.Manifest)
 	if d.due == 0 && d.handle() != nil {
 		d.err = d.finish()
+	}
+	return d
+}
+
+// findDraft takes up whatever an earlier try left at path.
+func findDraft(disk core.Fs, path core.Path) *draft {
+	d := &draft{Target: Target{Draft: path}, disk: disk}
+	if stat, err := disk.Stat(path); err == nil {
+		d.leftover, d.longest = stat.Size, stat.Size
+		// It may have been finished as a read-only file.
+		d.err = disk.SetAttributes(path, stat.Perm|0o600, stat.ModTime)
 	}
 	return d
 }
@@ -69,41 +86,48 @@ func (d *draft) handle() core.Draft {
 
 // settled reports whether a chunk need not be written: it is there, or the draft has failed.
 func (d *draft) settled(id core.BlobID, offset int64, scratch []byte) bool {
-	if offset+int64(len(scratch)) > d.leftover {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		return d.err != nil
+	if early, written := d.early[offset]; !written || early != id {
+		if offset+int64(len(scratch)) > d.leftover {
+			return d.failure() != nil
+		}
+		file := d.handle()
+		if file == nil {
+			return true
+		}
+		if n, _ := file.ReadAt(scratch, offset); n < len(scratch) || core.HashBlob(scratch) != id {
+			return false
+		}
 	}
-	file := d.handle()
-	if file == nil {
-		return true
-	}
-	if n, _ := file.ReadAt(scratch, offset); n < len(scratch) || core.HashBlob(scratch) != id {
-		return false
-	}
-	d.placed(nil)
+	d.placed(1, nil)
 	return true
 }
 
-func (d *draft) write(data []byte, offset int64) {
+func (d *draft) failure() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.err
+}
+
+// write puts in so many chunks that lie end to end.
+func (d *draft) write(data []byte, offset int64, chunks int) {
 	if file := d.handle(); file != nil {
 		_, err := file.WriteAt(data, offset)
-		d.placed(err)
+		d.placed(chunks, err)
 	}
 }
 
-func (d *draft) placed(err error) {
+func (d *draft) placed(chunks int, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.err = cmp.Or(d.err, err)
-	if d.due--; d.due == 0 && d.err == nil {
+	if d.due -= chunks; d.due == 0 && d.err == nil {
 		d.err = d.finish()
 	}
 }
 
 func (d *draft) finish() error {
 	var err error
-	if size := d.Manifest.Size(); d.leftover > size {
+	if size := d.Manifest.Size(); d.longest > size {
 		err = d.file.Truncate(size)
 	}
 	err, d.file = errors.Join(err, d.file.Close()), nil
@@ -136,7 +160,7 @@ func withExec(perm fs.FileMode, exec bool) fs.FileMode {
 // result closes a draft that was cut short. No batch may be running.
 func (d *draft) result() Assembled {
 	if d.file != nil {
-		d.err = cmp.Or(d.err, d.file.Close())
+		d.err, d.file = cmp.Or(d.err, d.file.Close()), nil
 	}
 	if d.due > 0 {
 		d.err = cmp.Or(d.err, errIncomplete)

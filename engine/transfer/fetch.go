@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -57,35 +58,15 @@ type Spot struct {
 // the server. Every chunk is hashed on its way, wherever it comes from.
 func (l *Lane) Assemble(ctx context.Context, targets []Target, spots map[core.BlobID]Spot) ([]Assembled, error) {
 	drafts := make([]*draft, len(targets))
-	var needs []*need
-	byID := map[core.BlobID]*need{}
+	var all needs
+	var err error
 	for i, target := range targets {
-		drafts[i] = newDraft(l.disk, target)
-		var offset int64
-		for _, chunk := range target.Manifest {
-			if byID[chunk.ID] == nil {
-				byID[chunk.ID] = &need{Chunk: chunk}
-				needs = append(needs, byID[chunk.ID])
-			}
-			n := byID[chunk.ID]
-			if n.Size != chunk.Size {
-				return nil, fmt.Errorf("%w: chunk %s is listed with two sizes", ErrDamaged, chunk.ID)
-			}
-			n.slots, offset = append(n.slots, slot{drafts[i], offset}), offset+int64(chunk.Size)
-		}
+		drafts[i] = draftFor(l.disk, target)
+		err = cmp.Or(err, all.add(drafts[i], 0, target.Manifest))
 	}
-
-	c := l.newCrew(ctx)
-	for len(needs) > 0 {
-		buf, err := c.acquire()
-		if err != nil {
-			break
-		}
-		var part []*need
-		part, needs = nextBatch(needs)
-		c.run(buf, func() error { return l.fill(c.ctx, part, spots, buf) })
+	if err == nil {
+		err = l.fillAll(ctx, all.inOrder, spots)
 	}
-	err := c.wait()
 
 	results := make([]Assembled, len(targets))
 	var whole []core.Path
@@ -103,81 +84,4 @@ func (l *Lane) Assemble(ctx context.Context, targets []Target, spots map[core.Bl
 		}
 	}
 	return results, nil
-}
-
-// need is a chunk, and everywhere it goes.
-type need struct {
-	manifest.Chunk
-	slots []slot
-}
-
-type slot struct {
-	draft  *draft
-	offset int64
-}
-
-func nextBatch(needs []*need) (batch, rest []*need) {
-	n, size := 0, 0
-	for ; n < min(len(needs), batchBlobs) && size < batchBytes; n++ {
-		size += int(needs[n].Size)
-	}
-	return needs[:n], needs[n:]
-}
-
-func (l *Lane) fill(ctx context.Context, needs []*need, spots map[core.BlobID]Spot, buf *buffer) error {
-	var ids []core.BlobID
-	remote := map[core.BlobID]*need{}
-	for _, n := range needs {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		data := buf[:n.Size]
-		if n.slots = slices.DeleteFunc(n.slots, func(s slot) bool { return s.draft.settled(n.ID, s.offset, data) }); len(n.slots) == 0 {
-			continue
-		}
-		if spot, known := spots[n.ID]; known && readSpot(l.disk, spot, n.ID, data) {
-			n.write(data)
-			continue
-		}
-		ids, remote[n.ID] = append(ids, n.ID), n
-	}
-	return l.download(ctx, core.BlobChunk, ids, func(blob core.Blob) error {
-		n := remote[blob.ID]
-		if len(blob.Data) != int(n.Size) {
-			return fmt.Errorf("%w: chunk %s is not the size that its manifest says", ErrDamaged, blob.ID)
-		}
-		n.write(blob.Data)
-		return nil
-	})
-}
-
-func (n *need) write(data []byte) {
-	for _, s := range n.slots {
-		s.draft.write(data, s.offset)
-	}
-}
-
-// readSpot reports whether the spot still holds the chunk. If not, the server does.
-func readSpot(disk core.Fs, spot Spot, id core.BlobID, into []byte) bool {
-	file, err := disk.Open(spot.Path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	n, _ := file.ReadAt(into, spot.Offset)
-	return core.HashBlob(into[:n]) == id && n == len(into)
-}
-
-// Holds reports whether a file starts with the given chunks.
-func Holds(disk core.Fs, path core.Path, chunks manifest.Manifest) bool {
-	buf := buffers.Get().(*buffer)
-	defer buffers.Put(buf)
-	spot := Spot{Path: path}
-	for _, chunk := range chunks {
-		if !readSpot(disk, spot, chunk.ID, buf[:chunk.Size]) {
-			return false
-		}
-		spot.Offset += int64(chunk.Size)
-	}
-	return true
 }

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/core/chunker"
 	"github.com/craft-cloud/craft-cloud/core/manifest"
+	"github.com/craft-cloud/craft-cloud/core/pages"
 )
 
 // askAbove is the size from which asking what the server lacks is cheaper than sending it all.
@@ -22,6 +25,8 @@ type Source struct {
 	Known core.BlobID
 	// DespiteWriter sends the file even if a program has it open for writing.
 	DespiteWriter bool
+	// Preview, if set, has other devices told of each part as soon as the server has it.
+	Preview *api.Upload
 }
 
 // Sent is what became of a [Source].
@@ -34,7 +39,10 @@ type Sent struct {
 // Send reads files and makes sure that the server has their content. It also
 // flushes them, since what is recorded as synced must outlast a power cut here too.
 func (l *Lane) Send(ctx context.Context, files []Source) ([]Sent, error) {
-	s := sender{crew: l.newCrew(ctx), files: make([]outgoing, len(files))}
+	hinting, stopHinting := context.WithCancel(ctx)
+	s := sender{crew: l.newCrew(ctx), files: make([]outgoing, len(files)), hinting: hinting}
+	defer s.previews.Wait()
+	defer stopHinting() // the commit comes next, and says more
 	var read []core.Path
 	for i, source := range files {
 		file := &s.files[i]
@@ -73,33 +81,53 @@ type sender struct {
 	*crew
 	files []outgoing
 	open  *batch
+	// previews are sent beside the batches, and take no room in the lane.
+	previews sync.WaitGroup
+	hinting  context.Context
 }
 
 type outgoing struct {
 	Source
 	Sent
 	pieces []*piece
+
+	mu     sync.Mutex
+	isNew  bool          // the server lacked some of it
+	untold []api.Preview // until then
+}
+
+// part is the pieces of one file in one batch.
+type part struct {
+	file   *outgoing
+	offset int64
+	pieces []*piece
 }
 
 // piece is one chunk of a file. Its batch fills in the ID.
 type piece struct {
 	manifest.Chunk
-	known bool // the server is known to have it
+	known bool // the server is known to have had it
 }
 
 // batch is a buffer of chunks that lie end to end.
 type batch struct {
-	buf    *buffer
+	buf    *pages.Buffer
 	used   int
 	pieces []*piece
 	whole  []*outgoing // the files that it holds from start to end
+	parts  []part      // of the files that have previews
+}
+
+func chunksOf(pieces []*piece) manifest.Manifest {
+	chunks := make(manifest.Manifest, len(pieces))
+	for i, p := range pieces {
+		chunks[i] = p.Chunk
+	}
+	return chunks
 }
 
 func (f *outgoing) seal() core.Blob {
-	f.Manifest = make(manifest.Manifest, len(f.pieces))
-	for i, p := range f.pieces {
-		f.Manifest[i] = p.Chunk
-	}
+	f.Manifest = chunksOf(f.pieces)
 	data := f.Manifest.Encode()
 	f.ID = core.HashBlob(data)
 	return core.Blob{Kind: core.BlobManifest, ID: f.ID, Data: data}
@@ -137,7 +165,12 @@ func (s *sender) read(f *outgoing) error {
 		if err := unchanged(file, f.Stat); err != nil {
 			return err
 		}
-		offset += int64(b.cut(f, data, offset+int64(len(data)) == size))
+		before := len(b.pieces)
+		length := b.cut(f, data, offset+int64(len(data)) == size)
+		if f.Preview != nil && length > 0 {
+			b.parts = append(b.parts, part{f, offset, b.pieces[before:]})
+		}
+		offset += int64(length)
 	}
 	if first == s.open {
 		first.whole = append(first.whole, f)
@@ -185,7 +218,34 @@ func (s *sender) batchWithRoom(room int) (*batch, error) {
 func (s *sender) ship() {
 	if b := s.open; b != nil {
 		s.open = nil
-		s.run(b.buf, func() error { return b.send(s.ctx, s.lane.store) })
+		s.run(b.buf, func() error {
+			err := b.send(s.ctx, s.lane.store)
+			if err == nil {
+				s.tell(b.parts)
+			}
+			return err
+		})
+	}
+}
+
+// tell sends previews, once a file has proved to be more than one that was touched or renamed.
+func (s *sender) tell(parts []part) {
+	for _, p := range parts {
+		f := p.file
+		f.mu.Lock()
+		f.isNew = f.isNew || slices.ContainsFunc(p.pieces, func(p *piece) bool { return !p.known })
+		due := append(f.untold, api.Preview{Upload: *f.Preview, Offset: p.offset, Chunks: chunksOf(p.pieces)}) //nolint:gocritic // either takes the slice over
+		if f.untold = nil; !f.isNew {
+			f.untold, due = due, nil
+		}
+		f.mu.Unlock()
+		s.start(&s.previews, func() {
+			for _, preview := range due {
+				if s.lane.store.Preview(s.hinting, preview) != nil {
+					return // it was only a hint
+				}
+			}
+		})
 	}
 }
 
@@ -206,11 +266,13 @@ func (b *batch) send(ctx context.Context, store Store) error {
 			p.known = true
 		}
 	}
-	blobs, err := lacking(ctx, store, b.distinctUnknown(blobs))
-	if err != nil || len(blobs)+len(manifests) == 0 {
+	if err := b.askWhatIsKnown(ctx, store); err != nil {
 		return err
 	}
-	return store.Upload(ctx, append(blobs, manifests...))
+	if blobs = append(b.distinctUnknown(blobs), manifests...); len(blobs) == 0 {
+		return nil
+	}
+	return store.Upload(ctx, blobs)
 }
 
 func (b *batch) distinctUnknown(chunks []core.Blob) []core.Blob {
@@ -225,22 +287,27 @@ func (b *batch) distinctUnknown(chunks []core.Blob) []core.Blob {
 	return kept
 }
 
-// lacking drops the chunks that the server has, if it is worth asking.
-func lacking(ctx context.Context, store Store, chunks []core.Blob) ([]core.Blob, error) {
-	ids, size := make([]core.BlobID, len(chunks)), 0
-	for i, chunk := range chunks {
-		ids[i], size = chunk.ID, size+len(chunk.Data)
+// askWhatIsKnown marks the pieces that the server has, if it is worth asking.
+func (b *batch) askWhatIsKnown(ctx context.Context, store Store) error {
+	ids, size := make([]core.BlobID, 0, len(b.pieces)), 0
+	for _, p := range b.pieces {
+		if !p.known {
+			ids, size = append(ids, p.ID), size+int(p.Size)
+		}
 	}
 	if size <= askAbove {
-		return chunks, nil
+		return nil
 	}
 	missing, err := store.Missing(ctx, ids)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	wanted := make(map[core.BlobID]bool, len(missing))
 	for _, id := range missing {
 		wanted[id] = true
 	}
-	return slices.DeleteFunc(chunks, func(chunk core.Blob) bool { return !wanted[chunk.ID] }), nil
+	for _, p := range b.pieces {
+		p.known = p.known || !wanted[p.ID]
+	}
+	return nil
 }

@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/core/pages"
 )
 
 // Store is where a space's blobs are. It is safe for concurrent use.
@@ -19,7 +21,10 @@ type Store interface {
 	Missing(ctx context.Context, chunks []core.BlobID) ([]core.BlobID, error)
 	// Upload stores blobs durably. A manifest follows its chunks, in this call or an earlier one.
 	Upload(ctx context.Context, blobs []core.Blob) error
-	// Download hands over each blob once, in any order. Data is valid only during the call.
+	// Preview tells other devices, if it can, of chunks that have been uploaded.
+	Preview(ctx context.Context, preview api.Preview) error
+	// Download hands over each blob once, in any order and unchecked. Data is valid only
+	// during the call. A blob that each refuses with ErrDamaged may come again.
 	Download(ctx context.Context, kind core.BlobKind, ids []core.BlobID, each func(core.Blob) error) error
 }
 
@@ -35,10 +40,6 @@ const (
 	batchBytes = 8 << 20
 	batchBlobs = 4000
 )
-
-type buffer = [batchBytes]byte
-
-var buffers = sync.Pool{New: func() any { return new(buffer) }}
 
 // Lane is a share of the link: all transfers in it together have at most so many
 // batches under way. Files in one lane never hold up those in another.
@@ -67,34 +68,35 @@ func (l *Lane) newCrew(ctx context.Context) *crew {
 	return c
 }
 
-// acquire waits for room in the lane, which run or release gives back.
-func (c *crew) acquire() (*buffer, error) {
+// acquire waits for room in the lane, which run gives back.
+func (c *crew) acquire() (*pages.Buffer, error) {
 	if c.ctx.Err() == nil {
 		select {
 		case c.lane.batches <- struct{}{}:
-			return buffers.Get().(*buffer), nil
+			return pages.Get(), nil
 		case <-c.ctx.Done():
 		}
 	}
 	return nil, context.Cause(c.ctx)
 }
 
-func (c *crew) release(buf *buffer) {
-	buffers.Put(buf)
-	<-c.lane.batches
-}
-
-func (c *crew) run(buf *buffer, work func() error) {
-	task := func() {
-		defer c.release(buf)
+func (c *crew) run(buf *pages.Buffer, work func() error) {
+	c.start(&c.group, func() {
+		defer func() {
+			pages.Put(buf)
+			<-c.lane.batches
+		}()
 		if err := work(); err != nil {
 			c.stop(err)
 		}
-	}
+	})
+}
+
+func (c *crew) start(group *sync.WaitGroup, task func()) {
 	if cap(c.lane.batches) == 1 {
 		task()
 	} else {
-		c.group.Go(task)
+		group.Go(task)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/names"
 )
 
 // LocalAt returns the local entries whose name equals place's, ignoring case.
@@ -13,15 +14,13 @@ func (t *Trees) LocalAt(place core.Place) []core.NodeID { return t.localNames.at
 
 // RemoteAt returns the remote node whose name equals place's, ignoring case.
 func (t *Trees) RemoteAt(place core.Place) (core.NodeID, bool) {
-	if ids := t.remoteNames.at(place); len(ids) > 0 {
-		return ids[0], true
-	}
-	return core.NodeID{}, false
+	id, taken := t.remoteNames.first[place.Parent][names.Fold(place.Name)]
+	return id, taken
 }
 
 // LocalNamed returns the local entry spelt exactly as place says.
 func (t *Trees) LocalNamed(place core.Place) (core.NodeID, *Local) {
-	for _, id := range t.LocalAt(place) {
+	for _, id := range t.localNames.appendAt(make([]core.NodeID, 0, 1), folded(place)) {
 		if local := t.Local.Get(id); local.Name == place.Name {
 			return id, local
 		}
@@ -39,25 +38,25 @@ func (t *Trees) LocalAtPath(path core.Path) (id core.NodeID, local *Local) {
 }
 
 // LocalChildren lists a folder of the local tree.
-func (t *Trees) LocalChildren(dir core.NodeID) []core.NodeID { return t.localNames.children(dir) }
+func (t *Trees) LocalChildren(dir core.NodeID) []core.NodeID { return sorted(t.localNames.within(dir)) }
 
 // RemoteChildren lists a folder of the remote tree.
-func (t *Trees) RemoteChildren(dir core.NodeID) []core.NodeID { return t.remoteNames.children(dir) }
+func (t *Trees) RemoteChildren(dir core.NodeID) []core.NodeID {
+	return sorted(t.remoteNames.within(dir))
+}
 
 // HoldsOnlyLitter reports whether a local folder is empty but for litter.
 func (t *Trees) HoldsOnlyLitter(dir core.NodeID) bool {
-	for _, twins := range t.localNames[dir] {
-		for _, id := range twins {
-			if t.Local.Get(id).Unknown != Litter {
-				return false
-			}
+	for id := range t.localNames.within(dir) {
+		if t.Local.Get(id).Unknown != Litter {
+			return false
 		}
 	}
 	return true
 }
 
 // RemoteIsEmpty reports whether a remote folder has no children.
-func (t *Trees) RemoteIsEmpty(dir core.NodeID) bool { return len(t.remoteNames[dir]) == 0 }
+func (t *Trees) RemoteIsEmpty(dir core.NodeID) bool { return len(t.remoteNames.first[dir]) == 0 }
 
 // LocalFile returns the entry that has a file ID. Of hard links, it knows the latest.
 func (t *Trees) LocalFile(file core.FileID) (core.NodeID, bool) {
@@ -132,12 +131,15 @@ func (t *Trees) LastSeen(id core.NodeID) iter.Seq2[core.NodeID, *Local] {
 
 // LocalPath returns where a node is on this disk, or was when it left.
 func (t *Trees) LocalPath(id core.NodeID) core.Path {
-	var up []string
+	up := make([]string, 0, usualDepth)
 	for _, local := range t.LastSeen(id) {
 		up = append(up, local.Name)
 	}
 	return pathFromBottom(up)
 }
+
+// usualDepth keeps the names of most paths on the stack.
+const usualDepth = 16
 
 // PathOf returns the path of a place in the local tree.
 func (t *Trees) PathOf(place core.Place) core.Path { return t.LocalPath(place.Parent).Join(place.Name) }

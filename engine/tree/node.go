@@ -40,6 +40,13 @@ func (n Node) At(place core.Place) Node {
 	return n
 }
 
+func (n *Node) place() *core.Place {
+	if n == nil {
+		return nil
+	}
+	return &n.Place
+}
+
 // Local is an entry on this disk, as last seen.
 type Local struct {
 	core.Place
@@ -51,6 +58,13 @@ type Local struct {
 	// could have left Stat unchanged. It may be sent, but not destroyed.
 	Racy    bool
 	Unknown Reason
+}
+
+func (l *Local) place() *core.Place {
+	if l == nil {
+		return nil
+	}
+	return &l.Place
 }
 
 // Dir reports whether the entry is a folder.

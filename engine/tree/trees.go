@@ -6,7 +6,6 @@
 package tree
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -58,8 +57,8 @@ func New(root core.NodeID, rows Rows) *Trees {
 		Root:        root,
 		Settling:    map[core.NodeID]bool{},
 		Refused:     map[core.NodeID]core.VersionID{},
-		remoteNames: folders{},
-		localNames:  folders{},
+		remoteNames: newFolders(),
+		localNames:  newFolders(),
 		vacated:     map[core.Place]core.NodeID{},
 		localFiles:  map[core.FileID]core.NodeID{},
 		hardLinks:   map[core.FileID]map[core.NodeID]struct{}{},
@@ -121,22 +120,21 @@ func (t *Trees) SyncedFiles() int { return t.syncedFiles }
 // HasJournals reports whether either side has any name like that of a database's journal.
 func (t *Trees) HasJournals() bool { return t.journals > 0 }
 
-func (t *Trees) countJournal(name string, by int) {
-	if names.Database(name) != name {
-		t.journals += by
+func (t *Trees) move(index folders, id core.NodeID, from, to *core.Place) {
+	index.move(id, from, to)
+	t.journals += journalsAt(to) - journalsAt(from)
+}
+
+func journalsAt(place *core.Place) int {
+	if place == nil || names.Database(place.Name) == place.Name {
+		return 0
 	}
+	return 1
 }
 
 func (t *Trees) remoteChanged(id core.NodeID, before, after *Node) {
 	t.Agenda.Add(id)
-	if before != nil {
-		t.remoteNames.remove(before.Place, id)
-		t.countJournal(before.Name, -1)
-	}
-	if after != nil {
-		t.remoteNames.add(after.Place, id)
-		t.countJournal(after.Name, 1)
-	}
+	t.move(t.remoteNames, id, before.place(), after.place())
 }
 
 func (t *Trees) syncedChanged(id core.NodeID, before, after *Node) {
@@ -151,9 +149,8 @@ func (t *Trees) syncedChanged(id core.NodeID, before, after *Node) {
 
 func (t *Trees) localChanged(id core.NodeID, before, after *Local) {
 	t.Agenda.Add(id)
+	t.move(t.localNames, id, before.place(), after.place())
 	if before != nil {
-		t.localNames.remove(before.Place, id)
-		t.countJournal(before.Name, -1)
 		t.unindexFile(before.Stat.ID, id)
 		delete(t.unknown[before.Unknown], id)
 		delete(t.conflicts, id)
@@ -164,8 +161,6 @@ func (t *Trees) localChanged(id core.NodeID, before, after *Local) {
 	if after == nil {
 		return
 	}
-	t.localNames.add(after.Place, id)
-	t.countJournal(after.Name, 1)
 	t.indexFile(after.Stat.ID, id)
 	delete(t.vacated, after.Place)
 	if names.IsConflict(after.Name) {
@@ -217,38 +212,4 @@ func deleteIf[K comparable](index map[K]core.NodeID, key K, id core.NodeID) {
 	if index[key] == id {
 		delete(index, key)
 	}
-}
-
-// folders indexes a tree by parent and folded name. A name has several nodes
-// where a disk tells case twins apart, or in the middle of an update.
-type folders map[core.NodeID]map[string][]core.NodeID
-
-func (f folders) at(place core.Place) []core.NodeID { return f[place.Parent][names.Fold(place.Name)] }
-
-func (f folders) add(place core.Place, id core.NodeID) {
-	if f[place.Parent] == nil {
-		f[place.Parent] = map[string][]core.NodeID{}
-	}
-	key := names.Fold(place.Name)
-	twins := append(slices.Clip(f[place.Parent][key]), id)
-	slices.SortFunc(twins, core.NodeID.Compare)
-	f[place.Parent][key] = twins
-}
-
-func (f folders) remove(place core.Place, id core.NodeID) {
-	folder, key := f[place.Parent], names.Fold(place.Name)
-	switch {
-	case len(folder[key]) > 1:
-		folder[key] = slices.DeleteFunc(slices.Clone(folder[key]), func(twin core.NodeID) bool { return twin == id })
-	case len(folder) > 1:
-		delete(folder, key)
-	default:
-		delete(f, place.Parent)
-	}
-}
-
-func (f folders) children(parent core.NodeID) []core.NodeID {
-	ids := slices.Concat(slices.Collect(maps.Values(f[parent]))...)
-	slices.SortFunc(ids, core.NodeID.Compare)
-	return ids
 }

@@ -32,6 +32,7 @@ var errDeletionsWait = errors.New("deletions wait for approval")
 
 // Main runs the command in os.Args and returns its exit code.
 func Main() int {
+	agent.PaceCollector()
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	signals := make(chan os.Signal, 1)

@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/engine/transfer"
+)
+
+const (
+	defaultPreviewAbove = 64 << 20
+	maxArrivals         = 4
+	// arrivalPatience is how long a silent upload is waited for. A slow link needs minutes for a batch.
+	arrivalPatience = 15 * time.Minute
+)
+
+// arrival is another machine's upload, which this one fetches as it goes. That way
+// a large file crosses in the time of its slower hop, and not of both.
+// Nothing but a draft comes of it until the commit is heard.
+type arrival struct {
+	api.Upload
+	early   *transfer.Early
+	waiting []api.Preview
+	running int
+	heard   time.Time
+	failure error
+}
+
+// previewOf returns what other machines are told while a file goes up, or nil.
+func (e *Engine) previewOf(id core.NodeID) *api.Upload {
+	local := e.trees.Local.Get(id)
+	if local.Stat.Size <= cmp.Or(e.PreviewAbove, defaultPreviewAbove) {
+		return nil
+	}
+	return &api.Upload{Node: id, Parent: local.Parent, Base: e.revision(id), Size: local.Stat.Size, ModTime: local.Stat.ModTime}
+}
+
+func (e *Engine) revision(id core.NodeID) (revision core.VersionID) {
+	if remote := e.trees.Remote.Get(id); remote != nil {
+		revision = remote.Revision
+	}
+	return revision
+}
+
+func (t *transfers) arrivalOf(id core.NodeID) *arrival {
+	for _, a := range t.arrivals {
+		if a.Node == id {
+			return a
+		}
+	}
+	return nil
+}
+
+func (t *transfers) prefetching(id core.NodeID) bool {
+	a := t.arrivalOf(id)
+	return a != nil && a.running > 0
+}
+
+func (t *transfers) forget(a *arrival) {
+	t.arrivals = slices.DeleteFunc(t.arrivals, func(other *arrival) bool { return other == a })
+}
+
+// hearPreviews comes before the changes that they came with, which may hold their commit.
+func (e *Engine) hearPreviews(previews []api.Preview) {
+	t := &e.transfers
+	for _, p := range previews {
+		a := t.arrivalOf(p.Node)
+		if _, busy := t.nodes[p.Node]; busy || p.Base != e.revision(p.Node) {
+			continue
+		}
+		if a != nil && a.Upload != p.Upload && a.running == 0 { // the sender has begun again
+			a.early.Close()
+			t.forget(a)
+			a = nil
+		}
+		if a == nil && len(t.arrivals) < maxArrivals {
+			a = &arrival{Upload: p.Upload, early: transfer.NewEarly(e.draftPath(p.Node, p.Parent), p.Size)}
+			t.arrivals = append(t.arrivals, a)
+		}
+		if a != nil && a.Upload == p.Upload && a.early.Take(p) {
+			a.waiting, a.heard = append(a.waiting, p), e.Now()
+		}
+	}
+}
+
+func (e *Engine) startPrefetches(ctx context.Context) {
+	q := &e.transfers.queues[down][len(classes)-1]
+	for _, a := range e.transfers.arrivals {
+		for len(a.waiting) > 0 && a.running < q.batches && a.failure == nil && e.wants(a) {
+			p := a.waiting[0]
+			a.waiting, a.running = a.waiting[1:], a.running+1
+			spots, _ := e.findChunks(ctx, []transfer.Target{{Manifest: p.Chunks}}) // the server has them all
+			e.jobs.spawn(func(ctx context.Context) func() error {
+				err := q.Prefetch(ctx, a.early, p, spots)
+				return func() error {
+					a.running, a.failure = a.running-1, cmp.Or(a.failure, err)
+					e.trees.Agenda.Add(a.Node)
+					return nil // the download will meet the failure again, if it lasts
+				}
+			})
+		}
+	}
+}
+
+// wants reports whether an arrival is likely to land here, and its draft is free for it.
+func (e *Engine) wants(a *arrival) bool {
+	t, id := e.trees, a.Node
+	_, busy := e.transfers.nodes[id]
+	_, ready := e.transfers.ready[id]
+	if busy || ready || a.Base != e.revision(id) || t.Remote.Has(id) != t.Local.Has(id) || a.Parent != e.Root && !t.Local.Has(a.Parent) {
+		return false
+	}
+	if a.running > 0 {
+		return true
+	}
+	folder, _ := a.early.Path().Split()
+	e.transfers.draftFolders[folder] = true
+	if a.failure = e.makeDraftFolder(folder); !e.newRoom().takeAt(a.early.Path(), a.Size) {
+		a.failure = core.ErrNoSpace
+	}
+	return a.failure == nil
+}
+
+// adoptArrival hands over what has been fetched of a node, for its download into a draft.
+func (e *Engine) adoptArrival(id core.NodeID, draft core.Path) *transfer.Early {
+	a := e.transfers.arrivalOf(id)
+	if a == nil {
+		return nil
+	}
+	if e.transfers.forget(a); a.early.Path() != draft || a.failure != nil {
+		a.early.Close()
+		return nil
+	}
+	return a.early
+}
+
+// endArrivals gives up on those that have fallen silent or been overtaken. No download may be under way.
+func (e *Engine) endArrivals() {
+	e.transfers.arrivals = slices.DeleteFunc(e.transfers.arrivals, func(a *arrival) bool {
+		if errors.Is(a.failure, core.ErrNoSpace) {
+			a.early.Close()
+			_ = e.Disk.Remove(a.early.Path()) // the room matters more than a head start
+		}
+		over := a.Base != e.revision(a.Node) || e.Now().Sub(a.heard) > arrivalPatience
+		if over {
+			a.early.Close()
+		}
+		return over
+	})
+}
