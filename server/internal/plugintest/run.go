@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -131,7 +130,8 @@ func (r *run) execute(check func(*testCase)) *testCase {
 	var running sync.WaitGroup
 	running.Go(func() { check(c) })
 	running.Wait()
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	// Not ctx.Err: the plugin has the deadline too, and may act on it first.
+	if deadline, _ := ctx.Deadline(); !time.Now().Before(deadline) {
 		c.complaints = []string{fmt.Sprintf("it took over %v; if the store is only slow, raise --timeout", r.Timeout)}
 	}
 
