@@ -17,7 +17,7 @@ import (
 
 // rootDrafts is where downloads are put together. Each volume mounted in the
 // folder has its own, since a rename cannot cross volumes.
-const rootDrafts core.Path = names.Private + "/tmp"
+const rootDrafts core.Path = names.Drafts
 
 // download is a version that is whole and durable in a draft.
 type download struct {

@@ -13,14 +13,25 @@ import (
 func prefix(id core.BlobID) int64 { return int64(binary.BigEndian.Uint64(id[:])) }
 
 func (w *writer) chunks(files []engine.FileChunks) {
-	for _, file := range files {
-		w.exec(`DELETE FROM chunks WHERE file_id = ?`, int64(file.File))
+	latest := make(map[core.FileID]int, len(files))
+	remove := w.bulk(`DELETE FROM chunks WHERE file_id IN (%s)`, `?`)
+	for i, file := range files {
+		latest[file.File] = i
+		remove.add(int64(file.File))
+	}
+	remove.end()
+	put := w.bulk(`INSERT INTO chunks VALUES %s`, `(?, ?, ?)`)
+	for i, file := range files {
+		if latest[file.File] != i {
+			continue
+		}
 		var offset int64
 		for _, chunk := range file.Chunks {
-			w.exec(`INSERT INTO chunks VALUES (?, ?, ?)`, int64(file.File), offset, prefix(chunk.ID))
+			put.add(int64(file.File), offset, prefix(chunk.ID))
 			offset += int64(chunk.Size)
 		}
 	}
+	put.end()
 }
 
 // FindChunks implements [engine.State].

@@ -15,9 +15,20 @@ import (
 // Load implements [engine.State].
 func (d *DB) Load(ctx context.Context) (rows tree.Rows, journal engine.Journal, err error) {
 	l := loader{ctx: context.WithoutCancel(ctx), db: d.db}
-	l.each(`SELECT id, `+nodeColumns+` FROM remote`, func(r *sql.Rows) error { return scanNode(r, &rows.Remote) })
-	l.each(`SELECT id, `+nodeColumns+` FROM synced`, func(r *sql.Rows) error { return scanNode(r, &rows.Synced) })
-	l.each(`SELECT id, `+localColumns+` FROM local`, func(r *sql.Rows) error { return scanLocal(r, &rows.Local) })
+	rows.Remote = readRecords(&l, "remote", decodeNode, func(*tree.Row[tree.Node]) {})
+	// Nearly every node is the same in all three, so they share what they can.
+	remote := finder{rows: rows.Remote}
+	rows.Synced = readRecords(&l, "synced", decodeNode, func(row *tree.Row[tree.Node]) {
+		if same := remote.find(row.ID); same != nil && *same == *row.Value {
+			row.Value = same
+		}
+	})
+	remote = finder{rows: rows.Remote}
+	rows.Local = readRecords(&l, "local", decodeLocal, func(row *tree.Row[tree.Local]) {
+		if same := remote.find(row.ID); same != nil && same.Name == row.Value.Name {
+			row.Value.Name = same.Name
+		}
+	})
 	l.each(`SELECT id, trace FROM traces`, func(r *sql.Rows) error {
 		row := tree.Row[tree.Trace]{Value: &tree.Trace{}}
 		var text []byte
@@ -64,25 +75,34 @@ func (l *loader) each(query string, scan func(*sql.Rows) error, args ...any) {
 	l.err = classify("read", rows.Err())
 }
 
-func scanNode(r *sql.Rows, into *[]tree.Row[tree.Node]) error {
+// readRecords returns a table in order of ID, each row having passed through adjust.
+func readRecords[V tree.Node | tree.Local](l *loader, table string, decode func([]byte, *V) error, adjust func(*tree.Row[V])) (rows []tree.Row[V]) {
 	var id core.NodeID
-	n := &tree.Node{}
-	err := r.Scan(fixed(id[:]), fixed(n.Parent[:]), &n.Name, fixed(n.Manifest[:]), &n.Exec, &n.Size, &n.ModTime, fixed(n.Revision[:]))
-	n.Dir = n.Manifest.IsZero()
-	*into = append(*into, tree.Row[tree.Node]{ID: id, Value: n})
-	return err
+	var record sql.RawBytes
+	into := []any{fixed(id[:]), &record}
+	l.each(`SELECT id, record FROM `+table+` ORDER BY id`, func(r *sql.Rows) error {
+		value := new(V)
+		if err := errors.Join(r.Scan(into...), decode(record, value)); err != nil {
+			return err
+		}
+		rows = append(rows, tree.Row[V]{ID: id, Value: value})
+		adjust(&rows[len(rows)-1])
+		return nil
+	})
+	return rows
 }
 
-func scanLocal(r *sql.Rows, into *[]tree.Row[tree.Local]) error {
-	var id core.NodeID
-	var file int64
-	l := &tree.Local{}
-	s := &l.Stat
-	err := r.Scan(fixed(id[:]), fixed(l.Parent[:]), &l.Name, fixed(l.Manifest[:]), &l.Racy, &l.Unknown,
-		&s.Type, &file, &s.Size, &s.ModTime, &s.ChangeTime, &s.Perm, &s.Mount, &s.Lacks)
-	s.ID = core.FileID(file)
-	*into = append(*into, tree.Row[tree.Local]{ID: id, Value: l})
-	return err
+// finder looks up rising IDs in rows that are in order.
+type finder struct{ rows []tree.Row[tree.Node] }
+
+func (f *finder) find(id core.NodeID) *tree.Node {
+	for len(f.rows) > 0 && f.rows[0].ID.Compare(id) < 0 {
+		f.rows = f.rows[1:]
+	}
+	if len(f.rows) > 0 && f.rows[0].ID == id {
+		return f.rows[0].Value
+	}
+	return nil
 }
 
 // fixed scans an ID into its array. NULL leaves it zero.

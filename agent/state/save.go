@@ -5,15 +5,12 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
-	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/engine"
 	"github.com/craft-cloud/craft-cloud/engine/tree"
-)
-
-const (
-	nodeColumns  = `parent, name, manifest, exec, size, mtime, revision`
-	localColumns = `parent, name, manifest, racy, unknown, type, file_id, size, mtime, ctime, perm, mount, lacks`
 )
 
 // Save implements [engine.State]. It runs to its end even if ctx is cancelled.
@@ -24,9 +21,9 @@ func (d *DB) Save(ctx context.Context, update engine.Update) error {
 		return classify("write", err)
 	}
 	w := &writer{ctx: ctx, tx: tx, prepared: map[string]*sql.Stmt{}}
-	w.nodes("remote", update.Rows.Remote)
-	w.nodes("synced", update.Rows.Synced)
-	w.locals(update.Rows.Local)
+	writeRecords(w, "remote", update.Rows.Remote, encodeNode)
+	writeRecords(w, "synced", update.Rows.Synced, encodeNode)
+	writeRecords(w, "local", update.Rows.Local, encodeLocal)
 	w.traces(update.Rows.Traces)
 	w.guarded(update.Rows.Guarded)
 	w.chunks(update.Files)
@@ -56,30 +53,48 @@ func (w *writer) exec(query string, args ...any) {
 	}
 }
 
-func (w *writer) nodes(table string, rows []tree.Row[tree.Node]) {
-	put := `REPLACE INTO ` + table + ` (id, ` + nodeColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`
-	remove := `DELETE FROM ` + table + ` WHERE id = ?`
-	for _, row := range rows {
-		if n := row.Value; n != nil {
-			w.exec(put, row.ID[:], n.Parent[:], n.Name, manifestOrNull(n.Manifest), n.Exec, n.Size, n.ModTime, n.Revision[:])
-		} else {
-			w.exec(remove, row.ID[:])
-		}
+// rowsAtOnce is how many rows a statement takes, when there are that many.
+const rowsAtOnce = 32
+
+// bulk runs a statement for many rows. It must be ended.
+type bulk struct {
+	*writer
+	one, many string
+	width     int
+	values    []any
+}
+
+// bulk takes a statement, with %s where its rows go, and the form of one row.
+func (w *writer) bulk(statement, row string) *bulk {
+	rows := row + strings.Repeat(", "+row, rowsAtOnce-1)
+	return &bulk{writer: w, one: fmt.Sprintf(statement, row), many: fmt.Sprintf(statement, rows), width: strings.Count(row, "?")}
+}
+
+func (b *bulk) add(row ...any) {
+	if b.values = append(b.values, row...); len(b.values) == rowsAtOnce*b.width {
+		b.exec(b.many, b.values...)
+		b.values = b.values[:0]
 	}
 }
 
-func (w *writer) locals(rows []tree.Row[tree.Local]) {
-	for _, row := range rows {
-		l := row.Value
-		if l == nil {
-			w.exec(`DELETE FROM local WHERE id = ?`, row.ID[:])
-			continue
-		}
-		s := l.Stat
-		w.exec(`REPLACE INTO local (id, `+localColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			row.ID[:], l.Parent[:], []byte(l.Name), manifestOrNull(l.Manifest), l.Racy, int64(l.Unknown),
-			int64(s.Type), int64(s.ID), s.Size, s.ModTime, s.ChangeTime, int64(s.Perm), s.Mount, int64(s.Lacks))
+func (b *bulk) end() {
+	for row := range slices.Chunk(b.values, b.width) {
+		b.exec(b.one, row...)
 	}
+}
+
+func writeRecords[V tree.Node | tree.Local](w *writer, table string, rows []tree.Row[V], encode func(*V) []byte) {
+	put := w.bulk(`REPLACE INTO `+table+` VALUES %s`, `(?, ?)`)
+	remove := w.bulk(`DELETE FROM `+table+` WHERE id IN (%s)`, `?`)
+	for i := range rows {
+		if row := &rows[i]; row.Value != nil {
+			put.add(row.ID[:], encode(row.Value))
+		} else {
+			remove.add(row.ID[:])
+		}
+	}
+	put.end()
+	remove.end()
 }
 
 func (w *writer) traces(rows []tree.Row[tree.Trace]) {
@@ -102,8 +117,4 @@ func (w *writer) guarded(rows []tree.Row[struct{}]) {
 			w.exec(`REPLACE INTO guarded VALUES (?)`, row.ID[:])
 		}
 	}
-}
-
-func manifestOrNull(id core.BlobID) sql.Null[[]byte] {
-	return sql.Null[[]byte]{V: id[:], Valid: !id.IsZero()}
 }

@@ -107,6 +107,24 @@ func TestWhatIsSavedIsLoaded(t *testing.T) {
 	wantLoaded(t, path, engine.Update{})
 }
 
+func TestEarlierFormatsOpenWhole(t *testing.T) {
+	stored, err := os.ReadFile("testdata/format-1.db")
+	path := filepath.Join(t.TempDir(), "state.db")
+	check(t, errors.Join(err, os.WriteFile(path, stored, 0o600)))
+	wantLoaded(t, path, everything())
+}
+
+func TestManyRowsAreSavedAndRemoved(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state.db")
+	nodes := make([]*tree.Node, 100)
+	for i := range nodes {
+		nodes[i] = &tree.Node{Dir: true, ModTime: int64(i)}
+	}
+	save(t, path, engine.Update{Rows: tree.Rows{Remote: rows(nodes...), Synced: rows(nodes...)}})
+	save(t, path, engine.Update{Rows: tree.Rows{Remote: rows(make([]*tree.Node, 70)...)}})
+	wantLoaded(t, path, engine.Update{Rows: tree.Rows{Remote: rows(nodes...)[70:], Synced: rows(nodes...)}})
+}
+
 func TestReadingNeedsNoRoomOnTheDisk(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "state.db")
 	save(t, path, everything())
@@ -150,7 +168,8 @@ func TestFindChunksFollowsFiles(t *testing.T) {
 			map[core.BlobID]engine.ChunkSpot{c: {File: math.MaxUint64}}},
 		{engine.FileChunks{File: math.MaxUint64}, map[core.BlobID]engine.ChunkSpot{}},
 	} {
-		check(t, db.Save(t.Context(), engine.Update{Files: []engine.FileChunks{step.file}}))
+		overtaken := engine.FileChunks{File: step.file.File, Chunks: manifest.Manifest{{ID: b, Size: 1}}}
+		check(t, db.Save(t.Context(), engine.Update{Files: []engine.FileChunks{overtaken, step.file}}))
 		got, err := db.FindChunks(t.Context(), []core.BlobID{a, b, c})
 		check(t, err)
 		if diff := cmp.Diff(step.want, got); diff != "" {
@@ -184,7 +203,8 @@ func TestAFileThatCannotBeTrustedIsRefused(t *testing.T) {
 		"cut short":       {byBytes(func(b []byte) []byte { return b[:len(b)/2] }), engine.ErrDamagedState},
 		"pages zeroed":    {byBytes(func(b []byte) []byte { clear(b[3*page:]); return b }), engine.ErrDamagedState},
 		"a table missing": {bySQL(`DROP TABLE synced`), engine.ErrDamagedState},
-		"a short ID":      {bySQL(`UPDATE local SET parent = x'01'`), engine.ErrDamagedState},
+		"a short ID":      {bySQL(`UPDATE guarded SET id = x'01'`), engine.ErrDamagedState},
+		"a short record":  {bySQL(`UPDATE local SET record = x'01'`), engine.ErrDamagedState},
 		"a bad journal":   {bySQL(`UPDATE journal SET journal = '{'`), engine.ErrDamagedState},
 	} {
 		t.Run(name, func(t *testing.T) {

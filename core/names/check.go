@@ -21,6 +21,9 @@ const MaxBytes = 255
 // Private is the agent's own folder inside a synced one. No node may take its name.
 const Private = ".craft-cloud"
 
+// Drafts is the folder in it where downloads are put together.
+const Drafts = Private + "/tmp"
+
 // Check returns nil if name may be a node's. An error's text reads on from the
 // name, as in: "a:b" contains ':', which Windows forbids; rename it.
 func Check(name string) error {

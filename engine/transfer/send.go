@@ -20,7 +20,7 @@ const askAbove = 128 << 10
 // Source is a file to send.
 type Source struct {
 	Path core.Path
-	Stat core.Stat // what the file must still be, before and after it is read
+	Stat core.Stat // what the file must still be after each read
 	// Known is a manifest that the server has, and that the file may well match.
 	Known core.BlobID
 	// DespiteWriter sends the file even if a program has it open for writing.
@@ -140,9 +140,6 @@ func (s *sender) read(f *outgoing) error {
 		return err
 	}
 	defer file.Close()
-	if err := unchanged(file, f.Stat); err != nil {
-		return err
-	}
 	if !f.DespiteWriter && file.HasWriter() {
 		return ErrWriter
 	}

@@ -73,11 +73,6 @@ func New(root core.NodeID, rows Rows) *Trees {
 	t.Guarded = newTable(func(id core.NodeID, _, _ *struct{}) { t.Agenda.Add(id) })
 
 	t.Remote.load(rows.Remote)
-	for i, row := range rows.Synced {
-		if remote := t.Remote.Get(row.ID); remote != nil && *remote == *row.Value {
-			rows.Synced[i].Value = remote // nearly every node: keep one copy
-		}
-	}
 	t.Synced.load(rows.Synced)
 	t.Traces.load(rows.Traces)
 	t.Local.load(rows.Local)

@@ -48,15 +48,9 @@ func (f *Fs) createDraft(path core.Path) (created *politeFile, err error) {
 			return core.ErrNotFile
 		}
 		fd, err := openAt(dir, name, unix.O_RDWR|unix.O_CREAT|unix.O_EXCL)
-		if err != nil {
-			return err
+		if err == nil {
+			created, err = f.newFile(fd, path, inode{device: f.device}) // nothing asks a draft for its volume
 		}
-		stat, err := f.statAt(fd, "")
-		if err != nil {
-			unix.Close(fd)
-			return err
-		}
-		created, err = f.newFile(fd, path, stat)
 		return err
 	})
 	return created, err

@@ -29,6 +29,7 @@ type Fs struct {
 	device uint64      // of the root
 	kind   volume.Kind // of that device
 
+	drafts      draftsFolder
 	volumeFlush volumeFlush
 	unguarded   sync.Mutex // held from checking that a name is free until it is taken
 }
@@ -91,7 +92,10 @@ func (f *Fs) kindOf(fd int, device uint64) (kind volume.Kind, err error) {
 }
 
 // Close releases the folder. Files and drafts that are open stay usable.
-func (f *Fs) Close() error { return f.root.Close() }
+func (f *Fs) Close() error {
+	defer f.drafts.close()
+	return f.root.Close()
+}
 
 func (f *Fs) Traits() core.FsTraits { return f.traits }
 
@@ -111,6 +115,9 @@ func (f *Fs) SetAttributes(path core.Path, perm fs.FileMode, modTime int64) erro
 }
 
 func (f *Fs) Mkdir(path core.Path) error {
+	if path == names.Drafts {
+		defer f.drafts.close() // what is open may be one that was deleted
+	}
 	return failure("make folder", path, f.at(path, func(dir int, name string) error {
 		return retry(func() error { return unix.Mkdirat(dir, name, 0o777) })
 	}))

@@ -10,19 +10,23 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/names"
 )
 
 // at calls do with the folder that holds path, and path's name in it.
 // The root is "." in itself.
-func (f *Fs) at(path core.Path, do func(dir int, name string) error) error {
+func (f *Fs) at(path core.Path, do func(dir int, name string) error) (err error) {
 	if !valid(path) {
 		return fs.ErrInvalid
+	}
+	parent, name := path.Split()
+	if parent == names.Drafts && f.drafts.with(f.conn, func(dir int) { err = do(dir, name) }) {
+		return err
 	}
 	return control(f.conn, func(root int) error {
 		if path == "" {
 			return do(root, ".")
 		}
-		parent, name := path.Split()
 		if parent == "" {
 			return do(root, name)
 		}
