@@ -8,16 +8,20 @@ import (
 	"github.com/craft-cloud/craft-cloud/core/pages"
 )
 
-// garbageAllowed is about how far the heap may outgrow what is in use. Go's own
-// rule, to double, collects without pause in a small folder and wastes gigabytes in a huge one.
-const garbageAllowed = 48 << 20
+// Go lets the heap double between collections. In a small folder that means
+// collecting without pause, and in a huge one it wastes gigabytes.
+const (
+	leastGarbage = 32 << 20
+	mostGarbage  = 160 << 20
+	fastestPace  = 15 // percent
+)
 
 // PaceCollector sets the pace of the process's garbage collector, now and after each of its runs.
 func PaceCollector() {
-	const slowest, fastest = 800, 15 // percent
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(int(min(max(100*garbageAllowed/(live[0].Value.Uint64()+1), fastest), slowest)))
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	live := max(sample[0].Value.Uint64(), 4<<20)
+	debug.SetGCPercent(int(max(100*min(max(live, leastGarbage), mostGarbage)/live, fastestPace)))
 	runtime.AddCleanup(new(*int), func(struct{}) { PaceCollector() }, struct{}{})
 }
 

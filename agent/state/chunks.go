@@ -5,12 +5,44 @@ import (
 	"database/sql"
 	"encoding/binary"
 	"encoding/json"
+	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/engine"
 )
 
 func prefix(id core.BlobID) int64 { return int64(binary.BigEndian.Uint64(id[:])) }
+
+// mostUnwritten is how many small files' chunks may be known only in memory.
+const mostUnwritten = 30_000
+
+// unwritten holds back what is learnt of many small files at once. Their keys are
+// random, so written as they come, each would cost two pages of a large index.
+// A crash loses them, and then only a copy of one is fetched that need not have been.
+type unwritten struct {
+	files []engine.FileChunks
+	spots map[core.BlobID]core.FileID
+}
+
+// due takes in a save's files, and returns those that are to be written with it.
+func (u *unwritten) due(files []engine.FileChunks) []engine.FileChunks {
+	const bulk = 100
+	large := func(file engine.FileChunks) bool { return len(file.Chunks) > 1 }
+	if len(files) > 0 && len(files) < bulk || len(u.files) > mostUnwritten || slices.ContainsFunc(files, large) {
+		files, *u = append(u.files, files...), unwritten{}
+		return files
+	}
+	if u.spots == nil {
+		u.spots = map[core.BlobID]core.FileID{}
+	}
+	u.files = append(u.files, files...)
+	for _, file := range files {
+		for _, chunk := range file.Chunks {
+			u.spots[chunk.ID] = file.File
+		}
+	}
+	return nil
+}
 
 func (w *writer) chunks(files []engine.FileChunks) {
 	latest := make(map[core.FileID]int, len(files))
@@ -57,5 +89,10 @@ func (d *DB) FindChunks(ctx context.Context, ids []core.BlobID) (map[core.BlobID
 		found[ids[i]] = engine.ChunkSpot{File: core.FileID(file), Offset: offset}
 		return err
 	}, string(list))
+	for _, id := range ids {
+		if file, known := d.unwritten.spots[id]; known {
+			found[id] = engine.ChunkSpot{File: file}
+		}
+	}
 	return found, l.err
 }

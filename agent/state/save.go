@@ -15,23 +15,28 @@ import (
 
 // Save implements [engine.State]. It runs to its end even if ctx is cancelled.
 func (d *DB) Save(ctx context.Context, update engine.Update) error {
-	ctx = context.WithoutCancel(ctx)
+	return d.write(context.WithoutCancel(ctx), func(w *writer) {
+		writeRecords(w, "remote", update.Rows.Remote, encodeNode)
+		writeRecords(w, "synced", update.Rows.Synced, encodeNode)
+		writeRecords(w, "local", update.Rows.Local, encodeLocal)
+		w.traces(update.Rows.Traces)
+		w.guarded(update.Rows.Guarded)
+		w.chunks(d.unwritten.due(update.Files))
+		journal, err := json.Marshal(update.Journal)
+		w.exec(`REPLACE INTO journal VALUES (1, ?)`, string(journal))
+		w.err = errors.Join(w.err, err)
+	})
+}
+
+func (d *DB) write(ctx context.Context, statements func(*writer)) error {
 	tx, err := d.db.BeginTx(ctx, nil)
 	if err != nil {
 		return classify("write", err)
 	}
 	w := &writer{ctx: ctx, tx: tx, prepared: map[string]*sql.Stmt{}}
-	writeRecords(w, "remote", update.Rows.Remote, encodeNode)
-	writeRecords(w, "synced", update.Rows.Synced, encodeNode)
-	writeRecords(w, "local", update.Rows.Local, encodeLocal)
-	w.traces(update.Rows.Traces)
-	w.guarded(update.Rows.Guarded)
-	w.chunks(update.Files)
-	journal, err := json.Marshal(update.Journal)
-	w.exec(`REPLACE INTO journal VALUES (1, ?)`, string(journal))
-	if err = errors.Join(w.err, err); err != nil {
+	if statements(w); w.err != nil {
 		_ = tx.Rollback() // SQLite may have done so itself
-		return classify("write", err)
+		return classify("write", w.err)
 	}
 	return classify("write", tx.Commit())
 }

@@ -23,7 +23,8 @@ var embedded embed.FS
 
 // DB implements [engine.State]. Only one process may have its file open.
 type DB struct {
-	db *sql.DB
+	db        *sql.DB
+	unwritten unwritten
 }
 
 var _ engine.State = (*DB)(nil)
@@ -50,7 +51,7 @@ func open(ctx context.Context, source string) (*DB, error) {
 	if err := migrate(ctx, db); err != nil {
 		return nil, errors.Join(classify("open", err), db.Close())
 	}
-	return &DB{db}, nil
+	return &DB{db: db}, nil
 }
 
 func migrate(ctx context.Context, db *sql.DB) error {
@@ -74,7 +75,12 @@ func migrate(ctx context.Context, db *sql.DB) error {
 }
 
 // Close closes the file.
-func (d *DB) Close() error { return d.db.Close() }
+func (d *DB) Close() error {
+	if files := d.unwritten.files; len(files) > 0 {
+		_ = d.write(context.Background(), func(w *writer) { w.chunks(files) }) // they are only hints
+	}
+	return d.db.Close()
+}
 
 // classify names the failures that the agent treats apart.
 func classify(doing string, err error) error {

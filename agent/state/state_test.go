@@ -178,6 +178,25 @@ func TestFindChunksFollowsFiles(t *testing.T) {
 	}
 }
 
+func TestChunksOfManySmallFilesAreFoundAtOnceAndAfterARestart(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state.db")
+	var update engine.Update
+	for i := range byte(200) {
+		update.Files = append(update.Files, engine.FileChunks{File: core.FileID(i), Chunks: manifest.Manifest{{ID: core.BlobID{i}, Size: 1}}})
+	}
+	for range 2 {
+		db, err := state.Open(t.Context(), path)
+		check(t, err)
+		check(t, db.Save(t.Context(), update))
+		got, err := db.FindChunks(t.Context(), []core.BlobID{{7}, {201}})
+		check(t, errors.Join(err, db.Close()))
+		if diff := cmp.Diff(map[core.BlobID]engine.ChunkSpot{{7}: {File: 7}}, got); diff != "" {
+			t.Errorf("-want +got:\n%s", diff)
+		}
+		update = engine.Update{}
+	}
+}
+
 func TestAFileThatCannotBeTrustedIsRefused(t *testing.T) {
 	bySQL := func(statement string) func(*testing.T, string) {
 		return func(t *testing.T, path string) {

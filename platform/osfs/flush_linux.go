@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -55,7 +56,8 @@ func (f *Fs) allOnRootVolume(paths []core.Path) bool {
 
 // volumeFlush flushes the root's volume, for as long as that shows that no write to it has failed.
 type volumeFlush struct {
-	mu sync.Mutex
+	mu    sync.Mutex
+	begun atomic.Int64 // how many flushes
 	// err is kept because the kernel tells of a failed write once, and not of whose it was.
 	err error
 }
@@ -64,9 +66,11 @@ func (v *volumeFlush) run(root int) error {
 	if !syncfsTellsFailures() {
 		return errors.ErrUnsupported
 	}
+	before := v.begun.Load()
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.err == nil {
+	// One that began while this waited has done the job.
+	if v.err == nil && v.begun.CompareAndSwap(before, before+1) {
 		v.err = syncVolume(root)
 	}
 	return v.err

@@ -59,6 +59,9 @@ func (t *tree) rewatch(ctx context.Context, parent *folder, name string) error {
 	if old := parent.children[name]; old != nil {
 		t.forget(old)
 	}
+	if info, err := os.Lstat(filepath.Join(parent.watchName, name)); err == nil && !info.IsDir() {
+		return nil
+	}
 	id, err := identify(parent.location)
 	if err == nil && id == parent.id {
 		return t.addChild(ctx, parent, name)
