@@ -23,9 +23,13 @@ type class struct {
 
 var classes = [...]class{
 	{upTo: chunker.MinSize, batches: 4, jobs: 6, jobBytes: 7 << 20},
-	{upTo: 64 << 20, batches: 4, jobs: 3, jobBytes: 32 << 20},
-	{upTo: 1 << 62, batches: 8, jobs: 2, jobBytes: 1},
+	{upTo: 64 << 20, batches: 8, jobs: 3, jobBytes: 32 << 20},
+	{upTo: 1 << 62, batches: 11, jobs: 2, jobBytes: 1},
 }
+
+// bulkBatches is what the two larger classes have between them. With the
+// smallest's own, at most 128 MiB is under way in each direction.
+const bulkBatches = 12
 
 // jobFiles is the most files in one job.
 const jobFiles = api.MaxCommitOps
@@ -62,11 +66,16 @@ func newTransfers(config Config) transfers {
 		draftFolders: map[core.Path]bool{rootDrafts: true},
 	}
 	for way := range t.queues {
+		bulk := transfer.NewWindow(bulkBatches)
 		for i, c := range classes {
+			shared := bulk
+			if i == 0 {
+				shared = transfer.NewWindow(c.batches)
+			}
 			if config.Schedule != nil {
 				c.batches = 1
 			}
-			t.queues[way][i] = queue{Lane: transfer.NewLane(config.Disk, config.Remote, c.batches), class: c}
+			t.queues[way][i] = queue{Lane: transfer.NewLane(config.Disk, config.Remote, c.batches, shared), class: c}
 		}
 	}
 	return t

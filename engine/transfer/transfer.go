@@ -41,17 +41,34 @@ const (
 	batchBlobs = 4000
 )
 
-// Lane is a share of the link: all transfers in it together have at most so many
-// batches under way. Files in one lane never hold up those in another.
+// Window is how many batches may be under way at once.
+type Window chan struct{}
+
+// NewWindow returns room for so many batches.
+func NewWindow(batches int) Window { return make(Window, batches) }
+
+func (w Window) enter(ctx context.Context) bool {
+	select {
+	case w <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (w Window) leave() { <-w }
+
+// Lane is a share of the link. A batch needs room in its own lane, and in what that
+// shares with others. A lane narrower than that never shuts the others out.
 type Lane struct {
-	disk    core.Fs
-	store   Store
-	batches chan struct{}
+	disk        core.Fs
+	store       Store
+	own, shared Window
 }
 
 // NewLane returns a lane of the given width. One of width 1 starts no goroutines.
-func NewLane(disk core.Fs, store Store, width int) *Lane {
-	return &Lane{disk: disk, store: store, batches: make(chan struct{}, width)}
+func NewLane(disk core.Fs, store Store, width int, shared Window) *Lane {
+	return &Lane{disk: disk, store: store, own: NewWindow(width), shared: shared}
 }
 
 // crew runs the batches of one transfer. The first error stops the rest.
@@ -70,12 +87,11 @@ func (l *Lane) newCrew(ctx context.Context) *crew {
 
 // acquire waits for room in the lane, which run gives back.
 func (c *crew) acquire() (*pages.Buffer, error) {
-	if c.ctx.Err() == nil {
-		select {
-		case c.lane.batches <- struct{}{}:
+	if c.ctx.Err() == nil && c.lane.own.enter(c.ctx) {
+		if c.lane.shared.enter(c.ctx) {
 			return pages.Get(), nil
-		case <-c.ctx.Done():
 		}
+		c.lane.own.leave()
 	}
 	return nil, context.Cause(c.ctx)
 }
@@ -84,7 +100,8 @@ func (c *crew) run(buf *pages.Buffer, work func() error) {
 	c.start(&c.group, func() {
 		defer func() {
 			pages.Put(buf)
-			<-c.lane.batches
+			c.lane.shared.leave()
+			c.lane.own.leave()
 		}()
 		if err := work(); err != nil {
 			c.stop(err)
@@ -93,7 +110,7 @@ func (c *crew) run(buf *pages.Buffer, work func() error) {
 }
 
 func (c *crew) start(group *sync.WaitGroup, task func()) {
-	if cap(c.lane.batches) == 1 {
+	if cap(c.lane.own) == 1 {
 		task()
 	} else {
 		group.Go(task)
