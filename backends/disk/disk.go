@@ -22,6 +22,7 @@ import (
 // Store keeps objects in a folder. It holds nothing open, so it needs no closing.
 type Store struct {
 	root      string
+	turns     *turns
 	flushed   sync.Map     // paths of the folders whose own names are known to be durable
 	lastSweep atomic.Int64 // seconds since 1970
 }
@@ -35,7 +36,7 @@ func Open(dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{root: root}
+	s := &Store{root: root, turns: newTurns()}
 	if err := s.claimRoot(); err != nil {
 		return nil, fmt.Errorf("open the blob folder %s: %w", dir, markNoSpace(err))
 	}
@@ -52,7 +53,7 @@ func (s *Store) Put(ctx context.Context, key core.Key, data []byte) error {
 		if err := s.makeFolder(filepath.Dir(path)); err != nil {
 			return err
 		}
-		return s.writeFile(path, data)
+		return s.writeFile(ctx, path, data)
 	})
 }
 
@@ -76,9 +77,11 @@ func (s *Store) Get(ctx context.Context, key core.Key, offset int64, into []byte
 		if err := object.CheckRange(offset, len(into), info.Size()); err != nil {
 			return err
 		}
-		done := readDirect(file, into, offset)
-		_, err = file.ReadAt(into[done:], offset+int64(done))
-		return err
+		return s.turns.read(ctx, len(into), func() error {
+			done := readDirect(file, into, offset)
+			_, err := file.ReadAt(into[done:], offset+int64(done))
+			return err
+		})
 	})
 }
 

@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,7 +22,7 @@ func (s *Store) claimRoot() error {
 	}
 	marker, err := os.ReadFile(s.markerPath())
 	if errors.Is(err, fs.ErrNotExist) {
-		return s.writeFile(s.markerPath(), object.Marker())
+		return s.writeFile(context.Background(), s.markerPath(), object.Marker())
 	}
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -20,16 +21,18 @@ const (
 )
 
 // writeFile makes the file appear whole, and durably.
-func (s *Store) writeFile(path string, data []byte) error {
+func (s *Store) writeFile(ctx context.Context, path string, data []byte) error {
 	temp, err := os.CreateTemp(s.root, tempPrefix)
 	if err != nil {
 		return err
 	}
-	done := writeDirect(temp, data)
-	_, err = temp.WriteAt(data[done:], int64(done))
-	if err == nil {
-		err = temp.Sync()
-	}
+	err = s.turns.write(ctx, len(data), func() error {
+		done := writeDirect(temp, data)
+		if _, err := temp.WriteAt(data[done:], int64(done)); err != nil {
+			return err
+		}
+		return temp.Sync()
+	})
 	if err = errors.Join(err, temp.Close()); err == nil {
 		err = os.Rename(temp.Name(), path)
 	}

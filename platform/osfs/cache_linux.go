@@ -15,7 +15,7 @@ import (
 )
 
 // bounceSize is how much goes through a buffer of our own at once, when the caller's is not aligned.
-const bounceSize = 4 << 20
+const bounceSize = 2 << 20
 
 // politeFile leaves the page cache as it found it. A big file is written around
 // the cache, and read around it unless the user already has it there. On a disk

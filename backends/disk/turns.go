@@ -1,0 +1,69 @@
+package disk
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// bulkBytes is the size from which a read or write counts as part of a long transfer.
+	bulkBytes = 1 << 20
+	// A large write goes alone, which leaves little for another's flush to wait for.
+	bulkWrites, bulkReads = 1, 2
+	// lull is longer than the gaps between the steps of a save on a local network.
+	lull = 20 * time.Millisecond
+	// patience keeps a stream of small calls from stopping a transfer.
+	patience = 80 * time.Millisecond
+)
+
+// turns has long transfers give way to small changes. A flush waits for all that a
+// drive has been given, by anyone, and a save needs several in a row.
+type turns struct {
+	reading, writing chan struct{}
+	quietUntil       atomic.Pointer[time.Time]
+}
+
+func newTurns() *turns {
+	t := &turns{reading: make(chan struct{}, bulkReads), writing: make(chan struct{}, bulkWrites)}
+	t.quietUntil.Store(&time.Time{})
+	return t
+}
+
+// write runs a write of so many bytes in its turn.
+func (t *turns) write(ctx context.Context, size int, work func() error) error {
+	if size >= bulkBytes {
+		return t.inBulk(ctx, t.writing, work)
+	}
+	t.keepQuiet(patience)
+	defer t.keepQuiet(lull)
+	return work()
+}
+
+// read is like write. Only a write begins a change, so a small read only makes a lull last.
+func (t *turns) read(ctx context.Context, size int, work func() error) error {
+	if size >= bulkBytes {
+		return t.inBulk(ctx, t.reading, work)
+	}
+	if size > 0 && t.quietFor() > 0 {
+		defer t.keepQuiet(lull)
+	}
+	return work()
+}
+
+func (t *turns) keepQuiet(length time.Duration) { t.quietUntil.Store(new(time.Now().Add(length))) }
+
+func (t *turns) quietFor() time.Duration { return time.Until(*t.quietUntil.Load()) }
+
+func (t *turns) inBulk(ctx context.Context, slots chan struct{}, work func() error) error {
+	select {
+	case slots <- struct{}{}:
+		defer func() { <-slots }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	for start := time.Now(); t.quietFor() > 0 && time.Since(start) < patience; {
+		time.Sleep(min(t.quietFor(), lull))
+	}
+	return work()
+}
