@@ -12,7 +12,7 @@ import (
 // collecting without pause, and in a huge one it wastes gigabytes.
 const (
 	leastGarbage = 32 << 20
-	mostGarbage  = 160 << 20
+	mostGarbage  = 128 << 20
 	fastestPace  = 15 // percent
 )
 

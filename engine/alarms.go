@@ -7,9 +7,39 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
-// alarms holds a time for each of some nodes. The zero value is empty.
+// times holds a time for each of some nodes. The zero value is empty.
+// One scan can give a million nodes the same time, so they share it.
+type times struct {
+	byNode map[core.NodeID]*time.Time
+	latest *time.Time
+}
+
+func (t *times) set(id core.NodeID, at time.Time) {
+	if t.byNode == nil {
+		t.byNode = map[core.NodeID]*time.Time{}
+	}
+	if t.latest == nil || !t.latest.Equal(at) {
+		t.latest = new(at)
+	}
+	t.byNode[id] = t.latest
+}
+
+func (t *times) get(id core.NodeID) time.Time {
+	if at := t.byNode[id]; at != nil {
+		return *at
+	}
+	return time.Time{}
+}
+
+func (t *times) remove(id core.NodeID) {
+	if delete(t.byNode, id); len(t.byNode) == 0 {
+		t.byNode = nil // a map never shrinks
+	}
+}
+
+// alarms are times at which nodes need attention. The zero value is empty.
 type alarms struct {
-	at   map[core.NodeID]time.Time
+	at   times
 	next time.Time // no later than the earliest; zero if there are none
 }
 
@@ -17,24 +47,19 @@ type alarms struct {
 const alarmSlack = 20 * time.Millisecond
 
 func (a *alarms) set(id core.NodeID, at time.Time) {
-	if a.at == nil {
-		a.at = map[core.NodeID]time.Time{}
-	}
-	a.at[id], a.next = at, earliest(a.next, at)
+	a.at.set(id, at)
+	a.next = earliest(a.next, at)
 }
 
 func (a *alarms) cancel(id core.NodeID) {
-	if delete(a.at, id); len(a.at) == 0 {
-		*a = alarms{}
+	if a.at.remove(id); a.len() == 0 {
+		a.next = time.Time{}
 	}
 }
 
-func (a *alarms) has(id core.NodeID) bool {
-	_, has := a.at[id]
-	return has
-}
+func (a *alarms) has(id core.NodeID) bool { return a.at.byNode[id] != nil }
 
-func (a *alarms) len() int { return len(a.at) }
+func (a *alarms) len() int { return len(a.at.byNode) }
 
 // due lists the nodes whose time has come.
 func (a *alarms) due(now time.Time) []core.NodeID {
@@ -42,7 +67,7 @@ func (a *alarms) due(now time.Time) []core.NodeID {
 		return nil
 	}
 	var ids []core.NodeID
-	for id, at := range a.at {
+	for id, at := range a.at.byNode {
 		if !at.After(now) {
 			ids = append(ids, id)
 		}
@@ -61,8 +86,8 @@ func (a *alarms) ring(now time.Time) []core.NodeID {
 		a.cancel(id)
 	}
 	a.next = time.Time{}
-	for _, at := range a.at {
-		a.next = earliest(a.next, latest(at, now.Add(alarmSlack)))
+	for _, at := range a.at.byNode {
+		a.next = earliest(a.next, latest(*at, now.Add(alarmSlack)))
 	}
 	return ids
 }

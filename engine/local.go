@@ -119,7 +119,7 @@ func (e *Engine) needsReading(step plan.Step) bool {
 func (e *Engine) finished(id core.NodeID) {
 	e.problems.clear(id)
 	delete(e.trees.Refused, id)
-	delete(e.readiness.lastChange, id)
+	e.readiness.lastChange.remove(id)
 	delete(e.readiness.reread, id)
 	delete(e.transfers.suspects, id)
 	e.transfers.discard(id)

@@ -25,16 +25,16 @@ type readiness struct {
 	recheck alarms // a racy file can be read for certain
 	forget  alarms // the node's trace is too old to matter
 	// lastChange is when each file that has not been read yet was seen to change.
-	lastChange map[core.NodeID]time.Time
+	lastChange times
 	// firstChange is when each node that is settling began to.
-	firstChange map[core.NodeID]time.Time
+	firstChange times
 	// reread holds the files that are read again for a step that destroys them, and once
 	// they have been, until when that counts.
 	reread map[core.NodeID]time.Time
 }
 
 func newReadiness() readiness {
-	return readiness{lastChange: map[core.NodeID]time.Time{}, firstChange: map[core.NodeID]time.Time{}, reread: map[core.NodeID]time.Time{}}
+	return readiness{reread: map[core.NodeID]time.Time{}}
 }
 
 func (r *readiness) next() time.Time { return earliest(r.settle.next, r.recheck.next, r.forget.next) }
@@ -43,12 +43,12 @@ func (r *readiness) next() time.Time { return earliest(r.settle.next, r.recheck.
 func (e *Engine) startWait(change match.Change, now time.Time) {
 	id, r := change.Node, &e.readiness
 	r.recheck.cancel(id)
-	delete(r.lastChange, id)
+	r.lastChange.remove(id)
 	if local := e.trees.Local.Get(id); local != nil && local.Unknown == tree.Known {
 		if local.Racy {
 			r.recheck.set(id, certainFrom(local.Stat))
 		} else if local.Unread() {
-			r.lastChange[id] = now
+			r.lastChange.set(id, now)
 		}
 	}
 	if trace := e.trees.Traces.Get(id); trace != nil {
@@ -56,12 +56,13 @@ func (e *Engine) startWait(change match.Change, now time.Time) {
 	}
 	if wait := e.waitFor(change, now); wait > 0 {
 		if !e.trees.Settling[id] {
-			e.trees.Settling[id], r.firstChange[id] = true, now
+			e.trees.Settling[id] = true
+			r.firstChange.set(id, now)
 		}
 		r.settle.set(id, now.Add(wait))
 	} else {
 		delete(e.trees.Settling, id)
-		delete(r.firstChange, id)
+		r.firstChange.remove(id)
 		r.settle.cancel(id)
 	}
 }
@@ -86,6 +87,9 @@ func (e *Engine) waitFor(change match.Change, now time.Time) time.Duration {
 		}
 		return 0
 	case e.traits.TrustedTimes && now.Sub(e.lastWrite(local.Stat)) >= settleWindow:
+		if e.readiness.settle.at.get(local.Parent).Equal(now.Add(briefQuiet)) {
+			return 0 // it came with its folder, and waits for that
+		}
 		return briefQuiet
 	}
 	return settleWindow
@@ -103,7 +107,7 @@ func (e *Engine) lastWrite(stat core.Stat) time.Time {
 
 // despiteWriter reports whether a file is ready even if a program has it open for writing.
 func (e *Engine) despiteWriter(id core.NodeID, now time.Time) bool {
-	return !e.Continuous || now.Sub(e.readiness.lastChange[id]) >= writerWindow
+	return !e.Continuous || now.Sub(e.readiness.lastChange.get(id)) >= writerWindow
 }
 
 // resumeWaits treats what was unfinished at the last stop as just seen.
@@ -133,8 +137,10 @@ func (e *Engine) endWaits(now time.Time) {
 	t, r := e.trees, &e.readiness
 	for _, id := range r.settle.ring(now) {
 		delete(t.Settling, id)
-		delete(r.firstChange, id)
-		t.Agenda.Add(id)
+		r.firstChange.remove(id)
+		if t.Agenda.Add(id); len(t.Settling) == 0 {
+			t.Settling = map[core.NodeID]bool{} // a map never shrinks
+		}
 	}
 	for _, id := range r.recheck.ring(now) {
 		if local := t.Local.Get(id); local != nil && local.Racy {
@@ -170,7 +176,7 @@ func (e *Engine) withContent(id core.NodeID, local tree.Local, content core.Blob
 	if local.Racy {
 		e.readiness.recheck.set(id, certainFrom(local.Stat))
 	}
-	delete(e.readiness.lastChange, id)
+	e.readiness.lastChange.remove(id)
 	return local
 }
 

@@ -116,8 +116,8 @@ func (e *Engine) skipped() []Skip {
 			reasons[id] = "has the name of something whose deletion waits; approve that, or rename this"
 		}
 	}
-	for id, since := range e.readiness.firstChange {
-		if t.Local.Has(id) && e.Now().Sub(since) > 2*settleWindow {
+	for id, since := range e.readiness.firstChange.byNode {
+		if t.Local.Has(id) && e.Now().Sub(*since) > 2*settleWindow {
 			reasons[id] = explain(transfer.ErrChanged)
 		}
 	}

@@ -139,7 +139,9 @@ func (e *Engine) nextJob(q *queue, way direction) (ids []core.NodeID) {
 }
 
 func (e *Engine) release(id core.NodeID) {
-	delete(e.transfers.nodes, id)
+	if delete(e.transfers.nodes, id); len(e.transfers.nodes) == 0 {
+		e.transfers.nodes = map[core.NodeID]direction{} // a map never shrinks
+	}
 	e.trees.Agenda.Add(id)
 }
 

@@ -103,3 +103,16 @@ func TestDownloadHandsOverWholeFramesAndAsksForTheRest(t *testing.T) {
 		}
 	}
 }
+
+func TestADamagedBlobIsAskedForAgainWithTheServersCheck(t *testing.T) {
+	blob, asked := blobOf("good"), []bool{}
+	c := clientOf(t, ours(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		asked = append(asked, bytes.Contains(body, []byte("unchecked")))
+		_, _ = w.Write(frames(blob))
+	}))
+	err := c.Download(t.Context(), core.BlobChunk, []core.BlobID{blob.ID}, func(core.Blob) error { return engine.ErrDamagedData })
+	if !errors.Is(err, engine.ErrDamagedData) || fmt.Sprint(asked) != "[true false]" {
+		t.Errorf("got %v after requests that were unchecked: %v", err, asked)
+	}
+}

@@ -12,21 +12,23 @@ const (
 	// A large write goes alone, which leaves little for another's flush to wait for.
 	bulkWrites, bulkReads = 1, 2
 	// lull is longer than the gaps between the steps of a save on a local network.
-	lull = 20 * time.Millisecond
-	// patience keeps a stream of small calls from stopping a transfer.
-	patience = 80 * time.Millisecond
+	lull = 50 * time.Millisecond
+	// patience is the longest that a transfer waits. It then goes on for as long
+	// regardless, so a stream of small calls can at worst halve its speed.
+	patience = 150 * time.Millisecond
 )
 
 // turns has long transfers give way to small changes. A flush waits for all that a
 // drive has been given, by anyone, and a save needs several in a row.
 type turns struct {
-	reading, writing chan struct{}
-	quietUntil       atomic.Pointer[time.Time]
+	reading, writing       chan struct{}
+	quietUntil, pressUntil atomic.Pointer[time.Time]
 }
 
 func newTurns() *turns {
 	t := &turns{reading: make(chan struct{}, bulkReads), writing: make(chan struct{}, bulkWrites)}
 	t.quietUntil.Store(&time.Time{})
+	t.pressUntil.Store(&time.Time{})
 	return t
 }
 
@@ -62,8 +64,10 @@ func (t *turns) inBulk(ctx context.Context, slots chan struct{}, work func() err
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	for start := time.Now(); t.quietFor() > 0 && time.Since(start) < patience; {
-		time.Sleep(min(t.quietFor(), lull))
+	for giveUp := time.Now().Add(patience); t.quietFor() > 0 && time.Until(*t.pressUntil.Load()) <= 0; {
+		if time.Sleep(min(t.quietFor(), time.Until(giveUp), lull)); time.Until(giveUp) <= 0 {
+			t.pressUntil.Store(new(giveUp.Add(patience)))
+		}
 	}
 	return work()
 }

@@ -28,10 +28,10 @@ func TestTransfersGiveWayButAreNotStopped(t *testing.T) {
 			}
 		}()
 		synctest.Wait()
-		start := time.Now()
-		if _ = turns.read(t.Context(), bulkBytes, nothing); time.Since(start) < patience || time.Since(start) > patience+lull {
-			t.Errorf("among endless small writes, a large read waited %s", time.Since(start))
-		}
+		wantWait(patience)
+		wantWait(0)
+		time.Sleep(patience)
+		wantWait(patience)
 		time.Sleep(100 * lull)
 	})
 }

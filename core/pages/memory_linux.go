@@ -1,6 +1,6 @@
 package pages
 
-import "syscall"
+import "syscall" //nolint:depguard // only for memory
 
 const hugePage = 2 << 20
 
