@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Exports moves all that a [MetaStore] holds, except its counters and its
+// Exports moves all that a [MetaStore] holds, except its counters, its leases and its
 // [StoreID], to another.
 type Exports interface {
 	// Export yields every record once, from one snapshot. A record comes after the
@@ -23,6 +23,9 @@ const MaxRecords = 1000
 
 // Records is one part of an export. Its lists count as coming in the order below.
 type Records struct {
+	// Generation is set in one part, unless it is zero. It does not count as a record.
+	Generation int64
+
 	Spaces  []Space
 	Users   []User
 	Devices []DeviceRecord
@@ -35,6 +38,8 @@ type Records struct {
 	History  []Node        // every recorded state, the present one too
 	Versions []VersionID   // all that were ever committed
 	Blobs    []BlobRecord
+
+	Checkpoints []Checkpoint
 }
 
 // DeviceRecord is a device, with when it was revoked if it was.
@@ -43,10 +48,10 @@ type DeviceRecord struct {
 	Revoked time.Time
 }
 
-// PackRecord is a pack, which is pending until it is indexed.
+// PackRecord is a pack with its state.
 type PackRecord struct {
 	Pack
-	Indexed bool
+	State PackState
 }
 
 // CommitRecord is what is kept of a commit beside its nodes.
@@ -55,6 +60,8 @@ type CommitRecord struct {
 	Seq    int64
 	Time   time.Time
 	Device DeviceID
+	// Thinned means that the tree as this commit left it is no longer kept.
+	Thinned bool
 }
 
 // BlobRecord is a blob's entry, with when it was last touched.

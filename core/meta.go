@@ -15,7 +15,9 @@ import (
 type MetaStore interface {
 	Accounts
 	Trees
+	History
 	BlobIndex
+	Upkeep
 	Counters
 	Exports
 	Close() error
@@ -27,6 +29,7 @@ type User struct {
 	Name         string // lower case
 	PasswordHash string
 	Admin        bool
+	Disabled     bool
 	Space        SpaceID // the personal space
 	Created      time.Time
 }
@@ -52,6 +55,11 @@ type Accounts interface {
 	// Users lists every account, ordered by the bytes of its name.
 	Users(ctx context.Context) ([]User, error)
 	SetPasswordHash(ctx context.Context, user UserID, hash string) error
+	SetDisabled(ctx context.Context, user UserID, disabled bool) error
+	// RemoveUser deletes a user, their devices, and their space's commits, nodes, history,
+	// versions and checkpoints. The space itself stays, with a zero Tally and Quota and
+	// with its OldestSeq at its head. So do its blobs and packs, until they are collected.
+	RemoveUser(ctx context.Context, user UserID) error
 
 	// CreateDevice adds a device. An ID or token that was ever used is ErrExists.
 	CreateDevice(ctx context.Context, device Device) error
@@ -59,6 +67,8 @@ type Accounts interface {
 	DeviceByToken(ctx context.Context, token TokenHash) (Device, User, error)
 	// Devices lists a user's devices that are not revoked, oldest first.
 	Devices(ctx context.Context, user UserID) ([]Device, error)
+	// DeviceNames names those of the devices that exist, revoked ones too.
+	DeviceNames(ctx context.Context, devices []DeviceID) (map[DeviceID]string, error)
 	// TouchDevice moves LastUsed forward, never back. A crash may lose it.
 	TouchDevice(ctx context.Context, device DeviceID, at time.Time) error
 	// RevokeDevice makes a device missing, to this call too. History keeps its name.
@@ -72,6 +82,20 @@ type Space struct {
 	Head Position
 	// OldestSeq is the lowest sequence number from which changes are complete.
 	OldestSeq int64
+	// Quota is the most that Tally.Bytes may grow to, or zero for no limit.
+	Quota int64
+	Tally Tally
+}
+
+// Tally is what the server counts from commit to commit. A store only keeps it.
+type Tally struct {
+	Files int64 // that are not deleted
+	Bytes int64 // in those files
+	// The latest run of overwrites: the commit before it, how many files it has
+	// overwritten, and when it last did. All are zero before the first.
+	RunFrom  int64
+	RunFiles int64
+	RunTime  time.Time
 }
 
 // Slot is a name in a folder, folded so that names equal by case share one.
@@ -115,13 +139,20 @@ type ChangeSet struct {
 	Nodes []SlottedNode
 	// Manifests are those that the commit's new versions name.
 	Manifests []BlobID
+	// Tally takes the place of the space's.
+	Tally Tally
 }
+
+// MaxChangeNodes is the most nodes in one [ChangeSet]. Only a rewind or a restore has over 1,000.
+const MaxChangeNodes = 250_000
 
 // NodeQuery asks for one page of nodes, ordered by Seq and then ID.
 type NodeQuery struct {
 	After   Cursor
 	Limit   int  // at most this many; 0 asks for none
 	Deleted bool // include deleted nodes
+	// OnlyDeleted leaves out all others, at no cost for them.
+	OnlyDeleted bool
 }
 
 // NodePage answers a [NodeQuery] from one snapshot.
@@ -137,9 +168,10 @@ type Trees interface {
 	Spaces(ctx context.Context) ([]Space, error)
 	// SetEpoch changes the Epoch of a space's head, and nothing else.
 	SetEpoch(ctx context.Context, space SpaceID, epoch Epoch) error
+	SetQuota(ctx context.Context, space SpaceID, quota int64) error
 
 	ReadTree(ctx context.Context, space SpaceID, query TreeQuery) (TreeView, error)
-	// Apply stores a commit, adds each node's state to its history, and touches
+	// Apply stores a commit, adds each node's state to its history, and claims
 	// the manifests. It is ErrStale, and changes nothing, unless the space is at
 	// change.Seq-1 in change.Epoch and holds every one of change.Manifests.
 	// As a last guard it is ErrExists, and changes nothing, if the space already
@@ -156,54 +188,6 @@ type Trees interface {
 	// WaitForChange returns nil once the space's head differs from seen in Seq or
 	// Epoch, whichever process moved it, or else the context's error.
 	WaitForChange(ctx context.Context, space SpaceID, seen Position) error
-}
-
-// BlobEntry says where a space keeps one blob.
-type BlobEntry struct {
-	Kind   BlobKind
-	ID     BlobID
-	Pack   PackID
-	Offset int64
-	Length int64 // of the stored form
-	// Size is the number of file bytes it stands for: a chunk's own length, or
-	// the size of the file that a manifest describes.
-	Size int64
-}
-
-// Pack is one stored object that holds blobs of one space.
-type Pack struct {
-	ID      PackID
-	Space   SpaceID
-	Size    int64
-	Created time.Time
-}
-
-// BlobIndex maps each space's blobs to packs. Spaces share nothing in it.
-// Every blob has a time at which it was last touched, which protects it from
-// collection and never moves back.
-type BlobIndex interface {
-	// BlobStore returns the blob store that holds the packs, which at first is none.
-	BlobStore(ctx context.Context) (StoreID, error)
-	// SwitchBlobStore records that another does. It is ErrStale unless the present one
-	// is from and exactly that many packs are indexed, in all spaces together.
-	// Of this and a racing IndexPack for from, at most one succeeds.
-	SwitchBlobStore(ctx context.Context, from, to StoreID, packs int) error
-
-	// BeginPack records a pack as pending, before its bytes are put.
-	// A missing space is ErrNotFound, and an ID that was ever used is ErrExists.
-	// A crash may lose the record only together with the IndexPack that follows.
-	BeginPack(ctx context.Context, pack Pack) error
-	// IndexPack makes a pending pack's entries findable, touched at the given time.
-	// A blob that the space already has keeps its place and is touched.
-	// It is ErrStale if the pack is not pending, or was put in another store than
-	// the present one. The entries' own Pack is ignored, and of several entries for
-	// one blob any one is kept.
-	IndexPack(ctx context.Context, pack PackID, store StoreID, entries []BlobEntry, at time.Time) error
-	// FindBlobs returns the entries of those ids that the space has, each once, in any order.
-	FindBlobs(ctx context.Context, space SpaceID, kind BlobKind, ids []BlobID) ([]BlobEntry, error)
-	// TouchBlobs is FindBlobs for a caller that will rely on what it finds.
-	// Blobs that were already touched at or after the given time need no write.
-	TouchBlobs(ctx context.Context, space SpaceID, kind BlobKind, ids []BlobID, at time.Time) ([]BlobEntry, error)
 }
 
 // Count is the state of one counter.

@@ -75,6 +75,35 @@ type Space struct {
 	Root     core.NodeID  `json:"root"`
 	Username string       `json:"username"`
 	core.Position
+	// Quota limits the sizes of the files that are not deleted, added up.
+	Quota *Quota `json:"quota,omitempty"`
+	// Storage limits the bytes that the space takes on the server, history included.
+	Storage *Quota `json:"storage,omitempty"`
+	// Burst is the point before many files were overwritten, if that happened lately and was not undone.
+	Burst *core.Checkpoint `json:"burst,omitempty"`
+	// Damaged means that GET /damaged has something to repair.
+	Damaged bool `json:"damaged,omitzero"`
+}
+
+// Quota is a limit in bytes, and how much of it is used.
+type Quota struct {
+	Used  int64 `json:"used"`
+	Limit int64 `json:"limit"`
+}
+
+// Room returns how many more bytes fit.
+func (q Quota) Room() int64 { return max(q.Limit-q.Used, 0) }
+
+// Damaged answers GET /damaged?kind=chunk|manifest&after=ID. Uploading one of its blobs repairs it.
+type Damaged struct {
+	Blobs []DamagedBlob `json:"blobs"`         // by ID
+	Next  core.BlobID   `json:"next,omitzero"` // absent on the last page
+}
+
+// DamagedBlob is a blob that the server has lost. Size is a chunk's, or that of a manifest's file.
+type DamagedBlob struct {
+	ID   core.BlobID `json:"id"`
+	Size int64       `json:"size"`
 }
 
 // Page answers GET /tree and GET /changes. Its Position is the head as it was read.

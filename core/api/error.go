@@ -69,6 +69,9 @@ type Error struct {
 	// Diverged, with CodeResyncRequired, means that the server has lost commits
 	// which the client knows. Without it the client is only too far behind.
 	Diverged bool `json:"diverged,omitzero"`
+	// One of these comes with CodeQuotaExceeded: the limit that a commit or an upload would pass.
+	Quota   *Quota `json:"quota,omitempty"`
+	Storage *Quota `json:"storage,omitempty"`
 	// RetryAfter travels as the Retry-After header.
 	RetryAfter time.Duration `json:"-"`
 }
