@@ -104,8 +104,86 @@ func (s *spy) SwitchBlobStore(_ ctx, from, to core.StoreID, packs int) error {
 	return s.note(from, to, packs).err
 }
 
-func (s *spy) IndexPack(_ ctx, p core.PackID, in core.StoreID, e []core.BlobEntry, t time.Time) error {
-	return s.note(p, in, e, t).err
+func (s *spy) IndexPack(_ ctx, c core.PackContents) error { return s.note(c).err }
+
+func (s *spy) SetDisabled(_ ctx, u core.UserID, d bool) error { return s.note(u, d).err }
+
+func (s *spy) RemoveUser(_ ctx, u core.UserID) error { return s.note(u).err }
+
+func (s *spy) DeviceNames(_ ctx, d []core.DeviceID) (map[core.DeviceID]string, error) {
+	return give[map[core.DeviceID]string](s.note(d))
+}
+
+func (s *spy) SetQuota(_ ctx, p core.SpaceID, q int64) error { return s.note(p, q).err }
+
+func (s *spy) StoredBytes(_ ctx, p core.SpaceID) (int64, error) {
+	return give[int64](s.note(p))
+}
+
+func (s *spy) ListCommits(_ ctx, p core.SpaceID, after int64, limit int) ([]core.CommitRecord, error) {
+	return give[[]core.CommitRecord](s.note(p, after, limit))
+}
+
+func (s *spy) NodesAt(_ ctx, p core.SpaceID, seq int64, n []core.NodeID) ([]core.Node, error) {
+	return give[[]core.Node](s.note(p, seq, n))
+}
+
+func (s *spy) ListHistory(_ ctx, p core.SpaceID, after core.StateKey, limit int) ([]core.Node, error) {
+	return give[[]core.Node](s.note(p, after, limit))
+}
+
+func (s *spy) ThinCommits(_ ctx, p core.SpaceID, seqs []int64) error { return s.note(p, seqs).err }
+
+func (s *spy) DropStates(_ ctx, p core.SpaceID, k []core.StateKey) error { return s.note(p, k).err }
+
+func (s *spy) PurgeNodes(_ ctx, p core.SpaceID, k []core.StateKey) error { return s.note(p, k).err }
+
+func (s *spy) CreateCheckpoint(_ ctx, p core.SpaceID, c core.Checkpoint) error {
+	return s.note(p, c).err
+}
+
+func (s *spy) Checkpoints(_ ctx, p core.SpaceID) ([]core.Checkpoint, error) {
+	return give[[]core.Checkpoint](s.note(p))
+}
+
+func (s *spy) DeleteCheckpoint(_ ctx, p core.SpaceID, name string) error { return s.note(p, name).err }
+
+func (s *spy) ListBlobs(_ ctx, p core.SpaceID, q core.BlobQuery) ([]core.BlobRecord, error) {
+	return give[[]core.BlobRecord](s.note(p, q))
+}
+
+func (s *spy) CondemnBlobs(_ ctx, p core.SpaceID, b []core.BlobRecord) (int, error) {
+	return give[int](s.note(p, b))
+}
+
+func (s *spy) SetDamaged(_ ctx, p core.SpaceID, e []core.BlobEntry, d bool) error {
+	return s.note(p, e, d).err
+}
+
+func (s *spy) MoveBlobs(_ ctx, from []core.PackID, to core.PackContents) error {
+	return s.note(from, to).err
+}
+
+func (s *spy) ListPacks(_ ctx, after core.PackID, limit int) ([]core.PackRecord, error) {
+	return give[[]core.PackRecord](s.note(after, limit))
+}
+
+func (s *spy) RetirePacks(_ ctx, ids []core.PackID, from core.PackState) ([]core.PackID, error) {
+	return give[[]core.PackID](s.note(ids, from))
+}
+
+func (s *spy) ForgetPacks(_ ctx, ids []core.PackID) error { return s.note(ids).err }
+
+func (s *spy) Generation(ctx) (int64, error) {
+	return give[int64](s)
+}
+
+func (s *spy) RaiseGeneration(_ ctx, to int64) error { return s.note(to).err }
+
+func (s *spy) SetLease(_ ctx, l core.Lease, was, now time.Time) error { return s.note(l, was, now).err }
+
+func (s *spy) Leases(_ ctx, now time.Time) ([]core.Lease, error) {
+	return give[[]core.Lease](s.note(now))
 }
 
 func (s *spy) FindBlobs(_ ctx, p core.SpaceID, k core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error) {
@@ -179,6 +257,8 @@ func (n noise) fill(v reflect.Value) {
 		*value = time.UnixMicro(n.Int64N(1 << 52)).UTC()
 	case *core.BlobKind:
 		*value = core.BlobChunk + core.BlobKind(n.IntN(2))
+	case *core.PackState:
+		*value = []core.PackState{core.PackPending, core.PackIndexed, core.PackRetired}[n.IntN(3)]
 	case *core.Node:
 		if value.Kind = core.KindFile; n.IntN(2) == 0 {
 			value.Kind, value.Version = core.KindDir, core.Version{}

@@ -9,8 +9,8 @@ import (
 	"github.com/craft-cloud/craft-cloud/plugins/internal/pb"
 )
 
-// Each decoder panics with a malformed, and so must run below checked. Every
-// message has an ID or a time in it, so one that is absent fails too.
+// Each decoder panics with a malformed, and so must run below checked. A
+// message that is absent fails too, as a rule for want of its ID or its time.
 
 func require(ok bool, format string, args ...any) {
 	if !ok {
@@ -58,7 +58,7 @@ func decodeTimeIfAny(field string, t *timestamppb.Timestamp) time.Time {
 func decodeUser(u *pb.User) core.User {
 	return core.User{
 		ID: decodeID("User.id", u.GetId()), Name: u.GetName(), PasswordHash: u.GetPasswordHash(), Admin: u.GetAdmin(),
-		Space: decodeID("User.space", u.GetSpace()), Created: decodeTime("User.created", u.GetCreated()),
+		Disabled: u.GetDisabled(), Space: decodeID("User.space", u.GetSpace()), Created: decodeTime("User.created", u.GetCreated()),
 	}
 }
 
@@ -73,7 +73,15 @@ func decodeDevice(d *pb.Device) core.Device {
 func decodeSpace(s *pb.Space) core.Space {
 	return core.Space{
 		ID: decodeID("Space.id", s.GetId()), Root: decodeID("Space.root", s.GetRoot()),
-		Head: decodePosition(s.GetHead()), OldestSeq: s.GetOldestSeq(),
+		Head: decodePosition(s.GetHead()), OldestSeq: s.GetOldestSeq(), Quota: s.GetQuota(), Tally: decodeTally(s.GetTally()),
+	}
+}
+
+func decodeTally(t *pb.Tally) core.Tally {
+	require(t != nil, "a tally is absent")
+	return core.Tally{
+		Files: t.GetFiles(), Bytes: t.GetBytes(),
+		RunFrom: t.GetRunFrom(), RunFiles: t.GetRunFiles(), RunTime: decodeTimeIfAny("Tally.run_time", t.GetRunTime()),
 	}
 }
 
@@ -141,7 +149,7 @@ func decodeBlobKind(kind pb.BlobKind) core.BlobKind {
 func decodeBlobEntry(e *pb.BlobEntry) core.BlobEntry {
 	return core.BlobEntry{
 		Kind: decodeBlobKind(e.GetKind()), ID: decodeHash("BlobEntry.id", e.GetId()), Pack: decodeID("BlobEntry.pack", e.GetPack()),
-		Offset: e.GetOffset(), Length: e.GetLength(), Size: e.GetSize(),
+		Offset: e.GetOffset(), Length: e.GetLength(), Size: e.GetSize(), Damaged: e.GetDamaged(),
 	}
 }
 
@@ -149,32 +157,78 @@ func decodeBlobEntries(list *pb.BlobEntries) []core.BlobEntry {
 	return each(list.GetEntries(), decodeBlobEntry)
 }
 
+func decodeBlobRecord(b *pb.BlobRecord) core.BlobRecord {
+	return core.BlobRecord{BlobEntry: decodeBlobEntry(b.GetEntry()), Touched: decodeTime("BlobRecord.touched", b.GetTouched())}
+}
+
+func decodePackContents(c *pb.IndexPackRequest) core.PackContents {
+	return core.PackContents{
+		Pack: decodeID("pack", c.GetPack()), Store: decodeIDIfAny("store", c.GetStore()), Entries: each(c.GetEntries(), decodeBlobEntry),
+		Needs: decodeBlobIDs("needs", c.GetNeeds()), At: decodeTime("at", c.GetAt()),
+	}
+}
+
+func decodePackState(encoded pb.PackState) core.PackState {
+	for state, known := range packStates {
+		if encoded == known {
+			return state
+		}
+	}
+	panic(malformedf("a pack's state is %v", encoded))
+}
+
+func decodePackRecord(p *pb.PackRecord) core.PackRecord {
+	return core.PackRecord{Pack: decodePack(p.GetPack()), State: decodePackState(p.GetState())}
+}
+
+func decodePackIDs(list *pb.PackIDs) []core.PackID {
+	return decodeIDs[core.PackID]("PackIDs.packs", list.GetPacks())
+}
+
+func decodeCommit(c *pb.CommitRecord) core.CommitRecord {
+	return core.CommitRecord{
+		ID: decodeID("CommitRecord.id", c.GetId()), Seq: c.GetSeq(), Time: decodeTime("CommitRecord.time", c.GetTime()),
+		Device: decodeIDIfAny("CommitRecord.device", c.GetDevice()), Thinned: c.GetThinned(),
+	}
+}
+
+func decodeStates(list *pb.NodeHistoryResponse) []core.Node {
+	return each(list.GetStates(), decodeNode)
+}
+
+func decodeStateKey(k *pb.StateKey) core.StateKey {
+	return core.StateKey{Node: decodeID("StateKey.node", k.GetNode()), Seq: k.GetSeq()}
+}
+
+func decodeCheckpoint(c *pb.Checkpoint) core.Checkpoint {
+	return core.Checkpoint{
+		Name: c.GetName(), Seq: c.GetSeq(), Created: decodeTime("Checkpoint.created", c.GetCreated()), Cause: core.CheckpointCause(c.GetCause()),
+	}
+}
+
+func decodeLease(l *pb.Lease) core.Lease {
+	return core.Lease{Name: l.GetName(), Expires: decodeTime("Lease.expires", l.GetExpires())}
+}
+
 func decodeRecords(r *pb.Records) core.Records {
 	decodeOwner := decodeIDIfAny
-	if len(r.GetCommits())+len(r.GetNodes())+len(r.GetHistory())+len(r.GetVersions())+len(r.GetBlobs()) > 0 {
+	if len(r.GetCommits())+len(r.GetNodes())+len(r.GetHistory())+len(r.GetVersions())+len(r.GetBlobs())+len(r.GetCheckpoints()) > 0 {
 		decodeOwner = decodeID
 	}
 	return core.Records{
-		Spaces: each(r.GetSpaces(), decodeSpace),
-		Users:  each(r.GetUsers(), decodeUser),
+		Generation: r.GetGeneration(),
+		Spaces:     each(r.GetSpaces(), decodeSpace),
+		Users:      each(r.GetUsers(), decodeUser),
 		Devices: each(r.GetDevices(), func(d *pb.DeviceRecord) core.DeviceRecord {
 			return core.DeviceRecord{Device: decodeDevice(d.GetDevice()), Revoked: decodeTimeIfAny("DeviceRecord.revoked", d.GetRevoked())}
 		}),
-		Packs: each(r.GetPacks(), func(p *pb.PackRecord) core.PackRecord {
-			return core.PackRecord{Pack: decodePack(p.GetPack()), Indexed: p.GetIndexed()}
-		}),
-		Space: decodeOwner("Records.space", r.GetSpace()),
-		Commits: each(r.GetCommits(), func(c *pb.CommitRecord) core.CommitRecord {
-			return core.CommitRecord{
-				ID: decodeID("CommitRecord.id", c.GetId()), Seq: c.GetSeq(),
-				Time: decodeTime("CommitRecord.time", c.GetTime()), Device: decodeIDIfAny("CommitRecord.device", c.GetDevice()),
-			}
-		}),
-		Nodes:    each(r.GetNodes(), decodeSlottedNode),
-		History:  each(r.GetHistory(), decodeNode),
-		Versions: decodeIDs[core.VersionID]("Records.versions", r.GetVersions()),
-		Blobs: each(r.GetBlobs(), func(b *pb.BlobRecord) core.BlobRecord {
-			return core.BlobRecord{BlobEntry: decodeBlobEntry(b.GetEntry()), Touched: decodeTime("BlobRecord.touched", b.GetTouched())}
-		}),
+		Packs:       each(r.GetPacks(), decodePackRecord),
+		Space:       decodeOwner("Records.space", r.GetSpace()),
+		Commits:     each(r.GetCommits(), decodeCommit),
+		Nodes:       each(r.GetNodes(), decodeSlottedNode),
+		History:     each(r.GetHistory(), decodeNode),
+		Versions:    decodeIDs[core.VersionID]("Records.versions", r.GetVersions()),
+		Blobs:       each(r.GetBlobs(), decodeBlobRecord),
+		Checkpoints: each(r.GetCheckpoints(), decodeCheckpoint),
 	}
 }

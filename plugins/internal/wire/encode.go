@@ -46,7 +46,10 @@ func encodeTimeIfAny(t time.Time) *timestamppb.Timestamp {
 }
 
 func encodeUser(u core.User) *pb.User {
-	return &pb.User{Id: u.ID[:], Name: u.Name, PasswordHash: u.PasswordHash, Admin: u.Admin, Space: u.Space[:], Created: encodeTime(u.Created)}
+	return &pb.User{
+		Id: u.ID[:], Name: u.Name, PasswordHash: u.PasswordHash, Admin: u.Admin, Disabled: u.Disabled,
+		Space: u.Space[:], Created: encodeTime(u.Created),
+	}
 }
 
 func encodeDevice(d core.Device) *pb.Device {
@@ -54,7 +57,11 @@ func encodeDevice(d core.Device) *pb.Device {
 }
 
 func encodeSpace(s core.Space) *pb.Space {
-	return &pb.Space{Id: s.ID[:], Root: s.Root[:], Head: encodePosition(s.Head), OldestSeq: s.OldestSeq}
+	return &pb.Space{Id: s.ID[:], Root: s.Root[:], Head: encodePosition(s.Head), OldestSeq: s.OldestSeq, Quota: s.Quota, Tally: encodeTally(s.Tally)}
+}
+
+func encodeTally(t core.Tally) *pb.Tally {
+	return &pb.Tally{Files: t.Files, Bytes: t.Bytes, RunFrom: t.RunFrom, RunFiles: t.RunFiles, RunTime: encodeTimeIfAny(t.RunTime)}
 }
 
 func encodePosition(p core.Position) *pb.Position {
@@ -96,28 +103,59 @@ func encodePack(p core.Pack) *pb.Pack {
 }
 
 func encodeBlobEntry(e core.BlobEntry) *pb.BlobEntry {
-	return &pb.BlobEntry{Kind: pb.BlobKind(e.Kind), Id: e.ID[:], Pack: e.Pack[:], Offset: e.Offset, Length: e.Length, Size: e.Size}
+	return &pb.BlobEntry{Kind: pb.BlobKind(e.Kind), Id: e.ID[:], Pack: e.Pack[:], Offset: e.Offset, Length: e.Length, Size: e.Size, Damaged: e.Damaged}
+}
+
+func encodeBlobRecord(b core.BlobRecord) *pb.BlobRecord {
+	return &pb.BlobRecord{Entry: encodeBlobEntry(b.BlobEntry), Touched: encodeTime(b.Touched)}
+}
+
+func encodePackContents(c core.PackContents) *pb.IndexPackRequest {
+	return &pb.IndexPackRequest{
+		Pack: c.Pack[:], Store: ifAny(c.Store, encodeID), Entries: each(c.Entries, encodeBlobEntry),
+		Needs: each(c.Needs, encodeBlobID), At: encodeTime(c.At),
+	}
+}
+
+var packStates = map[core.PackState]pb.PackState{
+	core.PackPending: pb.PackState_PACK_STATE_PENDING,
+	core.PackIndexed: pb.PackState_PACK_STATE_INDEXED,
+	core.PackRetired: pb.PackState_PACK_STATE_RETIRED,
+}
+
+func encodePackRecord(p core.PackRecord) *pb.PackRecord {
+	return &pb.PackRecord{Pack: encodePack(p.Pack), State: packStates[p.State]}
+}
+
+func encodeCommit(c core.CommitRecord) *pb.CommitRecord {
+	return &pb.CommitRecord{Id: c.ID[:], Seq: c.Seq, Time: encodeTime(c.Time), Device: ifAny(c.Device, encodeID), Thinned: c.Thinned}
+}
+
+func encodeStateKey(k core.StateKey) *pb.StateKey { return &pb.StateKey{Node: k.Node[:], Seq: k.Seq} }
+
+func encodeCheckpoint(c core.Checkpoint) *pb.Checkpoint {
+	return &pb.Checkpoint{Name: c.Name, Seq: c.Seq, Created: encodeTime(c.Created), Cause: string(c.Cause)}
+}
+
+func encodeLease(l core.Lease) *pb.Lease {
+	return &pb.Lease{Name: l.Name, Expires: encodeTime(l.Expires)}
 }
 
 func encodeRecords(r core.Records) *pb.Records {
 	return &pb.Records{
-		Spaces: each(r.Spaces, encodeSpace),
-		Users:  each(r.Users, encodeUser),
+		Generation: r.Generation,
+		Spaces:     each(r.Spaces, encodeSpace),
+		Users:      each(r.Users, encodeUser),
 		Devices: each(r.Devices, func(d core.DeviceRecord) *pb.DeviceRecord {
 			return &pb.DeviceRecord{Device: encodeDevice(d.Device), Revoked: encodeTimeIfAny(d.Revoked)}
 		}),
-		Packs: each(r.Packs, func(p core.PackRecord) *pb.PackRecord {
-			return &pb.PackRecord{Pack: encodePack(p.Pack), Indexed: p.Indexed}
-		}),
-		Space: ifAny(r.Space, encodeID),
-		Commits: each(r.Commits, func(c core.CommitRecord) *pb.CommitRecord {
-			return &pb.CommitRecord{Id: c.ID[:], Seq: c.Seq, Time: encodeTime(c.Time), Device: ifAny(c.Device, encodeID)}
-		}),
-		Nodes:    each(r.Nodes, encodeSlottedNode),
-		History:  each(r.History, encodeNode),
-		Versions: each(r.Versions, encodeID),
-		Blobs: each(r.Blobs, func(b core.BlobRecord) *pb.BlobRecord {
-			return &pb.BlobRecord{Entry: encodeBlobEntry(b.BlobEntry), Touched: encodeTime(b.Touched)}
-		}),
+		Packs:       each(r.Packs, encodePackRecord),
+		Space:       ifAny(r.Space, encodeID),
+		Commits:     each(r.Commits, encodeCommit),
+		Nodes:       each(r.Nodes, encodeSlottedNode),
+		History:     each(r.History, encodeNode),
+		Versions:    each(r.Versions, encodeID),
+		Blobs:       each(r.Blobs, encodeBlobRecord),
+		Checkpoints: each(r.Checkpoints, encodeCheckpoint),
 	}
 }

@@ -20,6 +20,7 @@ import (
 var optional = []protoreflect.FullName{
 	"craftcloud.v1.Position.commit", "craftcloud.v1.Position.time", "craftcloud.v1.Version.previous",
 	"craftcloud.v1.DeviceRecord.revoked", "craftcloud.v1.CommitRecord.device", "craftcloud.v1.BlobStore.id",
+	"craftcloud.v1.Tally.run_time",
 }
 
 // spoilers returns one function for each way to break a message.

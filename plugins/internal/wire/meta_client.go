@@ -41,6 +41,14 @@ func (c metaClient) SetPasswordHash(ctx context.Context, user core.UserID, hash 
 	return tell(ctx, c.rpc.SetPasswordHash, &pb.SetPasswordHashRequest{User: user[:], Hash: hash})
 }
 
+func (c metaClient) SetDisabled(ctx context.Context, user core.UserID, disabled bool) error {
+	return tell(ctx, c.rpc.SetDisabled, &pb.SetDisabledRequest{User: user[:], Disabled: disabled})
+}
+
+func (c metaClient) RemoveUser(ctx context.Context, user core.UserID) error {
+	return tell(ctx, c.rpc.RemoveUser, &pb.RemoveUserRequest{User: user[:]})
+}
+
 func (c metaClient) CreateDevice(ctx context.Context, device core.Device) error {
 	return tell(ctx, c.rpc.CreateDevice, encodeDevice(device))
 }
@@ -59,6 +67,16 @@ func (c metaClient) DeviceByToken(ctx context.Context, token core.TokenHash) (co
 func (c metaClient) Devices(ctx context.Context, user core.UserID) ([]core.Device, error) {
 	return ask(ctx, c.rpc.Devices, &pb.DevicesRequest{User: user[:]}, func(r *pb.DevicesResponse) []core.Device {
 		return each(r.Devices, decodeDevice)
+	})
+}
+
+func (c metaClient) DeviceNames(ctx context.Context, devices []core.DeviceID) (map[core.DeviceID]string, error) {
+	return ask(ctx, c.rpc.DeviceNames, &pb.DeviceNamesRequest{Devices: each(devices, encodeID)}, func(r *pb.DeviceNamesResponse) map[core.DeviceID]string {
+		names := map[core.DeviceID]string{}
+		for _, named := range r.Names {
+			names[decodeID("DeviceName.device", named.GetDevice())] = named.GetName()
+		}
+		return names
 	})
 }
 
@@ -82,6 +100,10 @@ func (c metaClient) SetEpoch(ctx context.Context, space core.SpaceID, epoch core
 	return tell(ctx, c.rpc.SetEpoch, &pb.SetEpochRequest{Space: space[:], Epoch: epoch[:]})
 }
 
+func (c metaClient) SetQuota(ctx context.Context, space core.SpaceID, quota int64) error {
+	return tell(ctx, c.rpc.SetQuota, &pb.SetQuotaRequest{Space: space[:], Quota: quota})
+}
+
 func (c metaClient) ReadTree(ctx context.Context, space core.SpaceID, query core.TreeQuery) (core.TreeView, error) {
 	return ask(ctx, c.rpc.ReadTree, &pb.ReadTreeRequest{
 		Space: space[:], Nodes: each(query.Nodes, encodeID), Slots: each(query.Slots, encodeSlot),
@@ -92,7 +114,7 @@ func (c metaClient) ReadTree(ctx context.Context, space core.SpaceID, query core
 func (c metaClient) Apply(ctx context.Context, space core.SpaceID, change core.ChangeSet) error {
 	return tell(ctx, c.rpc.Apply, &pb.ApplyRequest{
 		Space: space[:], Commit: change.Commit[:], Seq: change.Seq, Epoch: change.Epoch[:],
-		Time: encodeTime(change.Time), Device: ifAny(change.Device, encodeID),
+		Time: encodeTime(change.Time), Device: ifAny(change.Device, encodeID), Tally: encodeTally(change.Tally),
 		Nodes: each(change.Nodes, encodeSlottedNode), Manifests: each(change.Manifests, encodeBlobID),
 	})
 }
@@ -103,16 +125,15 @@ func (c metaClient) FindCommit(ctx context.Context, space core.SpaceID, commit c
 
 func (c metaClient) ListNodes(ctx context.Context, space core.SpaceID, query core.NodeQuery) (core.NodePage, error) {
 	return ask(ctx, c.rpc.ListNodes, &pb.ListNodesRequest{
-		Space: space[:], AfterSeq: query.After.Seq, AfterNode: query.After.Node[:], Limit: int64(query.Limit), Deleted: query.Deleted,
+		Space: space[:], AfterSeq: query.After.Seq, AfterNode: query.After.Node[:], Limit: int64(query.Limit),
+		Deleted: query.Deleted, OnlyDeleted: query.OnlyDeleted,
 	}, func(r *pb.NodePage) core.NodePage {
 		return core.NodePage{Space: decodeSpace(r.Space), Nodes: each(r.Nodes, decodeNode)}
 	})
 }
 
 func (c metaClient) NodeHistory(ctx context.Context, space core.SpaceID, node core.NodeID) ([]core.Node, error) {
-	return ask(ctx, c.rpc.NodeHistory, &pb.NodeHistoryRequest{Space: space[:], Node: node[:]}, func(r *pb.NodeHistoryResponse) []core.Node {
-		return each(r.States, decodeNode)
-	})
+	return ask(ctx, c.rpc.NodeHistory, &pb.NodeHistoryRequest{Space: space[:], Node: node[:]}, decodeStates)
 }
 
 func (c metaClient) WaitForChange(ctx context.Context, space core.SpaceID, seen core.Position) error {
@@ -131,10 +152,8 @@ func (c metaClient) BeginPack(ctx context.Context, pack core.Pack) error {
 	return tell(ctx, c.rpc.BeginPack, encodePack(pack))
 }
 
-func (c metaClient) IndexPack(ctx context.Context, pack core.PackID, store core.StoreID, entries []core.BlobEntry, at time.Time) error {
-	return tell(ctx, c.rpc.IndexPack, &pb.IndexPackRequest{
-		Pack: pack[:], Store: ifAny(store, encodeID), Entries: each(entries, encodeBlobEntry), At: encodeTime(at),
-	})
+func (c metaClient) IndexPack(ctx context.Context, contents core.PackContents) error {
+	return tell(ctx, c.rpc.IndexPack, encodePackContents(contents))
 }
 
 func (c metaClient) FindBlobs(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error) {
@@ -145,6 +164,10 @@ func (c metaClient) TouchBlobs(ctx context.Context, space core.SpaceID, kind cor
 	return ask(ctx, c.rpc.TouchBlobs, &pb.TouchBlobsRequest{
 		Space: space[:], Kind: pb.BlobKind(kind), Ids: each(ids, encodeBlobID), At: encodeTime(at),
 	}, decodeBlobEntries)
+}
+
+func (c metaClient) StoredBytes(ctx context.Context, space core.SpaceID) (int64, error) {
+	return ask(ctx, c.rpc.StoredBytes, &pb.GetSpaceRequest{Space: space[:]}, (*pb.Number).GetValue)
 }
 
 func (c metaClient) AddCount(ctx context.Context, key string, delta int64, now time.Time, window time.Duration) (core.Count, error) {

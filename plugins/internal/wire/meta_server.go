@@ -39,6 +39,14 @@ func (s metaServer) SetPasswordHash(ctx context.Context, r *pb.SetPasswordHashRe
 	return &none{}, s.store().SetPasswordHash(ctx, decodeID("user", r.User), r.Hash)
 }
 
+func (s metaServer) SetDisabled(ctx context.Context, r *pb.SetDisabledRequest) (*none, error) {
+	return &none{}, s.store().SetDisabled(ctx, decodeID("user", r.User), r.Disabled)
+}
+
+func (s metaServer) RemoveUser(ctx context.Context, r *pb.RemoveUserRequest) (*none, error) {
+	return &none{}, s.store().RemoveUser(ctx, decodeID("user", r.User))
+}
+
 func (s metaServer) CreateDevice(ctx context.Context, r *pb.Device) (*none, error) {
 	return &none{}, s.store().CreateDevice(ctx, decodeDevice(r))
 }
@@ -51,6 +59,15 @@ func (s metaServer) DeviceByToken(ctx context.Context, r *pb.DeviceByTokenReques
 func (s metaServer) Devices(ctx context.Context, r *pb.DevicesRequest) (*pb.DevicesResponse, error) {
 	devices, err := s.store().Devices(ctx, decodeID("user", r.User))
 	return &pb.DevicesResponse{Devices: each(devices, encodeDevice)}, err
+}
+
+func (s metaServer) DeviceNames(ctx context.Context, r *pb.DeviceNamesRequest) (*pb.DeviceNamesResponse, error) {
+	names, err := s.store().DeviceNames(ctx, decodeIDs[core.DeviceID]("devices", r.Devices))
+	reply := &pb.DeviceNamesResponse{}
+	for device, name := range names {
+		reply.Names = append(reply.Names, &pb.DeviceName{Device: device[:], Name: name})
+	}
+	return reply, err
 }
 
 func (s metaServer) TouchDevice(ctx context.Context, r *pb.TouchDeviceRequest) (*none, error) {
@@ -75,6 +92,10 @@ func (s metaServer) SetEpoch(ctx context.Context, r *pb.SetEpochRequest) (*none,
 	return &none{}, s.store().SetEpoch(ctx, decodeID("space", r.Space), decodeID("epoch", r.Epoch))
 }
 
+func (s metaServer) SetQuota(ctx context.Context, r *pb.SetQuotaRequest) (*none, error) {
+	return &none{}, s.store().SetQuota(ctx, decodeID("space", r.Space), r.Quota)
+}
+
 func (s metaServer) ReadTree(ctx context.Context, r *pb.ReadTreeRequest) (*pb.TreeView, error) {
 	view, err := s.store().ReadTree(ctx, decodeID("space", r.Space), core.TreeQuery{
 		Nodes: decodeIDs[core.NodeID]("nodes", r.Nodes), Slots: each(r.Slots, decodeSlot),
@@ -86,7 +107,7 @@ func (s metaServer) ReadTree(ctx context.Context, r *pb.ReadTreeRequest) (*pb.Tr
 func (s metaServer) Apply(ctx context.Context, r *pb.ApplyRequest) (*none, error) {
 	return &none{}, s.store().Apply(ctx, decodeID("space", r.Space), core.ChangeSet{
 		Commit: decodeID("commit", r.Commit), Seq: r.Seq, Epoch: decodeID("epoch", r.Epoch),
-		Time: decodeTime("time", r.Time), Device: decodeIDIfAny("device", r.Device),
+		Time: decodeTime("time", r.Time), Device: decodeIDIfAny("device", r.Device), Tally: decodeTally(r.Tally),
 		Nodes: each(r.Nodes, decodeSlottedNode), Manifests: decodeBlobIDs("manifests", r.Manifests),
 	})
 }
@@ -98,7 +119,8 @@ func (s metaServer) FindCommit(ctx context.Context, r *pb.FindCommitRequest) (*p
 
 func (s metaServer) ListNodes(ctx context.Context, r *pb.ListNodesRequest) (*pb.NodePage, error) {
 	page, err := s.store().ListNodes(ctx, decodeID("space", r.Space), core.NodeQuery{
-		After: core.Cursor{Seq: r.AfterSeq, Node: decodeID("after_node", r.AfterNode)}, Limit: int(r.Limit), Deleted: r.Deleted,
+		After: core.Cursor{Seq: r.AfterSeq, Node: decodeID("after_node", r.AfterNode)}, Limit: int(r.Limit),
+		Deleted: r.Deleted, OnlyDeleted: r.OnlyDeleted,
 	})
 	return &pb.NodePage{Space: encodeSpace(page.Space), Nodes: each(page.Nodes, encodeNode)}, err
 }
@@ -126,8 +148,7 @@ func (s metaServer) BeginPack(ctx context.Context, r *pb.Pack) (*none, error) {
 }
 
 func (s metaServer) IndexPack(ctx context.Context, r *pb.IndexPackRequest) (*none, error) {
-	return &none{}, s.store().IndexPack(ctx, decodeID("pack", r.Pack), decodeIDIfAny("store", r.Store),
-		each(r.Entries, decodeBlobEntry), decodeTime("at", r.At))
+	return &none{}, s.store().IndexPack(ctx, decodePackContents(r))
 }
 
 func (s metaServer) FindBlobs(ctx context.Context, r *pb.FindBlobsRequest) (*pb.BlobEntries, error) {
@@ -138,6 +159,11 @@ func (s metaServer) FindBlobs(ctx context.Context, r *pb.FindBlobsRequest) (*pb.
 func (s metaServer) TouchBlobs(ctx context.Context, r *pb.TouchBlobsRequest) (*pb.BlobEntries, error) {
 	entries, err := s.store().TouchBlobs(ctx, decodeID("space", r.Space), decodeBlobKind(r.Kind), decodeBlobIDs("ids", r.Ids), decodeTime("at", r.At))
 	return &pb.BlobEntries{Entries: each(entries, encodeBlobEntry)}, err
+}
+
+func (s metaServer) StoredBytes(ctx context.Context, r *pb.GetSpaceRequest) (*pb.Number, error) {
+	stored, err := s.store().StoredBytes(ctx, decodeID("space", r.Space))
+	return &pb.Number{Value: stored}, err
 }
 
 func (s metaServer) AddCount(ctx context.Context, r *pb.AddCountRequest) (*pb.Count, error) {

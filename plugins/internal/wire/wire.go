@@ -3,7 +3,7 @@
 //
 // To add a method or a field to [core.MetaStore]: add it to meta.proto, raise the
 // revision there and here, run go generate, and follow its neighbours in
-// meta_client.go, meta_server.go, encode.go and decode.go. The tests fail until
+// the *_client.go and *_server.go files, encode.go and decode.go. The tests fail until
 // every argument and result arrives whole.
 package wire
 
@@ -34,11 +34,12 @@ type Service struct {
 // The services that a plugin can offer.
 var (
 	Blobs = Service{Kind: pb.StoreKind_STORE_KIND_BLOBS, Revision: 1, Noun: "blob store", Section: "blobs"}
-	Meta  = Service{Kind: pb.StoreKind_STORE_KIND_META, Revision: 1, Noun: "metadata store", Section: "meta"}
+	Meta  = Service{Kind: pb.StoreKind_STORE_KIND_META, Revision: 2, Noun: "metadata store", Section: "meta"}
 )
 
 const (
-	maxRequest = 64 << 20
+	// maxRequest holds [core.MaxChangeNodes] nodes, each with the longest name.
+	maxRequest = 512 << 20
 	maxObject  = 256 << 20
 	// pieceSize lets a message, with its framing, fit one of gRPC's pooled buffers.
 	pieceSize = 1<<20 - 4<<10

@@ -4,10 +4,10 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
@@ -40,11 +40,19 @@ func TestAChangedServiceHasANewRevision(t *testing.T) {
 	}
 }
 
-func TestARequestMayPassGRPCsDefaultLimit(t *testing.T) {
+func TestTheLargestRequestsFit(t *testing.T) {
 	store := new(spy)
-	err := serveMeta(t, store).IndexPack(t.Context(), core.PackID{}, core.StoreID{}, slices.Repeat([]core.BlobEntry{{Kind: core.BlobChunk}}, 100_000), time.Time{})
-	if err != nil || len(store.got[2].([]core.BlobEntry)) != 100_000 {
-		t.Errorf("the entries did not all arrive: %v", err)
+	contents := core.PackContents{Needs: make([]core.BlobID, 1_000_000)}
+	if err := serveMeta(t, store).IndexPack(t.Context(), contents); err != nil || len(store.got[0].(core.PackContents).Needs) != len(contents.Needs) {
+		t.Errorf("the needs did not all arrive: %v", err)
+	}
+
+	node := newNoise(1).value(reflect.TypeFor[core.SlottedNode]()).Interface().(core.SlottedNode)
+	node.Kind, node.Version = core.KindFile, newNoise(2).value(reflect.TypeFor[core.Version]()).Interface().(core.Version)
+	node.Name, node.Key = strings.Repeat("n", 255), strings.Repeat("k", 3*255) // Folding can triple a name.
+	one := proto.Size(&pb.ApplyRequest{Nodes: []*pb.SlottedNode{encodeSlottedNode(node)}, Manifests: [][]byte{node.Version.Manifest[:]}})
+	if size := one * core.MaxChangeNodes; size > maxRequest {
+		t.Errorf("a commit may take %d bytes, and a request only %d", size, maxRequest)
 	}
 }
 
