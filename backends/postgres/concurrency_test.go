@@ -48,7 +48,7 @@ func TestWritersOfTheSameBlobsDoNotDeadlock(t *testing.T) {
 
 	index := func(entries []core.BlobEntry, at time.Time) error {
 		pack := core.Pack{ID: core.NewID[core.PackID](), Space: s.ID}
-		return errors.Join(store.BeginPack(ctx, pack), store.IndexPack(ctx, pack.ID, core.StoreID{}, entries, at))
+		return errors.Join(store.BeginPack(ctx, pack), store.IndexPack(ctx, core.PackContents{Pack: pack.ID, Entries: entries, At: at}))
 	}
 	touch := func(entries []core.BlobEntry, at time.Time) error {
 		return errorOf(store.TouchBlobs(ctx, s.ID, core.BlobManifest, metatest.IDsOf(entries), at))

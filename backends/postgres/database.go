@@ -51,6 +51,7 @@ var transactions = map[sqlstore.Access]struct {
 	sqlstore.Read:         {snapshot, ""},
 	sqlstore.Write:        {latest, ""},
 	sqlstore.WriteLosable: {latest, `SET LOCAL synchronous_commit = off`},
+	sqlstore.WriteBulk:    {latest, bulkSettings},
 	sqlstore.ReadAll:      {snapshot, bulkSettings},
 	sqlstore.WriteAll:     {latest, bulkSettings + `LOCK TABLE spaces, packs IN SHARE ROW EXCLUSIVE MODE`},
 }

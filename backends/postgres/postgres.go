@@ -46,5 +46,5 @@ func start(ctx context.Context, db *database, c config) (*Store, error) {
 	if err := db.migrate(ctx, c.patience); err != nil {
 		return nil, err
 	}
-	return sqlstore.New(ctx, db, sqlstore.Options{Arrays: true, Patience: c.patience, Poll: c.poll, Listen: listener{c.conn}.run})
+	return sqlstore.New(ctx, db, sqlstore.Options{Postgres: true, Patience: c.patience, Poll: c.poll, Listen: listener{c.conn}.run})
 }

@@ -55,8 +55,8 @@ func TestOnlyLosableCallsSkipTheFlush(t *testing.T) {
 	}
 
 	wantLevel(nil, full)
-	wantLevel(store.BeginPack(ctx, pack), normal)
-	wantLevel(store.IndexPack(ctx, pack.ID, core.StoreID{}, entries, now), full)
+	wantLevel(store.BeginPack(ctx, pack), full)
+	wantLevel(store.IndexPack(ctx, core.PackContents{Pack: pack.ID, Entries: entries, At: now}), full)
 	wantLevel(count(), normal)
 	_, err := store.TouchBlobs(ctx, s.ID, core.BlobManifest, metatest.IDsOf(entries), now.Add(time.Second))
 	wantLevel(err, full)

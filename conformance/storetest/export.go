@@ -60,7 +60,7 @@ func newSample(t T, store core.MetaStore, name string) *sample {
 		r.Blobs = append(r.Blobs, core.BlobRecord{BlobEntry: entry, Touched: second(3)})
 	}
 	r.Space, r.Spaces, r.Users = f.space.ID, []core.Space{f.space}, []core.User{f.user}
-	r.Devices, r.Packs = []core.DeviceRecord{{Device: f.device}, s.revoked}, []core.PackRecord{{Pack: pack, Indexed: true}, {Pack: s.pending}}
+	r.Devices, r.Packs = []core.DeviceRecord{{Device: f.device}, s.revoked}, []core.PackRecord{{Pack: pack, State: core.PackIndexed}, {Pack: s.pending, State: core.PackPending}}
 	return s
 }
 
@@ -73,7 +73,7 @@ func (s *sample) build() {
 	must(t, store.CreateUser(ctx, s.user, empty))
 	must(t, errors.Join(
 		store.CreateDevice(ctx, s.device), store.CreateDevice(ctx, s.revoked.Device), store.RevokeDevice(ctx, s.revoked.ID, s.revoked.Revoked),
-		store.BeginPack(ctx, s.pending), store.BeginPack(ctx, pack), store.IndexPack(ctx, pack.ID, noStore, s.blobs, second(3)),
+		store.BeginPack(ctx, s.pending), store.BeginPack(ctx, pack), store.IndexPack(ctx, core.PackContents{Pack: pack.ID, Entries: s.blobs, At: second(3)}),
 		s.apply(s.changes[0]), s.apply(s.changes[1]),
 	))
 }
@@ -208,7 +208,7 @@ func importWorks(t T, store core.MetaStore) {
 	ana.wantView(core.TreeQuery{Slots: []core.Slot{slotOf(ana.folder), slotOf(ana.gone)}, Folders: []core.NodeID{ana.folder.ID}, Versions: old},
 		view{nodes: []node{ana.folder}, children: map[core.NodeID]int{ana.folder.ID: 1}, versions: old})
 	ana.wantBlobs(core.BlobChunk, blobIDs(ana.blobs), ana.blobs[:3])
-	must(t, store.IndexPack(t.Context(), ana.pending.ID, noStore, nil, second(9)))
+	must(t, store.IndexPack(t.Context(), core.PackContents{Pack: ana.pending.ID, At: second(9)}))
 	ana.commit(remove(ana.doc))
 }
 

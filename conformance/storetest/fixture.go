@@ -210,7 +210,7 @@ func (f *fixture) upload(entries []core.BlobEntry) []core.BlobEntry {
 	f.t.Helper()
 	pack := f.newPack()
 	must(f.t, f.store.BeginPack(f.t.Context(), pack))
-	must(f.t, f.store.IndexPack(f.t.Context(), pack.ID, noStore, entries, second(1)))
+	must(f.t, f.store.IndexPack(f.t.Context(), core.PackContents{Pack: pack.ID, Entries: entries, At: second(1)}))
 	return inPack(pack.ID, entries)
 }
 

@@ -82,10 +82,10 @@ func blobTwiceInPack(t T, store core.MetaStore) {
 func onlyPending(t T, store core.MetaStore) {
 	f := newFixture(t, store, "ana")
 	pack, entries := f.newPack(), newEntries(core.BlobChunk, "blob", 1)
-	wantError(t, "a pack that was not begun", store.IndexPack(t.Context(), pack.ID, noStore, entries, second(1)), core.ErrStale)
+	wantError(t, "a pack that was not begun", store.IndexPack(t.Context(), core.PackContents{Pack: pack.ID, Entries: entries, At: second(1)}), core.ErrStale)
 	must(t, store.BeginPack(t.Context(), pack))
-	must(t, store.IndexPack(t.Context(), pack.ID, noStore, nil, second(1)))
-	wantError(t, "a pack that is indexed", store.IndexPack(t.Context(), pack.ID, noStore, entries, second(1)), core.ErrStale)
+	must(t, store.IndexPack(t.Context(), core.PackContents{Pack: pack.ID, At: second(1)}))
+	wantError(t, "a pack that is indexed", store.IndexPack(t.Context(), core.PackContents{Pack: pack.ID, Entries: entries, At: second(1)}), core.ErrStale)
 	f.wantBlobs(core.BlobChunk, blobIDs(entries), nil)
 }
 
@@ -94,7 +94,7 @@ func packIDOnce(t T, store core.MetaStore) {
 	pack := f.newPack()
 	must(t, store.BeginPack(t.Context(), pack))
 	wantError(t, "a pending pack's ID", store.BeginPack(t.Context(), pack), core.ErrExists)
-	must(t, store.IndexPack(t.Context(), pack.ID, noStore, newEntries(core.BlobChunk, "blob", 1), second(1)))
+	must(t, store.IndexPack(t.Context(), core.PackContents{Pack: pack.ID, Entries: newEntries(core.BlobChunk, "blob", 1), At: second(1)}))
 	wantError(t, "an indexed pack's ID", store.BeginPack(t.Context(), pack), core.ErrExists)
 }
 
@@ -106,7 +106,7 @@ func racingPacks(t T, store core.MetaStore) {
 		if i%2 == 1 {
 			slices.Reverse(mine) // A store that locks rows in the order given would deadlock.
 		}
-		return errors.Join(store.BeginPack(t.Context(), pack), store.IndexPack(t.Context(), pack.ID, noStore, mine, second(int64(i))))
+		return errors.Join(store.BeginPack(t.Context(), pack), store.IndexPack(t.Context(), core.PackContents{Pack: pack.ID, Entries: mine, At: second(int64(i))}))
 	})...))
 
 	// Each call is atomic, so the first has placed them all.

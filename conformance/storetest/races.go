@@ -111,7 +111,7 @@ func racingIndex(t T, stores [2]core.MetaStore) {
 		wantOneWinner(t, race(func(i int) error { return stores[i%2].BeginPack(t.Context(), pack) }), core.ErrExists)
 		entries := newEntries(core.BlobChunk, pack.ID.String(), racers)
 		errs := race(func(i int) error {
-			return stores[i%2].IndexPack(t.Context(), pack.ID, noStore, entries[i:i+1], second(2))
+			return stores[i%2].IndexPack(t.Context(), core.PackContents{Pack: pack.ID, Entries: entries[i : i+1], At: second(2)})
 		})
 		winner := wantOneWinner(t, errs, core.ErrStale)
 		f.wantBlobs(core.BlobChunk, blobIDs(entries), inPack(pack.ID, entries[winner:winner+1]))

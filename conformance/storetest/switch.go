@@ -40,10 +40,10 @@ func packOfAnotherStore(t T, store core.MetaStore) {
 	must(t, store.BeginPack(ctx, pack))
 	must(t, store.SwitchBlobStore(ctx, noStore, present, 0))
 	for _, other := range []core.StoreID{noStore, core.NewID[core.StoreID]()} {
-		wantError(t, "IndexPack", store.IndexPack(ctx, pack.ID, other, entries, second(1)), core.ErrStale)
+		wantError(t, "IndexPack", store.IndexPack(ctx, core.PackContents{Pack: pack.ID, Store: other, Entries: entries, At: second(1)}), core.ErrStale)
 	}
 	f.wantBlobs(core.BlobChunk, blobIDs(entries), nil)
-	must(t, store.IndexPack(ctx, pack.ID, present, entries, second(1)))
+	must(t, store.IndexPack(ctx, core.PackContents{Pack: pack.ID, Store: present, Entries: entries, At: second(1)}))
 }
 
 func switchRacesPack(t T, stores [2]core.MetaStore) {
@@ -54,7 +54,7 @@ func switchRacesPack(t T, stores [2]core.MetaStore) {
 		must(t, stores[0].BeginPack(t.Context(), pack))
 		winner := wantOneWinner(t, race(func(i int) error {
 			if i%2 == 0 {
-				return stores[0].IndexPack(t.Context(), pack.ID, present, nil, second(1))
+				return stores[0].IndexPack(t.Context(), core.PackContents{Pack: pack.ID, Store: present, At: second(1)})
 			}
 			return stores[1].SwitchBlobStore(t.Context(), present, next, indexed)
 		}), core.ErrStale)

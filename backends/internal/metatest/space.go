@@ -52,7 +52,7 @@ func (s *Space) Upload(entries []core.BlobEntry, at time.Time) {
 	s.tb.Helper()
 	pack := core.Pack{ID: core.NewID[core.PackID](), Space: s.ID}
 	must(s.tb, s.Store.BeginPack(s.tb.Context(), pack))
-	must(s.tb, s.Store.IndexPack(s.tb.Context(), pack.ID, core.StoreID{}, entries, at))
+	must(s.tb, s.Store.IndexPack(s.tb.Context(), core.PackContents{Pack: pack.ID, Entries: entries, At: at}))
 }
 
 func (s *Space) NewFiles(count int) []core.SlottedNode {

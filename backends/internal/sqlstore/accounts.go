@@ -8,12 +8,14 @@ import (
 )
 
 const (
-	userColumns   = `users.id, users.name, password_hash, admin, space, users.created`
+	userColumns   = `users.id, users.name, password_hash, admin, disabled, space, users.created`
 	deviceColumns = `devices.id, owner, devices.name, token_hash, devices.created, last_used`
 )
 
+var selectDeviceNames = newBatch(`SELECT id, name FROM devices WHERE id IN ({?})`)
+
 func userFields(u *core.User) fields {
-	return fields{idField(u.ID[:]), &u.Name, &u.PasswordHash, &u.Admin, idField(u.Space[:]), timeField{&u.Created}}
+	return fields{idField(u.ID[:]), &u.Name, &u.PasswordHash, &u.Admin, &u.Disabled, idField(u.Space[:]), timeField{&u.Created}}
 }
 
 func deviceFields(d *core.Device) fields {
@@ -21,7 +23,7 @@ func deviceFields(d *core.Device) fields {
 }
 
 func addUser(values args, u *core.User) args {
-	return append(values, u.ID[:], u.Name, u.PasswordHash, u.Admin, u.Space[:], u.Created.UnixMicro())
+	return append(values, u.ID[:], u.Name, u.PasswordHash, u.Admin, u.Disabled, u.Space[:], u.Created.UnixMicro())
 }
 
 func addDevice(values args, d *core.Device) args {
@@ -49,6 +51,12 @@ func (s *Store) Users(ctx context.Context) ([]core.User, error) {
 func (s *Store) SetPasswordHash(ctx context.Context, user core.UserID, hash string) error {
 	return s.transact(ctx, Write, "set password", func(tx txn) error {
 		return tx.update(`UPDATE users SET password_hash = $2 WHERE id = $1`, args{user[:], hash})
+	})
+}
+
+func (s *Store) SetDisabled(ctx context.Context, user core.UserID, disabled bool) error {
+	return s.transact(ctx, Write, "disable or enable user", func(tx txn) error {
+		return tx.update(`UPDATE users SET disabled = $2 WHERE id = $1`, args{user[:], disabled})
 	})
 }
 
@@ -82,6 +90,15 @@ func (s *Store) Devices(ctx context.Context, user core.UserID) ([]core.Device, e
 			SELECT `+deviceColumns+` FROM devices
 			WHERE owner = $1 AND revoked IS NULL ORDER BY created, id`,
 			args{user[:]}, deviceFields, devices)
+	})
+}
+
+func (s *Store) DeviceNames(ctx context.Context, devices []core.DeviceID) (map[core.DeviceID]string, error) {
+	return fetch(ctx, s, Read, "name devices", func(tx txn, names *map[core.DeviceID]string) error {
+		*names = map[core.DeviceID]string{}
+		var device core.Device
+		return inBatches(tx, selectDeviceNames, nil, devices, addID,
+			tx.scanning(fields{idField(device.ID[:]), &device.Name}, func() { (*names)[device.ID] = device.Name }))
 	})
 }
 

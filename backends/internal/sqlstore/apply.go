@@ -38,7 +38,7 @@ func (s *Store) Apply(ctx context.Context, space core.SpaceID, change core.Chang
 		if err := tx.advanceHead(space, change); err != nil {
 			return err
 		}
-		if err := tx.touchAll(space, core.BlobManifest, change.Manifests, change.Time); err != nil {
+		if err := tx.changeBlobs(claimBlobs, space, blobSet{core.BlobManifest: change.Manifests}, change.Time.UnixMicro()); err != nil {
 			return err
 		}
 		if err := tx.replaceNodes(space, change); err != nil {
@@ -56,9 +56,10 @@ func (s *Store) Apply(ctx context.Context, space core.SpaceID, change core.Chang
 // side by side, it also locks the space.
 func (t txn) advanceHead(space core.SpaceID, change core.ChangeSet) error {
 	err := t.update(`
-		UPDATE spaces SET head_seq = head_seq + 1, head_commit = $4, head_time = $5
+		UPDATE spaces SET head_seq = head_seq + 1, head_commit = $4, head_time = $5,
+			live_files = $6, live_bytes = $7, run_from = $8, run_files = $9, run_time = $10
 		WHERE id = $1 AND epoch = $2 AND head_seq = $3`,
-		args{space[:], change.Epoch[:], change.Seq - 1, change.Commit[:], change.Time.UnixMicro()})
+		addTally(args{space[:], change.Epoch[:], change.Seq - 1, change.Commit[:], change.Time.UnixMicro()}, &change.Tally))
 	if !errors.Is(err, core.ErrNotFound) {
 		return err
 	}
@@ -106,6 +107,9 @@ func (t txn) recordHistory(space core.SpaceID, change core.ChangeSet) error {
 		args{space[:], change.Seq, change.Commit[:], change.Time.UnixMicro(), orNull(change.Device[:])})
 	if err != nil {
 		return err
+	}
+	if len(change.Nodes) > maxArrayItems {
+		t.watch.allowBulkStep()
 	}
 	err = t.exec(`
 		INSERT INTO history (space, `+nodeColumns+`)

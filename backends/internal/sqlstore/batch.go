@@ -50,11 +50,19 @@ func newBatch(template string) batch {
 	return b
 }
 
+// newSplitBatch is [newBatch] for a statement that each database needs in its own words.
+func newSplitBatch(sqlite, postgres string) batch {
+	return batch{forms: newBatch(sqlite).forms, columns: newBatch(postgres).columns}
+}
+
 // inBatches calls run with statements that together cover every item, in order.
 // add appends one item's values.
 func inBatches[T any](t txn, b batch, shared args, items []T, add func(args, *T) args, run func(query string, values args) error) error {
-	if t.arrays {
-		return asArrays(b.columns, shared, items, add, run)
+	if t.postgres {
+		return asArrays(b.columns, shared, items, add, func(query string, values args) error {
+			defer t.watch.renew() // A list may be of any length, as long as it moves.
+			return run(query, values)
+		})
 	}
 	values := slices.Clone(shared)
 	for _, form := range b.forms {

@@ -40,7 +40,7 @@ func TestArraysCoverEveryItemInOrder(t *testing.T) {
 		`INSERT VALUES {($1, ?)} ON`:  `INSERT SELECT $1, unnest($2::bigint[]) ON`,
 	} {
 		var sent []any
-		err := inBatches(txn{arrays: true}, newBatch(template), args{"one"}, items, add, func(query string, values args) error {
+		err := inBatches(txn{postgres: true}, newBatch(template), args{"one"}, items, add, func(query string, values args) error {
 			if query != want || len(values) != 2 || values[0] != "one" {
 				t.Fatalf("%s got %d values, want %s with 2", query, len(values), want)
 			}

@@ -39,3 +39,19 @@ func (t txn) wantBlobStore(want core.StoreID) error {
 	}
 	return err
 }
+
+func (s *Store) Generation(ctx context.Context) (int64, error) {
+	return fetch(ctx, s, Read, "find the generation", txn.generation)
+}
+
+func (s *Store) RaiseGeneration(ctx context.Context, to int64) error {
+	return s.transact(ctx, Write, "raise the generation", func(tx txn) error { return tx.raiseGeneration(to) })
+}
+
+func (t txn) generation(into *int64) error {
+	return t.one(`SELECT generation FROM blob_store`, nil, into)
+}
+
+func (t txn) raiseGeneration(to int64) error {
+	return t.exec(`UPDATE blob_store SET generation = $1 WHERE generation < $1`, args{to})
+}

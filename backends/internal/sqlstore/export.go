@@ -39,19 +39,15 @@ func (e *exporter) all() error {
 	of := func(rest ...any) fields { return append(fields{idField(space[:])}, rest...) }
 	part := &e.part
 
+	e.err = e.tx.generation(&part.Generation)
 	exportTable(e, `SELECT `+spaceColumns+` FROM spaces ORDER BY id`, &space, spaceFields, &part.Spaces)
 	exportTable(e, `SELECT `+userColumns+` FROM users ORDER BY id`, &space, userFields, &part.Users)
 	exportTable(e, `SELECT `+deviceColumns+`, revoked FROM devices ORDER BY id`, &space,
 		func(d *core.DeviceRecord) fields { return append(deviceFields(&d.Device), timeField{&d.Revoked}) }, &part.Devices)
-	exportTable(e, `SELECT id, space, size, created, state = 'indexed' FROM packs ORDER BY id`, &space,
-		func(p *core.PackRecord) fields {
-			return fields{idField(p.ID[:]), idField(p.Space[:]), &p.Size, timeField{&p.Created}, &p.Indexed}
-		}, &part.Packs)
+	exportTable(e, `SELECT `+packColumns+` FROM packs ORDER BY id`, &space, packFields, &part.Packs)
 
-	exportTable(e, `SELECT space, id, seq, committed, device FROM commits ORDER BY space, seq`, &space,
-		func(c *core.CommitRecord) fields {
-			return of(idField(c.ID[:]), &c.Seq, timeField{&c.Time}, idField(c.Device[:]))
-		}, &part.Commits)
+	exportTable(e, `SELECT space, `+commitColumns+` FROM commits ORDER BY space, seq`, &space,
+		func(c *core.CommitRecord) fields { return of(commitFields(c)...) }, &part.Commits)
 	exportTable(e, `SELECT space, `+nodeColumns+`, name_key FROM nodes ORDER BY space, seq, id`, &space,
 		func(n *core.SlottedNode) fields { return append(of(nodeFields(&n.Node)...), &n.Key) }, &part.Nodes)
 	exportTable(e, `SELECT space, `+nodeColumns+` FROM history ORDER BY space, id, seq`, &space,
@@ -59,14 +55,12 @@ func (e *exporter) all() error {
 	exportTable(e, `SELECT space, id FROM versions ORDER BY space, id`, &space,
 		func(id *core.VersionID) fields { return of(idField(id[:])) }, &part.Versions)
 	exportTable(e, `SELECT space, `+blobColumns+` FROM blobs ORDER BY space, kind, id`, &space,
-		func(b *core.BlobRecord) fields {
-			return of(&b.Kind, idField(b.ID[:]), idField(b.Pack[:]), &b.Offset, &b.Length, &b.Size, timeField{&b.Touched})
-		}, &part.Blobs)
+		func(b *core.BlobRecord) fields { return of(blobFields(b)...) }, &part.Blobs)
+	exportTable(e, `SELECT space, `+checkpointColumns+` FROM checkpoints ORDER BY space, name`, &space,
+		func(c *core.Checkpoint) fields { return of(checkpointFields(c)...) }, &part.Checkpoints)
 	e.flush()
 	return e.err
 }
-
-const blobColumns = `kind, id, pack, pack_offset, pack_length, size, touched`
 
 // exportTable adds a query's rows to list, which is one of the open part's. Each row may set space.
 func exportTable[T any](e *exporter, query string, space *core.SpaceID, fieldsOf func(*T) fields, list *[]T) {
@@ -91,7 +85,7 @@ func exportTable[T any](e *exporter, query string, space *core.SpaceID, fieldsOf
 func (e *exporter) flush() {
 	e.tx.watch.pause()
 	defer e.tx.watch.allowBulkStep()
-	if e.err == nil && e.count > 0 && !e.yield(e.part, nil) {
+	if e.err == nil && (e.count > 0 || e.part.Generation != 0) && !e.yield(e.part, nil) {
 		e.err = errStopped
 	}
 	e.part, e.count = core.Records{}, 0

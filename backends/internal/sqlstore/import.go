@@ -10,17 +10,18 @@ import (
 )
 
 var (
-	importSpaces  = newBatch(`INSERT INTO spaces (` + spaceColumns + `) VALUES {(?, ?, ?, ?, ?, ?, ?)}`)
-	importUsers   = newBatch(`INSERT INTO users (id, name, password_hash, admin, space, created) VALUES {(?, ?, ?, ?, ?, ?)}`)
+	importSpaces  = newBatch(`INSERT INTO spaces (` + spaceColumns + `) VALUES {(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)}`)
+	importUsers   = newBatch(`INSERT INTO users (id, name, password_hash, admin, disabled, space, created) VALUES {(?, ?, ?, ?, ?, ?, ?)}`)
 	importDevices = newBatch(`INSERT INTO devices (id, owner, name, token_hash, created, last_used, revoked) VALUES {(?, ?, ?, ?, ?, ?, ?)}`)
-	importPacks   = newBatch(`INSERT INTO packs (id, space, state, size, created) VALUES {(?, ?, ?, ?, ?)}`)
-	importCommits = newBatch(`INSERT INTO commits (space, seq, id, committed, device) VALUES {($1, ?, ?, ?, ?)}`)
+	importPacks   = newBatch(`INSERT INTO packs (` + packColumns + `) VALUES {(?, ?, ?, ?, ?)}`)
+	importCommits = newBatch(`INSERT INTO commits (space, ` + commitColumns + `) VALUES {($1, ?, ?, ?, ?, ?)}`)
 	importNodes   = newBatch(`
 		INSERT INTO nodes (space, ` + nodeColumns + `, name_key) VALUES {($1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)}`)
 	importHistory = newBatch(`
 		INSERT INTO history (space, ` + nodeColumns + `) VALUES {($1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)}`)
-	importVersions = newBatch(`INSERT INTO versions (space, id) VALUES {($1, ?)}`)
-	importBlobs    = newBatch(`INSERT INTO blobs (space, ` + blobColumns + `) VALUES {($1, ?, ?, ?, ?, ?, ?, ?)}`)
+	importVersions    = newBatch(`INSERT INTO versions (space, id) VALUES {($1, ?)}`)
+	importBlobs       = newBatch(`INSERT INTO blobs (space, ` + blobColumns + `) VALUES {($1, ?, ?, ?, ?, ?, ?, ?, ?)}`)
+	importCheckpoints = newBatch(`INSERT INTO checkpoints (space, ` + checkpointColumns + `) VALUES {($1, ?, ?, ?, ?)}`)
 )
 
 func (s *Store) Import(ctx context.Context, export iter.Seq2[core.Records, error]) error {
@@ -45,14 +46,25 @@ func (s *Store) Import(ctx context.Context, export iter.Seq2[core.Records, error
 			tx.watch.pause()
 		}
 		tx.watch.allowBulkStep()
-		return tx.exec(`
-			INSERT INTO child_counts (space, folder, live)
-			SELECT space, parent, count(*) FROM nodes WHERE NOT deleted GROUP BY space, parent`, nil)
+		return tx.addUp()
 	})
 	if sourceErr != nil {
 		return fmt.Errorf("import: %w", sourceErr)
 	}
 	return err
+}
+
+// addUp fills the tables that follow from the records.
+func (t txn) addUp() error {
+	err := t.exec(`
+		INSERT INTO child_counts (space, folder, live)
+		SELECT space, parent, count(*) FROM nodes WHERE NOT deleted GROUP BY space, parent`, nil)
+	if err != nil {
+		return err
+	}
+	return t.exec(`
+		INSERT INTO pack_totals (space, bytes)
+		SELECT space, sum(size) FROM packs WHERE state <> 'retired' GROUP BY space`, nil)
 }
 
 // importer inserts lists until one fails.
@@ -69,21 +81,16 @@ func importList[T any](i *importer, b batch, shared args, list []T, add func(arg
 
 func (t txn) insertRecords(part core.Records) error {
 	i, space := &importer{tx: t}, args{part.Space[:]}
+	if part.Generation != 0 {
+		i.err = t.raiseGeneration(part.Generation)
+	}
 	importList(i, importSpaces, nil, part.Spaces, addSpace)
 	importList(i, importUsers, nil, part.Users, addUser)
 	importList(i, importDevices, nil, part.Devices, func(values args, d *core.DeviceRecord) args {
 		return append(addDevice(values, &d.Device), sql.NullInt64{Int64: d.Revoked.UnixMicro(), Valid: !d.Revoked.IsZero()})
 	})
-	importList(i, importPacks, nil, part.Packs, func(values args, p *core.PackRecord) args {
-		state := "pending"
-		if p.Indexed {
-			state = "indexed"
-		}
-		return append(values, p.ID[:], p.Space[:], state, p.Size, p.Created.UnixMicro())
-	})
-	importList(i, importCommits, space, part.Commits, func(values args, c *core.CommitRecord) args {
-		return append(values, c.Seq, c.ID[:], c.Time.UnixMicro(), orNull(c.Device[:]))
-	})
+	importList(i, importPacks, nil, part.Packs, addPack)
+	importList(i, importCommits, space, part.Commits, addCommit)
 	importList(i, importNodes, space, part.Nodes, func(values args, n *core.SlottedNode) args {
 		return addSlottedNode(append(values, n.Seq, n.Changed.UnixMicro()), n)
 	})
@@ -92,7 +99,8 @@ func (t txn) insertRecords(part core.Records) error {
 	})
 	importList(i, importVersions, space, part.Versions, addID)
 	importList(i, importBlobs, space, part.Blobs, func(values args, b *core.BlobRecord) args {
-		return append(values, int64(b.Kind), b.ID[:], b.Pack[:], b.Offset, b.Length, b.Size, b.Touched.UnixMicro())
+		return append(values, int64(b.Kind), b.ID[:], b.Pack[:], b.Offset, b.Length, b.Size, b.Damaged, b.Touched.UnixMicro())
 	})
+	importList(i, importCheckpoints, space, part.Checkpoints, addCheckpoint)
 	return i.err
 }

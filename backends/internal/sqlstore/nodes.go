@@ -20,26 +20,20 @@ func nodeFields(n *core.Node) fields {
 }
 
 func (s *Store) ListNodes(ctx context.Context, space core.SpaceID, query core.NodeQuery) (core.NodePage, error) {
+	// "seq >= $2" selects nothing more, but lets Postgres use its partial index.
+	which := `seq >= $2 AND ($5 OR NOT deleted)`
+	values := args{space[:], query.After.Seq, query.After.Node[:], max(query.Limit, 0), query.Deleted}
+	if query.OnlyDeleted {
+		which, values = `deleted`, values[:4]
+	}
 	return fetch(ctx, s, Read, "list a space's nodes", func(tx txn, page *core.NodePage) error {
 		if err := tx.readSpace(space, &page.Space); err != nil {
 			return err
 		}
-		// "seq >= $2" selects nothing more, but lets Postgres use its partial index.
 		return collect(tx, `
 			SELECT `+nodeColumns+` FROM nodes
-			WHERE space = $1 AND (seq, id) > ($2, $3) AND seq >= $2 AND ($4 OR NOT deleted)
-			ORDER BY seq, id LIMIT CAST($5 AS BIGINT)`, // Given a bare $5, SQLite plans again for each value.
-			args{space[:], query.After.Seq, query.After.Node[:], query.Deleted, max(query.Limit, 0)},
-			nodeFields, &page.Nodes)
-	})
-}
-
-func (s *Store) NodeHistory(ctx context.Context, space core.SpaceID, node core.NodeID) ([]core.Node, error) {
-	return fetch(ctx, s, Read, "read a node's history", func(tx txn, states *[]core.Node) error {
-		if err := tx.readSpace(space, new(core.Space)); err != nil {
-			return err
-		}
-		return collect(tx, `SELECT `+nodeColumns+` FROM history WHERE space = $1 AND id = $2 ORDER BY seq DESC`,
-			args{space[:], node[:]}, nodeFields, states)
+			WHERE space = $1 AND (seq, id) > ($2, $3) AND `+which+`
+			ORDER BY seq, id LIMIT CAST($4 AS BIGINT)`, // Given a bare $4, SQLite plans again for each value.
+			values, nodeFields, &page.Nodes)
 	})
 }

@@ -6,24 +6,44 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
-const spaceColumns = `id, root, epoch, head_seq, head_commit, head_time, oldest_seq`
+const (
+	spaceColumns = `id, root, epoch, head_seq, head_commit, head_time, oldest_seq, quota,
+		live_files, live_bytes, run_from, run_files, run_time`
+	selectSpace = `SELECT ` + spaceColumns + ` FROM spaces WHERE id = $1`
+)
 
 func spaceFields(s *core.Space) fields {
-	head := &s.Head
+	head, tally := &s.Head, &s.Tally
 	return fields{
 		idField(s.ID[:]), idField(s.Root[:]),
 		idField(head.Epoch[:]), &head.Seq, idField(head.Commit[:]), timeField{&head.Time},
-		&s.OldestSeq,
+		&s.OldestSeq, &s.Quota,
+		&tally.Files, &tally.Bytes, &tally.RunFrom, &tally.RunFiles, timeField{&tally.RunTime},
 	}
 }
 
 func addSpace(values args, s *core.Space) args {
 	head := &s.Head
-	return append(values, s.ID[:], s.Root[:], head.Epoch[:], head.Seq, orNull(head.Commit[:]), head.Time.UnixMicro(), s.OldestSeq)
+	values = append(values, s.ID[:], s.Root[:], head.Epoch[:], head.Seq, orNull(head.Commit[:]), head.Time.UnixMicro(), s.OldestSeq, s.Quota)
+	return addTally(values, &s.Tally)
+}
+
+func addTally(values args, t *core.Tally) args {
+	return append(values, t.Files, t.Bytes, t.RunFrom, t.RunFiles, t.RunTime.UnixMicro())
 }
 
 func (t txn) readSpace(id core.SpaceID, into *core.Space) error {
-	return t.one(`SELECT `+spaceColumns+` FROM spaces WHERE id = $1`, args{id[:]}, spaceFields(into)...)
+	return t.one(selectSpace, args{id[:]}, spaceFields(into)...)
+}
+
+// fetchOfSpace is a read that is ErrNotFound if the space is missing.
+func fetchOfSpace[T any](ctx context.Context, s *Store, space core.SpaceID, what string, work func(txn, *T) error) (T, error) {
+	return fetch(ctx, s, Read, what, func(tx txn, result *T) error {
+		if err := tx.readSpace(space, new(core.Space)); err != nil {
+			return err
+		}
+		return work(tx, result)
+	})
 }
 
 func (s *Store) Space(ctx context.Context, space core.SpaceID) (core.Space, error) {
@@ -46,6 +66,12 @@ func (s *Store) SetEpoch(ctx context.Context, space core.SpaceID, epoch core.Epo
 		s.waiters.wake(space)
 	}
 	return err
+}
+
+func (s *Store) SetQuota(ctx context.Context, space core.SpaceID, quota int64) error {
+	return s.transact(ctx, Write, "set a space's quota", func(tx txn) error {
+		return tx.update(`UPDATE spaces SET quota = $2 WHERE id = $1`, args{space[:], quota})
+	})
 }
 
 func (s *Store) FindCommit(ctx context.Context, space core.SpaceID, commit core.CommitID) (core.Position, error) {

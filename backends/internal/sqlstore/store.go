@@ -1,7 +1,7 @@
 // Package sqlstore is the [core.MetaStore] on SQL tables.
 //
-// Its queries keep to what SQLite and Postgres both accept. Connections, the
-// schema and error codes belong to the [Database] underneath.
+// Nearly all its queries keep to what SQLite and Postgres both accept. Connections,
+// the schema and error codes belong to the [Database] underneath.
 package sqlstore
 
 import (
@@ -27,6 +27,8 @@ const (
 	Write
 	// WriteLosable is atomic, but a crash may undo it.
 	WriteLosable
+	// WriteBulk is Write for as long as it takes to delete a whole space.
+	WriteBulk
 	// ReadAll is Read for as long as an export takes.
 	ReadAll
 	// WriteAll is Write for as long as an import takes. Nobody else writes a space or a pack meanwhile.
@@ -36,7 +38,10 @@ const (
 // ErrDeadlock means that the database undid a transaction to let another go on.
 var ErrDeadlock = fmt.Errorf("the database is %w: transactions waited for each other", core.ErrUnavailable)
 
-// maxAttempts is how often a write is tried that meets [ErrDeadlock].
+// errOvertaken means that another writer changed rows between two statements.
+var errOvertaken = fmt.Errorf("the database is %w: other writers kept getting in first", core.ErrUnavailable)
+
+// maxAttempts is how often a write is tried that meets [ErrDeadlock] or errOvertaken.
 const maxAttempts = 4
 
 // Database is a migrated database of one dialect. It should keep statements
@@ -51,8 +56,8 @@ type Database interface {
 
 // Options say how a [Database] differs from one inside this process.
 type Options struct {
-	// Arrays sends a list as array parameters, in one round trip. Postgres needs it.
-	Arrays bool
+	// Postgres sends a list as array parameters, in one round trip, and locks rows.
+	Postgres bool
 	// Patience is how long a call may take before it is ErrUnavailable. Zero is for ever.
 	Patience time.Duration
 	// Poll is how long a change made by another process may go unnoticed. Zero is a second.
@@ -105,7 +110,7 @@ func (s *Store) Close() error {
 }
 
 // transact commits what work did, or nothing if it fails. The error starts with what.
-// Work that is a Write or a WriteLosable may be run again.
+// Work that writes may be run again, unless it is a WriteAll.
 func (s *Store) transact(ctx context.Context, access Access, what string, work func(txn) error) error {
 	watched, watch := newWatchdog(ctx, s.options.Patience)
 	defer watch.release()
@@ -121,8 +126,9 @@ func (s *Store) transact(ctx context.Context, access Access, what string, work f
 		default:
 			err = s.db.Translate(err)
 		}
-		repeatable := access == Write || access == WriteLosable
-		if !repeatable || !errors.Is(err, ErrDeadlock) || attempt == maxAttempts {
+		repeatable := access == Write || access == WriteLosable || access == WriteBulk
+		lostRace := errors.Is(err, ErrDeadlock) || errors.Is(err, errOvertaken)
+		if !repeatable || !lostRace || attempt == maxAttempts {
 			return fmt.Errorf("%s: %w", what, err)
 		}
 	}
@@ -134,7 +140,7 @@ func (s *Store) attempt(ctx context.Context, watch *watchdog, access Access, wor
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // After a commit it does nothing; otherwise the first error counts.
-	if err := work(txn{ctx: ctx, tx: tx, watch: watch, arrays: s.options.Arrays}); err != nil {
+	if err := work(txn{ctx: ctx, tx: tx, watch: watch, postgres: s.options.Postgres}); err != nil {
 		return err
 	}
 	return tx.Commit()
@@ -143,7 +149,11 @@ func (s *Store) attempt(ctx context.Context, watch *watchdog, access Access, wor
 // fetch is transact for work that has a result.
 func fetch[T any](ctx context.Context, s *Store, access Access, what string, work func(txn, *T) error) (T, error) {
 	var result, none T
-	if err := s.transact(ctx, access, what, func(tx txn) error { return work(tx, &result) }); err != nil {
+	err := s.transact(ctx, access, what, func(tx txn) error {
+		result = none // An earlier attempt may have filled it.
+		return work(tx, &result)
+	})
+	if err != nil {
 		return none, err
 	}
 	return result, nil

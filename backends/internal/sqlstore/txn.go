@@ -17,10 +17,10 @@ type (
 
 // txn is a transaction with the context of the call that began it.
 type txn struct {
-	ctx    context.Context
-	tx     *sql.Tx
-	watch  *watchdog
-	arrays bool
+	ctx      context.Context
+	tx       *sql.Tx
+	watch    *watchdog
+	postgres bool
 }
 
 func (t txn) exec(query string, values args) error {

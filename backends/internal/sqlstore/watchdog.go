@@ -18,6 +18,7 @@ var ErrSilent = fmt.Errorf("the database is %w: it did not answer in time; check
 // A nil one never does.
 type watchdog struct {
 	patience time.Duration
+	allowed  time.Duration // for the present step
 	timer    *time.Timer
 	cancel   context.CancelCauseFunc
 }
@@ -27,7 +28,7 @@ func newWatchdog(ctx context.Context, patience time.Duration) (context.Context, 
 		return ctx, nil
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	return ctx, &watchdog{patience, time.AfterFunc(patience, func() { cancel(ErrSilent) }), cancel}
+	return ctx, &watchdog{patience, patience, time.AfterFunc(patience, func() { cancel(ErrSilent) }), cancel}
 }
 
 // pause is for while it is the caller who takes time.
@@ -37,10 +38,18 @@ func (w *watchdog) pause() {
 	}
 }
 
-// allowBulkStep starts the clock again, for one step of an export or import.
+// allowBulkStep starts the clock again, for one step that works on a whole table or space.
 func (w *watchdog) allowBulkStep() {
 	if w != nil {
-		w.timer.Reset(BulkFactor * w.patience)
+		w.allowed = BulkFactor * w.patience
+		w.renew()
+	}
+}
+
+// renew starts the clock again, for another step like the last.
+func (w *watchdog) renew() {
+	if w != nil {
+		w.timer.Reset(w.allowed)
 	}
 }
 
