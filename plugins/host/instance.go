@@ -92,9 +92,18 @@ func (i *instance) connect(ctx context.Context, service wire.Service) error {
 	case has.Kind != service.Kind:
 		return wrongKind(has.Kind, service)
 	case has.Revision != service.Revision:
-		return wrongVersion("revision %d of the "+service.Noun+" protocol", int(has.Revision), int(service.Revision))
+		return wrongRevision(has.Revision, service)
 	}
 	return nil
+}
+
+func wrongRevision(has uint32, want wire.Service) error {
+	err := wrongVersion("revision %d of the "+want.Noun+" protocol", int(has), int(want.Revision))
+	if has > want.Revision {
+		return err
+	}
+	return fmt.Errorf("%w: it lacks calls that this server needs, so its author must rebuild it against this release's SDK"+
+		` and add the methods listed under "Versions" in docs/plugins.md. Its data is untouched`, err)
 }
 
 func wrongKind(has pb.StoreKind, want wire.Service) error {

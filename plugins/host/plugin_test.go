@@ -105,17 +105,23 @@ func (q quirky) Close() error {
 // bare is a blob plugin without the SDK, which pays no heed to its standard input.
 type bare struct {
 	pb.UnimplementedPluginServer
-	revision uint32
+	service wire.Service
 }
 
-// serveBare takes the revision to claim. With none it is a plugin for some other program.
+// serveBare takes the revision to claim, and then "meta" to claim that kind.
+// With none it is a plugin for some other program.
 func serveBare(args []string) {
 	plugin.Serve(&plugin.ServeConfig{
 		HandshakeConfig: wire.Handshake, GRPCServer: plugin.DefaultGRPCServer, Logger: hclog.NewNullLogger(),
 		Plugins: wire.Plugins(func(server *grpc.Server) {
 			if len(args) > 0 {
 				revision, _ := strconv.Atoi(args[0])
-				pb.RegisterPluginServer(server, bare{revision: uint32(revision)})
+				service := wire.Blobs
+				if len(args) > 1 {
+					service = wire.Meta
+				}
+				service.Revision = uint32(revision)
+				pb.RegisterPluginServer(server, bare{service: service})
 			}
 		}),
 	})
@@ -124,7 +130,7 @@ func serveBare(args []string) {
 var bareCommand = as("bare", fmt.Sprint(wire.Blobs.Revision))
 
 func (b bare) Describe(context.Context, *emptypb.Empty) (*pb.Description, error) {
-	return &pb.Description{Kind: wire.Blobs.Kind, Revision: b.revision}, nil
+	return &pb.Description{Kind: b.service.Kind, Revision: b.service.Revision}, nil
 }
 
 func (bare) Open(context.Context, *pb.OpenRequest) (*emptypb.Empty, error) { return nil, nil }

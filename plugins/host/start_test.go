@@ -71,6 +71,18 @@ func TestAFailedStartSaysWhy(t *testing.T) {
 	}
 }
 
+func TestOnlyMetadataPluginsOfRevisionOneNeedRebuilding(t *testing.T) {
+	_, err := OpenMeta(t.Context(), newConfig(t, as("bare", "1", "meta")))
+	wantText(t, err, "revision 1 of the metadata store protocol")
+	wantText(t, err, "rebuild it against this release's SDK and add the methods")
+
+	config := newConfig(t, as("bare", "1"))
+	config.limits.exit = time.Millisecond // It does not exit when asked.
+	blobs, err := OpenBlobs(t.Context(), config)
+	must(t, err)
+	wantText(t, blobs.Close(), "it was killed")
+}
+
 func TestAPluginMustListenOnThisMachine(t *testing.T) {
 	for address, local := range map[string]bool{"127.0.0.1:1": true, "[::1]:1": true, "0.0.0.0:1": false, "192.0.2.1:1": false, "nas:1": false} {
 		_, err := checkHandshake("1|1|tcp|" + address + "|grpc|")
