@@ -19,13 +19,15 @@ type Home string
 
 // What a home holds.
 const (
-	accountFile  = "account.json"
-	settingsFile = "settings.toml"
-	stateFile    = "state.db"
-	statusFile   = "status.json"
-	shownFile    = "shown.json"
-	approvalFile = "approval.json"
-	lockFile     = "lock"
+	accountFile    = "account.json"
+	settingsFile   = "settings.toml"
+	stateFile      = "state.db"
+	statusFile     = "status.json"
+	shownFile      = "shown.json"
+	approvalFile   = "approval.json"
+	rewoundFile    = "rewound.json"
+	endedBurstFile = "burst.json"
+	lockFile       = "lock"
 )
 
 func (h Home) path(name string) string { return filepath.Join(string(h), name) }
@@ -37,7 +39,7 @@ func (h Home) lock(ctx context.Context) (*flock.Flock, error) {
 	}
 	lock, err := takeLock(ctx, h.path(lockFile), "with the data folder "+string(h))
 	if err == nil {
-		removeLeftovers(string(h), accountFile, stateFile, statusFile, shownFile, approvalFile)
+		removeLeftovers(string(h), accountFile, stateFile, statusFile, shownFile, approvalFile, rewoundFile, endedBurstFile)
 	}
 	return lock, err
 }
@@ -69,7 +71,7 @@ func takeLock(ctx context.Context, path, where string) (*flock.Flock, error) {
 
 // forgetState removes all that was known of a folder.
 func (h Home) forgetState() error {
-	return h.remove(stateFile+"-wal", stateFile, statusFile, shownFile, approvalFile)
+	return h.remove(stateFile+"-wal", stateFile, statusFile, shownFile, approvalFile, rewoundFile, endedBurstFile)
 }
 
 func (h Home) remove(names ...string) error {

@@ -47,6 +47,9 @@ type Loop struct {
 	Publish func(Activity)
 	// Approval returns the set of deletions that the user has just approved, or "".
 	Approval func() string
+	// Rewound, if set, returns once the files that a rewind from this machine has deleted,
+	// if it is among the commits up to seen.
+	Rewound func(seen int64) []core.NodeID
 	// Rest is called when the loop has been idle for a moment after some work.
 	Rest func()
 	// Random returns a number from 0 up to 1, to spread retries.
@@ -157,6 +160,7 @@ func (l *Loop) hear(hint core.Hint, open bool) {
 func (l *Loop) scan(now time.Time) {
 	l.due.round, l.due.scan = now, now.Add(safetyScan)
 	l.Engine.Notice(core.Hint{Kind: core.HintLost})
+	l.Engine.Inquire()
 	if l.watcher != nil && l.activity.Polling == "" {
 		return
 	}
@@ -234,6 +238,7 @@ func (l *Loop) backOff(err error, unreachable bool, now time.Time) {
 
 func (l *Loop) takeApproval(now time.Time) {
 	l.due.approval = now.Add(approvalCheck)
+	l.admitRewind(now)
 	switch set := l.Approval(); {
 	case set == "":
 	case l.Engine.Approve(set):
@@ -244,9 +249,22 @@ func (l *Loop) takeApproval(now time.Time) {
 	}
 }
 
+// admitRewind lets the deletions go that the user agreed to in a rewind, and reports whether any waited.
+func (l *Loop) admitRewind(now time.Time) bool {
+	if l.Rewound == nil || !l.Engine.ApproveArrivals(l.Rewound(l.Engine.Seen())) {
+		return false
+	}
+	l.due.round = now
+	return true
+}
+
 func (l *Loop) publish(now time.Time) {
+	report := l.Engine.Report()
+	if report.PendingDeletes != nil && l.admitRewind(now) {
+		return // the round that follows has more to tell
+	}
 	before, a := l.activity, &l.activity
-	a.Report, l.due.publish = l.Engine.Report(), time.Time{}
+	a.Report, a.Seen, l.due.publish = report, l.Engine.Seen(), time.Time{}
 	tally := l.Engine.Tally()
 	switch {
 	case a.Error != "":

@@ -87,6 +87,7 @@ func (r *runner) session(ctx context.Context) error {
 		Watch:        func() (core.Watcher, error) { return r.watch(settings) },
 		PollInterval: settings.PollInterval,
 		Approval:     r.home.takeApproval,
+		Rewound:      r.home.takeRewound,
 		Rest:         giveMemoryBack,
 		Publish:      r.publish,
 	}
@@ -114,8 +115,5 @@ func (r *runner) pause(ctx context.Context, cause error, length time.Duration) {
 	}
 	r.pausedBy = cause
 	r.status.end(Paused, cause, time.Time{})
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
+	_ = sleep(ctx, length) // the caller looks at ctx
 }

@@ -35,6 +35,8 @@ type Activity struct {
 	Polling string `json:"polling,omitempty"`
 	// LastSynced is when it last finished all that there was to do.
 	LastSynced time.Time `json:"last_synced,omitzero"`
+	// Seen numbers the server's newest commit that it has taken in.
+	Seen int64 `json:"seen,omitzero"`
 	engine.Report
 }
 
@@ -60,6 +62,9 @@ func (h Home) Status() (Status, error) {
 	}
 	saved, readable := h.savedStatus()
 	status := Status{saved.Activity, a.Account}
+	if h.burstEnded(status.Burst) {
+		status.Burst = nil
+	}
 	switch {
 	case !h.locked():
 		status.State, status.NextTry, status.Polling = Stopped, time.Time{}, ""

@@ -71,6 +71,9 @@ type Engine struct {
 	guard     guard
 	parked    parked
 	feed      feed
+	inquiry   inquiry
+	allowance allowance
+	repair    repair
 	jobs      jobs
 	transfers transfers
 	unsaved   unsaved
@@ -93,8 +96,10 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	}
 	e.readiness = newReadiness()
 	e.problems.byNode, e.problems.surprises = map[core.NodeID]problem{}, map[core.NodeID]int{}
+	e.problems.freshTries = map[core.NodeID]int{}
 	e.guard = newGuard(e.trees, cmp.Or(config.Guard, DefaultGuardLimits))
 	e.feed.behind, e.parked, e.commitOps = true, parked{}, api.MaxCommitOps
+	e.inquiry.now, e.allowance = true, newAllowance()
 	e.jobs.start(ctx, config.Schedule)
 	e.transfers = newTransfers(config)
 	e.resumeWaits()
@@ -122,17 +127,17 @@ func (e *Engine) Wake() <-chan struct{} { return e.jobs.wake }
 
 // Due returns when a round next has something to do by itself, or the zero time.
 func (e *Engine) Due() time.Time {
-	if !e.scope.IsEmpty() {
+	if !e.scope.IsEmpty() || e.inquiry.now {
 		return e.Now()
 	}
-	return earliest(e.readiness.next(), e.problems.retry.next, e.pollDue())
+	return earliest(e.readiness.next(), e.problems.retry.next, e.pollDue(), e.inquiry.next())
 }
 
 // Busy reports whether there is work that will go on without anything new happening.
 // What is skipped, held or waiting to be tried again does not count.
 func (e *Engine) Busy() bool {
 	return !e.scope.IsEmpty() || e.feed.behind || e.journal.Commit != nil || e.transfers.underWay() ||
-		len(e.trees.Settling) > 0 || e.readiness.recheck.len() > 0
+		len(e.trees.Settling) > 0 || e.readiness.recheck.len() > 0 || e.inquiry.now || e.repair.running
 }
 
 // Round does all that can be done now. After an error the engine is whole, and
@@ -157,6 +162,10 @@ func (e *Engine) round(ctx context.Context) error {
 		if err := e.catchUp(ctx); err != nil {
 			return err
 		}
+		if err := e.inquire(ctx); err != nil {
+			return err
+		}
+		e.offerRoom()
 		if err := e.workLocally(ctx); err != nil {
 			return err
 		}
@@ -166,8 +175,10 @@ func (e *Engine) round(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		again = pushed
+		again = pushed || e.endPromises()
 	}
+	e.startRepair()
+	e.planInquiry()
 	e.listen()
 	if !e.Busy() {
 		e.endArrivals()

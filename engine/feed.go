@@ -92,6 +92,9 @@ func (e *Engine) updateRemote(changes Changes) error {
 	return nil
 }
 
+// Seen returns the number of the server's newest commit that the engine has taken in.
+func (e *Engine) Seen() int64 { return e.journal.Seen.Seq }
+
 // reach notes that the remote tree stands at a position.
 func (e *Engine) reach(head core.Position) {
 	if seen := e.journal.Seen; seen.Commit != head.Commit || seen.Epoch != head.Epoch || e.journal.Known != head.Commit {

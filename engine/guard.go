@@ -147,3 +147,15 @@ func (e *Engine) Approve(name string) bool {
 	}
 	return len(ids) > 0
 }
+
+// ApproveArrivals lets those of the nodes go whose deletion came from the server and
+// waits here, and reports whether there were any. The user has seen them elsewhere.
+func (e *Engine) ApproveArrivals(ids []core.NodeID) (approved bool) {
+	for _, id := range ids {
+		if way, doomed := e.guard.doomed[id]; doomed && way == down && e.trees.Guarded.Has(id) {
+			e.guard.approved[id], approved = true, true
+			e.trees.Guarded.Delete(id)
+		}
+	}
+	return approved
+}

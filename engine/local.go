@@ -122,6 +122,8 @@ func (e *Engine) finished(id core.NodeID) {
 	e.readiness.lastChange.remove(id)
 	delete(e.readiness.reread, id)
 	delete(e.transfers.suspects, id)
+	delete(e.problems.freshTries, id)
+	e.allowance.forget(id)
 	e.transfers.discard(id)
 }
 

@@ -26,6 +26,10 @@ type Remote interface {
 	// Commit submits operations, which are accepted or refused as one. It is safe
 	// to repeat. If the remote merges them with other work, the result is a later change.
 	Commit(ctx context.Context, commit api.Commit, known core.CommitID) (core.Position, error)
+	// Space tells of the space's limits, of a burst of overwrites, and whether anything is damaged.
+	Space(ctx context.Context) (api.Space, error)
+	// Damaged returns the page of lost blobs that follows after. Uploading one repairs it.
+	Damaged(ctx context.Context, kind core.BlobKind, after core.BlobID) (api.Damaged, error)
 }
 
 // Changes bring a tree to Head when applied in order. A node may come more than once.
@@ -76,6 +80,8 @@ type Journal struct {
 	// Stamp is the number that the folder carried when this was saved, or zero
 	// if nothing has been agreed with it.
 	Stamp uint64 `json:"stamp"`
+	// Burst is as the server last told it, so that it can be reported offline too.
+	Burst *Burst `json:"burst,omitempty"`
 
 	Commit   *PendingCommit `json:"commit,omitempty"`
 	Removals []Removal      `json:"removals,omitempty"`

@@ -22,6 +22,8 @@ type problems struct {
 	// surprises counts, in a one-off sync, how often each node was not as last seen.
 	// Nothing resets it, so that the sync ends even if a file never stops changing.
 	surprises map[core.NodeID]int
+	// freshTries counts, until a node is in sync, the refusals that were answered by starting over.
+	freshTries map[core.NodeID]int
 }
 
 type problem struct {
@@ -47,6 +49,17 @@ func surprising(err error) bool {
 		}
 	}
 	return false
+}
+
+// maxFreshTries outlasts any bad luck with the server's collector.
+const maxFreshTries = 5
+
+// tryAfresh follows a refusal that starting over should mend, as when the server has
+// collected a blob that the step relied on. If those go on, the node is left for later.
+func (e *Engine) tryAfresh(id core.NodeID, refusal error) {
+	if e.problems.freshTries[id]++; e.problems.freshTries[id] > maxFreshTries {
+		e.stumble(id, refusal)
+	}
 }
 
 // stumble notes that a step for a node failed at the given paths, and when to try again.

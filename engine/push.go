@@ -4,16 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/engine/plan"
+	"github.com/craft-cloud/craft-cloud/engine/tree"
 )
 
 // push commits every step on the server that is ready, and reports whether there was any.
 func (e *Engine) push(ctx context.Context) (bool, error) {
-	ops := e.draftCommit()
+	ops := e.draftWithinQuota()
 	// New folders wait a moment for the small files in them, so that both appear together.
 	if e.transfers.queues[up][0].running > 0 && !slices.ContainsFunc(ops, func(op drafted) bool { return op.Kind != api.OpMkdir }) {
 		return false, nil
@@ -45,11 +47,27 @@ type drafted struct {
 	set set
 }
 
+// draftWithinQuota leaves out the files that would pass the quota, and the rest of their sets.
+func (e *Engine) draftWithinQuota() []drafted {
+	a, short := &e.allowance, map[set]bool{}
+	for a.unfit = nil; ; {
+		ops, unfit := e.draftCommit(short)
+		parted := e.setsOf(unfit)
+		if len(parted) == 0 {
+			a.unfit = append(a.unfit, unfit...)
+			return ops
+		}
+		maps.Copy(short, parted)
+		a.unfit = append(a.unfit, slices.DeleteFunc(unfit, func(id core.NodeID) bool { return !parted[e.setOf(id)] })...)
+	}
+}
+
 // draftCommit plans as if each step on the server had been accepted, so that one
 // commit can hold a folder and all that goes into it. It leaves the trees as they were.
-func (e *Engine) draftCommit() []drafted {
+// It passes over the sets that are short of room, and returns the files that it found to be.
+func (e *Engine) draftCommit(short map[set]bool) (ops []drafted, unfit []core.NodeID) {
 	t := e.trees
-	var ops []drafted
+	overQuota := map[core.NodeID]bool{}
 	var unready map[set]bool
 	defer t.Remote.Rehearse()()
 	defer t.Synced.Rehearse()()
@@ -86,9 +104,14 @@ func (e *Engine) draftCommit() []drafted {
 				node := t.Remote.Get(step.Node)
 				step.To, free = plan.AsidePlace(t, node.Place, node.Dir, e.Device, e.Now())
 			}
-			if unready[in] || !free {
+			if unready[in] || short[in] || !free {
 				return false
 			}
+			if e.passesQuota(step) {
+				overQuota[id] = true
+				return true // a later delete may make room
+			}
+			delete(overQuota, id)
 			draft(step, in)
 		}
 	}
@@ -112,7 +135,7 @@ func (e *Engine) draftCommit() []drafted {
 			}
 		}
 	}
-	return ops
+	return ops, tree.SortedKeys(overQuota)
 }
 
 type group struct {
@@ -178,7 +201,7 @@ func (e *Engine) sendCommit(ctx context.Context) error {
 	at, err := e.Remote.Commit(ctx, commit, e.journal.Known)
 	refusal, _ := errors.AsType[*api.Error](err)
 	switch api.CodeOf(err) {
-	case api.CodeConflict, api.CodeResyncRequired, api.CodeInvalid, api.CodeTooLarge:
+	case api.CodeConflict, api.CodeResyncRequired, api.CodeInvalid, api.CodeTooLarge, api.CodeQuotaExceeded:
 		e.journal.Commit, e.unsaved.journal, e.feed.behind = nil, true, true
 		return e.refused(ctx, pending.Ops, refusal)
 	}
@@ -191,6 +214,9 @@ func (e *Engine) sendCommit(ctx context.Context) error {
 		e.guard.pass(op.Node, e.Now())
 		op.Record(e.trees, exact)
 		e.tally.countRemote(op)
+		if op.Size > 0 {
+			e.allowance.forget(op.Node)
+		}
 	}
 	e.journal.Commit, e.journal.Known, e.unsaved.journal = nil, at.Commit, true
 	if exact {
@@ -210,6 +236,9 @@ func (e *Engine) refused(ctx context.Context, ops []plan.Submission, refusal *ap
 		e.commitOps = len(ops) / 2
 		return nil
 	}
+	if refusal.Code == api.CodeQuotaExceeded {
+		return e.refusedForQuota(ctx, ops, refusal)
+	}
 	if len(refusal.Conflicts) == 0 {
 		return refusal
 	}
@@ -221,6 +250,7 @@ func (e *Engine) refused(ctx context.Context, ops []plan.Submission, refusal *ap
 		switch op := ops[conflict.Op]; {
 		case conflict.Reason == api.ConflictMissingManifest:
 			e.markUnread(op.Node)
+			e.tryAfresh(op.Node, refusedError{conflict.Reason})
 			learnt = true
 		case conflict.Reason == api.ConflictStaleVersion && op.Kind == api.OpUpdate:
 			at, before := e.trees.Refused[op.Node]
@@ -234,6 +264,27 @@ func (e *Engine) refused(ctx context.Context, ops []plan.Submission, refusal *ap
 	// The same plan would get the same answer. The later conflicts may only follow from the first.
 	first := refusal.Conflicts[0]
 	e.stumble(ops[first.Op].Node, refusedError{first.Reason})
+	return nil
+}
+
+// refusedForQuota learns the limit and how much is used, so that the next draft holds only what fits.
+func (e *Engine) refusedForQuota(ctx context.Context, ops []plan.Submission, refusal *api.Error) error {
+	seen, quota := e.journal.Seen, e.allowance.quota
+	e.inquiry.now = true
+	if err := e.catchUp(ctx); err != nil {
+		return err
+	}
+	if err := e.inquire(ctx); err != nil || seen != e.journal.Seen || quota != e.allowance.quota {
+		return err
+	}
+	// The same plan would get the same answer.
+	blamed := slices.DeleteFunc(slices.Clone(ops), func(op plan.Submission) bool { return op.Size == 0 })
+	if len(blamed) == 0 {
+		blamed = ops
+	}
+	for _, op := range blamed {
+		e.stumble(op.Node, refusal)
+	}
 	return nil
 }
 

@@ -23,6 +23,9 @@ type Report struct {
 	PendingDeletes *DeleteSet `json:"pending_deletes"`
 	// HeldDeletes wait because the files may only be out of sight.
 	HeldDeletes *DeleteSet `json:"held_deletes"`
+	Burst       *Burst     `json:"burst,omitempty"`
+	// StorageFull means that no new content goes up, as the account has no room on the server.
+	StorageFull bool `json:"storage_full,omitzero"`
 }
 
 // Skip is something that is not synced, with why and what to do.
@@ -47,7 +50,7 @@ type DeleteSet struct {
 // Report describes the folder as of the last round. Its cost follows what it lists.
 func (e *Engine) Report() Report {
 	t := e.trees
-	r := Report{Files: t.SyncedFiles(), Skipped: e.skipped(), Conflicts: []ConflictCopy{}}
+	r := Report{Files: t.SyncedFiles(), Skipped: e.skipped(), Conflicts: []ConflictCopy{}, Burst: e.journal.Burst, StorageFull: e.allowance.full()}
 	for _, path := range e.paths(t.ConflictCopies()) {
 		r.Conflicts = append(r.Conflicts, ConflictCopy{path})
 	}
@@ -106,7 +109,7 @@ var unknownReasons = []struct {
 
 func (e *Engine) skipped() []Skip {
 	t := e.trees
-	reasons := map[core.NodeID]string{}
+	reasons := e.shortages()
 	for _, id := range t.Agenda.All() {
 		switch step := plan.Next(t, id); {
 		case step.Op != plan.Wait:

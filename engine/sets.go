@@ -79,7 +79,7 @@ func (e *Engine) unreadySets() map[set]bool {
 			ids = append(ids, id)
 		}
 	}
-	for id := range e.problems.byNode {
+	for _, id := range slices.AppendSeq(slices.Collect(maps.Keys(e.problems.byNode)), maps.Keys(e.allowance.unread)) {
 		if local := t.Local.Get(id); local != nil && local.Unread() {
 			ids = append(ids, id)
 		}

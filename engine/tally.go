@@ -29,6 +29,8 @@ func (c Changed) minus(o Changed) Changed {
 	return Changed{c.Files - o.Files, c.Folders - o.Folders, c.Moves - o.Moves, c.Deletes - o.Deletes}
 }
 
+func (c Changed) total() int { return c.Files + c.Folders + c.Moves + c.Deletes }
+
 // String reads like "3 files, 1 move".
 func (c Changed) String() string {
 	var parts []string

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -49,6 +50,10 @@ type transfers struct {
 
 func (t *transfers) underWay() bool {
 	return len(t.nodes) > 0 || slices.ContainsFunc(t.arrivals, func(a *arrival) bool { return a.running > 0 })
+}
+
+func (t *transfers) sending() bool {
+	return slices.ContainsFunc(t.queues[up][:], func(q queue) bool { return q.running > 0 })
 }
 
 type queue struct {
@@ -121,6 +126,8 @@ func (e *Engine) nextJob(q *queue, way direction) (ids []core.NodeID) {
 			break
 		}
 		switch step := plan.Next(t, id); {
+		case way == up && e.needsReading(step) && !e.admit(id):
+			e.transfers.drop(id) // more room puts it back on the agenda
 		case way == up && e.needsReading(step):
 			ids, size = append(ids, id), size+t.Local.Get(id).Stat.Size
 		case way == down && step.Op == plan.Land && !room.take(id):
@@ -138,10 +145,14 @@ func (e *Engine) nextJob(q *queue, way direction) (ids []core.NodeID) {
 	return ids
 }
 
-func (e *Engine) release(id core.NodeID) {
-	if delete(e.transfers.nodes, id); len(e.transfers.nodes) == 0 {
-		e.transfers.nodes = map[core.NodeID]direction{} // a map never shrinks
+func (t *transfers) drop(id core.NodeID) {
+	if delete(t.nodes, id); len(t.nodes) == 0 {
+		t.nodes = map[core.NodeID]direction{} // a map never shrinks
 	}
+}
+
+func (e *Engine) release(id core.NodeID) {
+	e.transfers.drop(id)
 	e.trees.Agenda.Add(id)
 }
 
@@ -150,8 +161,9 @@ func (e *Engine) release(id core.NodeID) {
 func (e *Engine) endJob(q *queue, ids []core.NodeID, err error) error {
 	q.running--
 	code := api.CodeOf(err)
-	damaged := code == api.CodeNotFound || code == api.CodeInternal && e.transfers.nodes[ids[0]] == down
-	aboutContent := damaged || code == api.CodeTooLarge || code == api.CodeQuotaExceeded
+	collected := code == api.CodeNotFound || code == api.CodeMissingChunks
+	damaged := code == api.CodeInternal && e.transfers.nodes[ids[0]] == down
+	aboutContent := collected || damaged || code == api.CodeTooLarge || code == api.CodeQuotaExceeded
 	for _, id := range ids {
 		if e.release(id); aboutContent {
 			e.transfers.suspects[id] = max(len(ids)/2, 1)
@@ -160,7 +172,12 @@ func (e *Engine) endJob(q *queue, ids []core.NodeID, err error) error {
 	if !aboutContent {
 		return err
 	}
-	if len(ids) == 1 {
+	// A version that is gone has been replaced, and the changes will say by what.
+	e.feed.behind = e.feed.behind || code == api.CodeNotFound
+	e.inquiry.now = e.inquiry.now || code == api.CodeQuotaExceeded
+	if len(ids) == 1 && collected {
+		e.tryAfresh(ids[0], err)
+	} else if len(ids) == 1 && !e.allowance.unread[ids[0]].unmeasured {
 		e.stumble(ids[0], err)
 	}
 	return nil
@@ -171,13 +188,17 @@ func (e *Engine) upload(q *queue, ids []core.NodeID) {
 	sources := make([]transfer.Source, len(ids))
 	for i, id := range ids {
 		sources[i] = transfer.Source{Path: t.LocalPath(id), Stat: t.Local.Get(id).Stat, DespiteWriter: e.despiteWriter(id, started), Preview: e.previewOf(id)}
-		if remote := t.Remote.Get(id); remote != nil {
+		if remote := t.Remote.Get(id); remote != nil && e.problems.freshTries[id] == 0 {
 			sources[i].Known = remote.Manifest
 		}
 	}
 	e.jobs.spawn(func(ctx context.Context) func() error {
 		results, err := q.Send(ctx, sources)
 		return func() error {
+			if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Storage != nil && len(ids) == 1 {
+				e.turnAway(ids[0], shortage{storage: true, refused: sources[0].Stat, room: refusal.Storage.Limit, unmeasured: true})
+				e.tryAfresh(ids[0], err)
+			}
 			if err != nil {
 				return e.endJob(q, ids, err)
 			}

@@ -173,10 +173,21 @@ func (p planner) deletedHere(n sides) Step {
 		return Step{Op: Forget, Node: n.id}
 	case *n.remote != *n.synced:
 		return agree(n.id, *n.remote)
-	case !p.RemoteIsEmpty(n.id):
+	case !p.RemoteIsEmpty(n.id), p.goesWithSettlingFolder(n.id):
 		return wait(n.id, nobody, Ordinary)
 	}
 	return Step{Op: DeleteRemote, Node: n.id}
+}
+
+// goesWithSettlingFolder reports whether a folder above a deleted node has vanished too
+// lately to act on. They go up together, so that the trash knows what went with the folder.
+func (p planner) goesWithSettlingFolder(id core.NodeID) bool {
+	for above := range p.LastSeen(id) {
+		if p.Settling[above] && !p.Local.Has(above) {
+			return true
+		}
+	}
+	return false
 }
 
 // rescued reports whether a node that went with its folder here had been moved

@@ -40,6 +40,7 @@ type Trees struct {
 	unknown     map[Reason]map[core.NodeID]struct{}
 	conflicts   map[core.NodeID]struct{}
 	syncedFiles int
+	remoteBytes int64
 	journals    int // on either side
 }
 
@@ -112,6 +113,9 @@ func (t *Trees) SightingsUnsaved() bool { return t.Local.unsaved.Len()+t.Traces.
 // SyncedFiles counts the files in the synced tree.
 func (t *Trees) SyncedFiles() int { return t.syncedFiles }
 
+// RemoteBytes adds up the sizes of the files in the remote tree.
+func (t *Trees) RemoteBytes() int64 { return t.remoteBytes }
+
 // HasJournals reports whether either side has any name like that of a database's journal.
 func (t *Trees) HasJournals() bool { return t.journals > 0 }
 
@@ -130,6 +134,12 @@ func journalsAt(place *core.Place) int {
 func (t *Trees) remoteChanged(id core.NodeID, before, after *Node) {
 	t.Agenda.Add(id)
 	t.move(t.remoteNames, id, before.place(), after.place())
+	if before != nil {
+		t.remoteBytes -= before.Size
+	}
+	if after != nil {
+		t.remoteBytes += after.Size
+	}
 }
 
 func (t *Trees) syncedChanged(id core.NodeID, before, after *Node) {

@@ -88,7 +88,7 @@ Exit codes: 0 done; 1 try again, or mistyped; 2 deletions wait for approval; 3 n
 	root.SetFlagErrorFunc(usageError)
 	root.PersistentFlags().String("data-dir", "", "where the agent keeps its sign-in and state (default: craft-cloud in your data folder)")
 	_ = root.MarkPersistentFlagDirname("data-dir") // the flag exists
-	root.AddCommand(newLogin(), newLogout(), newSync(), newRun(), newStatus())
+	root.AddCommand(newLogin(), newLogout(), newSync(), newRun(), newStatus(), newHistory(), newRestore(), newTrash(), newCheckpoint(), newRewind())
 	return root
 }
 
@@ -103,8 +103,16 @@ func noArgs(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// absolute also expands a leading ~, which shells leave alone in quotes and after "=".
 func absolute(path string) (string, error) {
+	path, err := expandHome(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+// expandHome expands a leading ~, which shells leave alone in quotes and after "=".
+func expandHome(path string) (string, error) {
 	if rest, cut := strings.CutPrefix(path, "~"); cut && (rest == "" || os.IsPathSeparator(rest[0])) {
 		user, err := os.UserHomeDir()
 		if err != nil {
@@ -112,7 +120,7 @@ func absolute(path string) (string, error) {
 		}
 		path = user + rest
 	}
-	return filepath.Abs(path)
+	return path, nil
 }
 
 func withHome(run homeCommand) func(*cobra.Command, []string) error {

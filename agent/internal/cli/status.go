@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/craft-cloud/craft-cloud/agent"
+	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/platform/console"
 )
 
@@ -27,7 +27,7 @@ func newStatus() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return printJSON(cmd.OutOrStdout(), status)
+				return printJSON(cmd.OutOrStdout(), statusJSON{status, adviseOn(status.Burst)})
 			}
 			printStatus(printer{cmd.OutOrStdout()}, status)
 			return nil
@@ -37,9 +37,19 @@ func newStatus() *cobra.Command {
 	return cmd
 }
 
+// statusJSON is a status whose burst comes with what to do about it.
+type statusJSON struct {
+	agent.Status
+	Burst *burstAdvice `json:"burst,omitempty"`
+}
+
+type listing interface {
+	statusJSON | api.History | api.Trash | api.Checkpoints
+}
+
 // printJSON also escapes what JSON allows and a terminal would act on.
-func printJSON(w io.Writer, status agent.Status) error {
-	data, err := json.MarshalIndent(status, "", "  ")
+func printJSON[L listing](w io.Writer, value L) error {
+	data, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
 	}
@@ -71,7 +81,7 @@ func printStatus(out printer, s agent.Status) {
 		out.line("  Last error:  %s", s.Error)
 	}
 	if !s.NextTry.IsZero() {
-		out.line("  Next try:    %s", s.NextTry.Local().Format(time.DateTime))
+		out.line("  Next try:    %s", localTime(s.NextTry))
 	}
 	if s.Polling != "" {
 		out.line("  Polling for changes, so they are noticed later: %s", s.Polling)
@@ -79,7 +89,7 @@ func printStatus(out printer, s agent.Status) {
 	out.line("  Folder:      %s (%s synced)", s.Folder, english.Plural(s.Files, "file", ""))
 	out.line("  Account:     %s at %s, on the device %s", s.User, s.Server, s.Device)
 	if !s.LastSynced.IsZero() {
-		out.line("  Last synced: %s", s.LastSynced.Local().Format(time.DateTime))
+		out.line("  Last synced: %s", localTime(s.LastSynced))
 	}
 	out.report(s.Report)
 }

@@ -1,0 +1,73 @@
+package agent
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/engine"
+)
+
+const (
+	// loopPatience is how long a command waits for a running agent.
+	loopPatience = 15 * time.Second
+	// loopNotices is how long that agent may take to say that it has seen a save.
+	loopNotices = 2 * publishAfter
+	statusCheck = 50 * time.Millisecond
+)
+
+// Standing is how the folder stands after a command has had it synced.
+type Standing struct {
+	engine.Report
+	// Behind means that a running agent has not finished yet.
+	Behind bool
+}
+
+// SendWork gets what is unsynced here into the server's history.
+func (p *Past) SendWork(ctx context.Context) (Standing, error) {
+	if p.home.Running() {
+		notices := loopNotices
+		if saved, _ := p.home.savedStatus(); saved.Polling != "" {
+			settings, _ := p.home.settings()
+			notices = min(notices+settings.PollInterval, loopPatience)
+		}
+		if err := sleep(ctx, notices); err != nil {
+			return Standing{}, err
+		}
+	}
+	return p.Receive(ctx, 0)
+}
+
+// Receive brings the folder up to the commit numbered seq. It syncs, or else waits briefly for the running agent.
+func (p *Past) Receive(ctx context.Context, seq int64) (Standing, error) {
+	h := p.home
+	var staleUntil time.Time
+	for deadline := time.Now().Add(loopPatience); h.Running(); {
+		saved, _ := h.savedStatus()
+		arrived := saved.State == Idle && saved.Seen >= seq
+		if arrived && saved.PendingDeletes == nil {
+			h.takeRewound(saved.Seen) // none of its deletions had to wait
+		} else if _, err := os.Stat(h.path(rewoundFile)); err == nil {
+			staleUntil = time.Now().Add(loopNotices) // the agent is about to let them go
+		}
+		arrived = arrived && (saved.PendingDeletes == nil || time.Now().After(staleUntil))
+		if arrived || saved.State == Paused || time.Now().After(deadline) {
+			status, err := h.Status()
+			return Standing{status.Report, !arrived}, err
+		}
+		if err := sleep(ctx, statusCheck); err != nil {
+			return Standing{}, err
+		}
+	}
+	outcome, err := h.Sync(ctx, "", p.log)
+	return Standing{Report: outcome.Report}, err
+}
+
+func sleep(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(length):
+		return nil
+	}
+}

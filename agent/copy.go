@@ -1,0 +1,59 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/engine/transfer"
+	"github.com/craft-cloud/craft-cloud/platform/osfs"
+)
+
+// copyBatches is how many batches of a copy are under way at once.
+const copyBatches = 8
+
+// SaveCopy downloads a version to an absolute path that is free. The file appears there only once it is whole.
+func (p *Past) SaveCopy(ctx context.Context, version api.PastVersion, to string) error {
+	disk, err := osfs.Open(filepath.Dir(to))
+	if err != nil {
+		return fmt.Errorf("%w; choose a file in a folder that is there", err)
+	}
+	defer disk.Close()
+	name := core.Path(filepath.Base(to))
+	if _, err = disk.Stat(name); err == nil {
+		err = fs.ErrExist
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = p.download(ctx, disk, version, name)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s is already there, and is never overwritten; choose another name", to)
+	}
+	return p.explain(err)
+}
+
+func (p *Past) download(ctx context.Context, disk core.Fs, version api.PastVersion, name core.Path) error {
+	lane := transfer.NewLane(disk, p.remote, copyBatches, transfer.NewWindow(copyBatches))
+	manifests, err := lane.Manifests(ctx, []core.BlobID{version.Manifest})
+	if err != nil {
+		return err
+	}
+	// No agent syncs a name with this ending.
+	draft := core.Path("." + core.NewID[core.NodeID]().String() + ".part")
+	target := transfer.Target{Draft: draft, Manifest: manifests[version.Manifest], ModTime: version.ModTime, Exec: version.Exec}
+	made, err := lane.Assemble(ctx, []transfer.Target{target}, nil)
+	if err == nil {
+		err = made[0].Err
+	}
+	if err == nil {
+		err = disk.Rename(draft, name)
+	}
+	if err != nil {
+		_ = disk.Remove(draft) // it may never have been made
+		return err
+	}
+	return disk.Flush([]core.Path{""})
+}

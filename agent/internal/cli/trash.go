@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+)
+
+func newTrash() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "trash",
+		Short:   "List what was deleted and can be restored",
+		Long:    `Lists the deleted files and folders that "restore" can bring back, the latest last.`,
+		Example: "  craft-cloud-agent trash\n  craft-cloud-agent trash --json",
+		Args:    noArgs,
+		RunE: withPast(func(v visit, _ []string) error {
+			items, err := v.Trash(v.ctx)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return printJSON(v.out.w, api.Trash{Items: append([]api.TrashItem{}, items...)})
+			case len(items) == 0:
+				v.out.line("The trash is empty.")
+				return nil
+			}
+			slices.SortStableFunc(items, func(a, b api.TrashItem) int {
+				return cmp.Or(a.Deleted.Compare(b.Deleted), cmp.Compare(a.Path, b.Path))
+			})
+			rows := [][]string{{"DELETED", "SIZE", "PATH"}}
+			for _, item := range items {
+				size, path := humanize.IBytes(uint64(item.Size)), string(item.Path)
+				if item.Kind == core.KindDir {
+					size, path = "-", path+"/"
+				}
+				rows = append(rows, []string{localTime(item.Deleted), size, path})
+			}
+			v.out.table(rows)
+			return nil
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
