@@ -11,3 +11,7 @@ import (
 func BenchmarkHotPaths(b *testing.B) {
 	metatest.HotPaths(b, func(b *testing.B) core.MetaStore { return mustOpen(b, pgtest.URL(b)) })
 }
+
+func BenchmarkLargest(b *testing.B) {
+	metatest.Largest(b, func(b *testing.B) core.MetaStore { return mustOpen(b, pgtest.URL(b)) })
+}

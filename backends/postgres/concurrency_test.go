@@ -3,6 +3,7 @@ package postgres
 import (
 	"errors"
 	"math/rand/v2"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -44,6 +45,7 @@ func TestWritersOfTheSameBlobsDoNotDeadlock(t *testing.T) {
 	}).install)
 	s, ctx := metatest.NewSpace(t, store), t.Context()
 	s.Upload(metatest.NewEntries(0, 300), time.UnixMicro(0))
+	s.Upload(metatest.AsChunks(metatest.NewEntries(0, 300)), time.UnixMicro(0))
 	rollbacks.Store(0) // The migration's lock ends with one.
 
 	index := func(entries []core.BlobEntry, at time.Time) error {
@@ -58,8 +60,20 @@ func TestWritersOfTheSameBlobsDoNotDeadlock(t *testing.T) {
 		change.Manifests, change.Time = metatest.IDsOf(entries), at
 		return store.Apply(ctx, s.ID, change)
 	}
+	need := func(entries []core.BlobEntry, at time.Time) error {
+		contents := core.PackContents{Pack: core.NewID[core.PackID](), Entries: entries[:100], Needs: metatest.IDsOf(entries[100:]), At: at}
+		contents.Entries = append(metatest.AsChunks(contents.Entries), contents.Entries...)
+		return errors.Join(store.BeginPack(ctx, core.Pack{ID: contents.Pack, Space: s.ID}), store.IndexPack(ctx, contents))
+	}
+	condemn := func(entries []core.BlobEntry, at time.Time) error {
+		var blobs []core.BlobRecord
+		for _, entry := range append(metatest.AsChunks(entries), entries...) {
+			blobs = append(blobs, core.BlobRecord{BlobEntry: entry, Touched: at.Add(time.Hour)})
+		}
+		return errorOf(store.CondemnBlobs(ctx, s.ID, blobs))
+	}
 	var writers errgroup.Group
-	for seed, write := range []func([]core.BlobEntry, time.Time) error{index, index, touch, touch, commit} {
+	for seed, write := range []func([]core.BlobEntry, time.Time) error{index, index, touch, touch, commit, need, need, condemn} {
 		writers.Go(func() (err error) {
 			random, entries := rand.New(rand.NewPCG(uint64(seed), 0)), metatest.NewEntries(0, 300)
 			for round := 0; round < 20 && err == nil; round++ {
@@ -72,6 +86,34 @@ func TestWritersOfTheSameBlobsDoNotDeadlock(t *testing.T) {
 	must(t, writers.Wait())
 	if n := rollbacks.Load(); n > 0 {
 		t.Errorf("%d transactions were rolled back", n)
+	}
+}
+
+func TestAnUploadLeavesItsSpaceUnlocked(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	s := metatest.NewSpace(t, mustOpen(t, withParam(t, url, "lock_timeout", "10s")))
+	must(t, errorOf(session(t, url).Exec(t.Context(), `BEGIN; UPDATE spaces SET head_seq = head_seq + 1`)))
+	s.Upload(metatest.NewEntries(0, 1), time.Now())
+}
+
+func TestABlobCondemnedWhileItsCopyIsIndexedIsKept(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	s, entries := metatest.NewSpace(t, mustOpen(t, url)), metatest.NewEntries(0, 1)
+	s.Upload(entries, time.UnixMicro(0))
+	collector, condemned := s.Store, 0
+	s.Store = mustOpen(t, url, afterEachQuery(func(query string) {
+		if strings.Contains(query, "INSERT INTO blobs") {
+			count, err := collector.CondemnBlobs(t.Context(), s.ID, []core.BlobRecord{{BlobEntry: entries[0], Touched: time.UnixMicro(0)}})
+			must(t, err)
+			condemned += count
+		}
+	}).install)
+	s.Upload(entries, time.UnixMicro(1))
+	found, err := collector.FindBlobs(t.Context(), s.ID, core.BlobManifest, metatest.IDsOf(entries))
+	if err != nil || condemned != 1 || len(found) != 1 {
+		t.Errorf("%d were condemned, and then %d found (%v), want 1 and 1", condemned, len(found), err)
 	}
 }
 

@@ -67,6 +67,9 @@ func TestEveryStatementGoesStraightToItsRows(t *testing.T) {
 			if strings.Contains(query, "blob_store") {
 				continue // It has one row.
 			}
+			if wantsAll.MatchString(query) {
+				continue
+			}
 			if strings.Contains(query, "$1") && !strings.Contains(query, "pg_") {
 				checked++
 				if plan := explain(t, conn, query); !isDirect(plan) {
@@ -105,7 +108,10 @@ func explain(t *testing.T, conn *pgx.Conn, query string) string {
 
 var (
 	indexScan  = regexp.MustCompile(`Scan (?:Backward )?using (\w+) on .*(?:\n *Index Cond: (.*))?`)
-	roundAbout = regexp.MustCompile(`Seq Scan|Sort|Filter: .*\b(id|space|seq|parent|name_key|folder)\b`)
+	roundAbout = regexp.MustCompile(`Seq Scan|Sort|Filter: deleted|Filter: .*\b(id|space|seq|parent|name_key|folder|damaged)\b`)
+
+	// Leases are few. All of a space's checkpoints are read, and all of a removed user's rows deleted.
+	wantsAll = regexp.MustCompile(`FROM leases|FROM checkpoints WHERE space = \$1 ORDER|^DELETE FROM \w+ WHERE space = \$1$`)
 
 	// searchedBy lists the columns that a search of each index must name.
 	searchedBy = map[string]string{
@@ -114,7 +120,8 @@ var (
 		"child_counts_pkey": "folder space", "blobs_pkey": "id space kind", "packs_pkey": "id",
 		"spaces_pkey": "id", "users_pkey": "id", "users_name_key": "name", "formats_pkey": "name",
 		"devices_pkey": "id", "devices_token_hash_key": "token_hash", "devices_by_owner": "owner",
-		"counters_by_expiry": "expires",
+		"counters_by_expiry": "expires", "leases_pkey": "name", "pack_totals_pkey": "space", "checkpoints_pkey": "space name",
+		"commits_by_seq": "space seq", "nodes_deleted": "space seq", "blobs_damaged": "space kind id", "blobs_by_space": "space kind id",
 	}
 )
 
@@ -122,7 +129,7 @@ func isDirect(plan string) bool {
 	for _, scan := range indexScan.FindAllStringSubmatch(plan, -1) {
 		columns, known := searchedBy[scan[1]]
 		for column := range strings.FieldsSeq(columns) {
-			known = known && strings.Contains(scan[2], "("+column+" ")
+			known = known && regexp.MustCompile(`\b`+column+`\b`).MatchString(scan[2])
 		}
 		if !known {
 			return false

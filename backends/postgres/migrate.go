@@ -24,13 +24,17 @@ const (
 	migrationLock int64 = 0x6372616674636c64
 )
 
-func (db *database) migrate(ctx context.Context, patience time.Duration) error {
+func (db *database) newProvider() (*goose.Provider, error) {
 	migrations, err := fs.Sub(embedded, "migrations")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	provider, err := goose.NewProvider(goose.DialectPostgres, db.pool, migrations,
+	return goose.NewProvider(goose.DialectPostgres, db.pool, migrations,
 		goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true), goose.WithLogger(goose.NopLogger()))
+}
+
+func (db *database) migrate(ctx context.Context, patience time.Duration) error {
+	provider, err := db.newProvider()
 	if err != nil {
 		return err
 	}

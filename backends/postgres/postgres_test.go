@@ -40,7 +40,7 @@ func mustOpen(tb testing.TB, url string, changes ...func(*config)) *Store {
 }
 
 // tables has each one before those that it refers to.
-var tables = strings.Fields("counters blobs packs child_counts versions history nodes commits devices users spaces")
+var tables = strings.Fields("counters leases checkpoints pack_totals blobs packs child_counts versions history nodes commits devices users spaces")
 
 // emptier returns a function that empties one database for each case of a suite,
 // which is much quicker than making another.
@@ -48,7 +48,7 @@ func emptier(t *testing.T, clauses ...string) func(*testing.T) string {
 	url := pgtest.URL(t, clauses...)
 	must(t, mustOpen(t, url).Close())
 	return func(t *testing.T) string {
-		tamper(t, url, `UPDATE blob_store SET id = NULL; DELETE FROM `+strings.Join(tables, `; DELETE FROM `))
+		tamper(t, url, `UPDATE blob_store SET id = NULL, generation = 0; DELETE FROM `+strings.Join(tables, `; DELETE FROM `))
 		return url
 	}
 }

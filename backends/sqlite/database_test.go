@@ -108,7 +108,7 @@ func TestTouchesMoveForwardOnly(t *testing.T) {
 		latest += 10
 		touch(time.UnixMicro(latest))
 		touch(time.UnixMicro(latest - 5))
-		wantNumber(t, db.readers, `SELECT touched FROM blobs`, latest)
+		wantNumber(t, db.readers, `SELECT touched / 10 * 10 FROM blobs`, latest) // A claim adds one.
 	}
 }
 
@@ -136,6 +136,41 @@ func TestABlobCollectedDuringATouchIsNotReturned(t *testing.T) {
 		t.Errorf("found %v, want only the first", found)
 	}
 	wantNumber(t, db.readers, `SELECT touched FROM blobs`, 5)
+}
+
+func TestPurgedNodesLeaveNoRowsAndTheirPagesAreReused(t *testing.T) {
+	store, db := openInside(t)
+	s := metatest.NewSpace(t, store)
+	folder := s.NewFiles(core.MaxRecords)
+	for i := range folder[1:] {
+		folder[1+i].Parent = folder[0].ID
+	}
+	fillAndPurge := func() (pages int64) {
+		states := make([]core.StateKey, len(folder))
+		for _, deleted := range []bool{false, true} {
+			for i := range folder {
+				folder[i].Deleted, states[i] = deleted, core.StateKey{Node: folder[i].ID, Seq: s.Head.Seq + 1}
+			}
+			must(t, store.Apply(t.Context(), s.ID, s.NextChange(folder)))
+		}
+		must(t, store.PurgeNodes(t.Context(), s.ID, states))
+		must(t, db.writer.QueryRowContext(t.Context(), `PRAGMA page_count`).Scan(&pages))
+		return pages
+	}
+	fillAndPurge()
+	if before, after := fillAndPurge(), fillAndPurge(); after > before {
+		t.Errorf("the file grew from %d pages to %d", before, after)
+	}
+	wantNumber(t, db.readers, `SELECT count(*) FROM child_counts`, 1) // the root's
+}
+
+func TestExpiredLeasesAreDropped(t *testing.T) {
+	store, db := openInside(t)
+	for i, name := range strings.Split("abcdefgh", "") {
+		now := time.Unix(int64(i), 0)
+		must(t, store.SetLease(t.Context(), core.Lease{Name: name, Expires: now.Add(3 * time.Second)}, time.Time{}, now))
+	}
+	wantNumber(t, db.readers, `SELECT count(*) FROM leases`, 3)
 }
 
 func TestExpiredCountersAreDropped(t *testing.T) {
@@ -193,18 +228,29 @@ func TestEveryStatementGoesStraightToItsRows(t *testing.T) {
 
 	_, db := openInside(t)
 	for _, query := range slices.Sorted(maps.Keys(seen)) {
-		isMigration := strings.Contains(query, "CREATE ") || strings.Contains(query, "sqlite_") || strings.Contains(query, versionTable)
+		isMigration := strings.Contains(query, "CREATE ") || strings.Contains(query, "ALTER ") || strings.Contains(query, "spaces.id AND kind") ||
+			strings.Contains(query, "sqlite_") || strings.Contains(query, versionTable)
 		listsAll := strings.Contains(query, "ORDER BY") && !strings.Contains(query, "WHERE") || strings.Contains(query, "GROUP BY")
 		// One table has a single row, and packs are counted only when its value changes.
 		isSwitch := strings.Contains(query, "blob_store") || strings.Contains(query, "count(*) FROM packs")
-		if isMigration || listsAll || isSwitch {
+		// Leases are few. All of a space's checkpoints are read, and all of a removed user's rows deleted.
+		wantsAll := strings.Contains(query, "FROM leases") || strings.Contains(query, "FROM checkpoints WHERE space = $1 ORDER") ||
+			strings.HasPrefix(query, "DELETE") && strings.HasSuffix(query, "WHERE space = $1")
+		if isMigration || listsAll || isSwitch || wantsAll {
 			continue
 		}
-		for _, step := range plan(t, db.writer, query) {
+		steps := plan(t, db.writer, query)
+		for _, flag := range []string{"deleted", "damaged"} {
+			if strings.Contains(query, "AND "+flag) && !strings.Contains(steps[0], "_"+flag) {
+				t.Errorf("%s\nreads past what is not %s in %s", steps[0], flag, query)
+			}
+		}
+		for _, step := range steps {
 			scans := strings.HasPrefix(step, "SCAN") && !strings.Contains(step, "VALUES CLAUSE") && !strings.Contains(step, "CONSTANT ROW") &&
-				step != "SCAN slot" // the list that was asked for
+				step != "SCAN slot" && step != "SCAN asked" // the list that was asked for
 			sorts := strings.Contains(step, "TEMP B-TREE")
-			broad := strings.HasSuffix(step, "(space=?)") || strings.HasSuffix(step, "parent=?)") || strings.HasSuffix(step, "kind=?)")
+			broad := strings.HasSuffix(step, "(space=?)") && !strings.Contains(step, "pack_totals") ||
+				strings.HasSuffix(step, "parent=?)") || strings.HasSuffix(step, "kind=?)")
 			if scans || sorts || broad {
 				t.Errorf("%s\nin %.300s", step, query)
 			}

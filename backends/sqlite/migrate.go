@@ -19,6 +19,15 @@ var embedded embed.FS
 // versionTable is where goose records migrations. Its name also marks the file as ours.
 const versionTable = "craft_cloud_migrations"
 
+func newProvider(db *sql.DB) (*goose.Provider, error) {
+	migrations, err := fs.Sub(embedded, "migrations")
+	if err != nil {
+		return nil, err
+	}
+	return goose.NewProvider(goose.DialectSQLite3, db, migrations,
+		goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true), goose.WithLogger(goose.NopLogger()))
+}
+
 func migrate(ctx context.Context, db *sql.DB) error {
 	var foreign bool
 	err := db.QueryRowContext(ctx, `
@@ -31,12 +40,7 @@ func migrate(ctx context.Context, db *sql.DB) error {
 		return errors.New("it belongs to another program; choose another path")
 	}
 
-	migrations, err := fs.Sub(embedded, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db, migrations,
-		goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true), goose.WithLogger(goose.NopLogger()))
+	provider, err := newProvider(db)
 	if err != nil {
 		return err
 	}

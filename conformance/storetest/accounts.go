@@ -16,6 +16,9 @@ var accountPromises = []promise[core.MetaStore]{
 	{"a user's devices are listed oldest first", devicesByAge},
 	{"LastUsed moves forward and never back", lastUsed},
 	{"a revoked device is missing, and its history stays", revokedDevice},
+	{"devices are named, revoked ones too", devicesAreNamed},
+	{"a user is disabled and enabled alone, and their token says so", disabledUser},
+	{"a removed user leaves an empty space with its blobs and packs", removedUser},
 }
 
 func (f *fixture) wantSignIn(want core.Device) {
@@ -94,6 +97,8 @@ func missingAccounts(t T, store core.MetaStore) {
 	f := newFixture(t, store, "ana")
 	ctx, device := t.Context(), newDevice(core.NewID[core.UserID](), second(0))
 	wantError(t, "SetPasswordHash", store.SetPasswordHash(ctx, device.User, "hash"), core.ErrNotFound)
+	wantError(t, "SetDisabled", store.SetDisabled(ctx, device.User, true), core.ErrNotFound)
+	wantError(t, "RemoveUser", store.RemoveUser(ctx, device.User), core.ErrNotFound)
 	wantError(t, "CreateDevice", store.CreateDevice(ctx, device), core.ErrNotFound)
 	wantError(t, "Devices", errorOf(store.Devices(ctx, device.User)), core.ErrNotFound)
 	wantError(t, "TouchDevice", store.TouchDevice(ctx, device.ID, second(1)), core.ErrNotFound)
@@ -158,4 +163,47 @@ func revokedDevice(t T, store core.MetaStore) {
 
 	must(t, store.RevokeDevice(t.Context(), other.ID, second(4)))
 	f.wantDevices()
+}
+
+func wantDeviceNames(t T, store core.MetaStore, devices []core.DeviceID, want map[core.DeviceID]string) {
+	t.Helper()
+	got, err := store.DeviceNames(t.Context(), devices)
+	must(t, err)
+	wantEqual(t, "the devices' names", got, want)
+}
+
+func devicesAreNamed(t T, store core.MetaStore) {
+	f := newFixture(t, store, "ana")
+	f.addDevice(second(1))
+	revoked := newDevice(f.user.ID, second(1))
+	revoked.Name = "old laptop"
+	must(t, store.CreateDevice(t.Context(), revoked))
+	must(t, store.RevokeDevice(t.Context(), revoked.ID, second(2)))
+	wantDeviceNames(t, store, nil, nil)
+	wantDeviceNames(t, store, []core.DeviceID{f.device.ID, revoked.ID, {}, revoked.ID, core.NewID[core.DeviceID]()},
+		map[core.DeviceID]string{f.device.ID: f.device.Name, revoked.ID: revoked.Name})
+}
+
+func disabledUser(t T, store core.MetaStore) {
+	ana, ben := newFixture(t, store, "ana"), newFixture(t, store, "ben")
+	for _, disabled := range []bool{true, true, false} {
+		ana.user.Disabled = disabled
+		must(t, store.SetDisabled(t.Context(), ana.user.ID, disabled))
+		wantUsers(t, store, ana.user, ben.user)
+		ana.wantSignIn(ana.device)
+	}
+}
+
+func removedUser(t T, store core.MetaStore) {
+	ana, ben := newSample(t, store, "ana"), newSample(t, store, "ben")
+	ana.build()
+	ben.build()
+	must(t, store.RemoveUser(t.Context(), ana.user.ID))
+
+	ana.space = core.Space{ID: ana.space.ID, Root: ana.space.Root, Head: ana.space.Head, OldestSeq: ana.space.Head.Seq}
+	ana.records = core.Records{Spaces: []core.Space{ana.space}, Packs: ana.records.Packs, Space: ana.space.ID, Blobs: ana.records.Blobs}
+	wantEqual(t, "what is left", lines(t, store.Export(t.Context())), lines(t, export(nil, ana, ben)))
+	ana.wantView(core.TreeQuery{Folders: []core.NodeID{ana.space.Root, ana.folder.ID}}, view{})
+	ana.wantStored(2 * ana.pending.Size)
+	newFixture(t, store, "ana")
 }

@@ -10,6 +10,7 @@ import (
 
 var applyPromises = []promise[core.MetaStore]{
 	{"a commit stores every field and moves the head", commitStoresAll},
+	{"a commit's tally takes the place of the space's", tallyIsReplaced},
 	{"a commit of no nodes moves the head", emptyCommit},
 	{"a commit of a thousand nodes is stored whole", largeCommit},
 	{"history holds each state of a node, newest first", historyIsWhole},
@@ -61,6 +62,16 @@ func commitStoresAll(t T, store core.MetaStore) {
 	f.wantNodes(folder, old, edited, empty)
 	f.wantView(core.TreeQuery{Nodes: []core.NodeID{old.ID, edited.ID, empty.ID}}, view{nodes: []node{folder, old, edited, empty}})
 	wantSpaces(t, store, f.space)
+}
+
+func tallyIsReplaced(t T, store core.MetaStore) {
+	ana, ben := newFixture(t, store, "ana"), newFixture(t, store, "ben")
+	for _, tally := range []core.Tally{someTally, {Files: 1}} {
+		change := ana.change()
+		change.Tally = tally
+		must(t, ana.apply(change))
+		wantSpaces(t, store, ana.space, ben.space)
+	}
 }
 
 func emptyCommit(t T, store core.MetaStore) {

@@ -3,6 +3,7 @@ package storetest
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,6 +36,21 @@ func wantEqual[V any](t T, what string, got, want V) {
 	if diff := cmp.Diff(want, got, exactly); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
+}
+
+// wantPages checks that pages of several sizes make up all. The first follows the zero V.
+func wantPages[V any](t T, all []V, pageAfter func(last V, limit int) []V) {
+	t.Helper()
+	var start V
+	for _, limit := range []int{1, 5, 100} {
+		last := start
+		for page := range slices.Chunk(all, limit) {
+			wantEqual(t, "a page", pageAfter(last, limit), page)
+			last = page[len(page)-1]
+		}
+		wantEqual(t, "the page after the last", pageAfter(last, limit), nil)
+	}
+	wantEqual(t, "a page with a limit of 0", pageAfter(start, 0), nil)
 }
 
 // wantOneWinner returns the index of the only nil among errs. The rest must be lost.

@@ -18,6 +18,8 @@ var exportPromises = []promise[core.MetaStore]{
 	{"only an empty store takes an import", importNeedsEmpty},
 }
 
+const sampleGeneration = 7
+
 // sample is a space with some of every kind of record.
 type sample struct {
 	*fixture
@@ -59,8 +61,12 @@ func newSample(t T, store core.MetaStore, name string) *sample {
 	for _, entry := range s.blobs {
 		r.Blobs = append(r.Blobs, core.BlobRecord{BlobEntry: entry, Touched: second(3)})
 	}
+	f.user.Disabled, f.space.Quota, f.space.Tally, s.changes[1].Tally = true, 1<<45, someTally, someTally
+	r.Commits[0].Thinned, r.Blobs[0].Damaged, s.blobs[0].Damaged = true, true, true
+	r.Checkpoints = []core.Checkpoint{{Name: oddText, Seq: 2, Created: second(4), Cause: core.CauseBurst}}
 	r.Space, r.Spaces, r.Users = f.space.ID, []core.Space{f.space}, []core.User{f.user}
-	r.Devices, r.Packs = []core.DeviceRecord{{Device: f.device}, s.revoked}, []core.PackRecord{{Pack: pack, State: core.PackIndexed}, {Pack: s.pending, State: core.PackPending}}
+	r.Devices = []core.DeviceRecord{{Device: f.device}, s.revoked}
+	r.Packs = []core.PackRecord{{Pack: pack, State: core.PackIndexed}, {Pack: s.pending, State: core.PackPending}, {Pack: f.newPack(), State: core.PackRetired}}
 	return s
 }
 
@@ -68,22 +74,29 @@ func (s *sample) nodes() []node { return append([]node{s.folder, s.doc, s.gone},
 
 // build makes the sample's records by ordinary calls.
 func (s *sample) build() {
-	t, ctx, store, pack := s.t, s.t.Context(), s.store, s.records.Packs[0].Pack
+	t, ctx, store := s.t, s.t.Context(), s.store
+	pack, retired := s.records.Packs[0].Pack, s.records.Packs[2].Pack
 	empty := core.Space{ID: s.space.ID, Root: s.space.Root, Head: core.Position{Epoch: s.space.Head.Epoch}}
 	must(t, store.CreateUser(ctx, s.user, empty))
 	must(t, errors.Join(
 		store.CreateDevice(ctx, s.device), store.CreateDevice(ctx, s.revoked.Device), store.RevokeDevice(ctx, s.revoked.ID, s.revoked.Revoked),
 		store.BeginPack(ctx, s.pending), store.BeginPack(ctx, pack), store.IndexPack(ctx, core.PackContents{Pack: pack.ID, Entries: s.blobs, At: second(3)}),
+		store.BeginPack(ctx, retired), errorOf(store.RetirePacks(ctx, []core.PackID{retired.ID}, core.PackPending)),
 		s.apply(s.changes[0]), s.apply(s.changes[1]),
+		store.SetQuota(ctx, s.space.ID, s.space.Quota), store.SetDamaged(ctx, s.space.ID, s.blobs[:1], true),
+		store.ThinCommits(ctx, s.space.ID, []int64{1}), store.CreateCheckpoint(ctx, s.space.ID, s.records.Checkpoints[0]),
+		store.RaiseGeneration(ctx, sampleGeneration),
 	))
 }
 
 // export yields the samples' records in parts of a lawful size, and then any error.
 func export(last error, samples ...*sample) iter.Seq2[core.Records, error] {
-	var parts []core.Records
+	parts := []core.Records{{Generation: sampleGeneration}}
 	for _, s := range samples {
 		r := s.records
-		parts = append(parts, core.Records{Spaces: r.Spaces, Users: r.Users, Devices: r.Devices, Packs: r.Packs, Space: r.Space, Commits: r.Commits, Blobs: r.Blobs})
+		parts = append(parts,
+			core.Records{Spaces: r.Spaces, Users: r.Users, Devices: r.Devices, Packs: r.Packs, Space: r.Space, Commits: r.Commits, Blobs: r.Blobs},
+			core.Records{Space: r.Space, Checkpoints: r.Checkpoints})
 		for nodes := range slices.Chunk(r.Nodes, core.MaxRecords) {
 			parts = append(parts, core.Records{Space: r.Space, Nodes: nodes})
 		}
@@ -117,6 +130,9 @@ func lines(t T, export iter.Seq2[core.Records, error]) (all []string) {
 	}
 	for r, err := range export {
 		must(t, err)
+		if r.Generation != 0 {
+			all = append(all, fmt.Sprint("generation ", r.Generation))
+		}
 		for _, space := range r.Spaces {
 			named[space.ID] = true
 		}
@@ -130,7 +146,8 @@ func lines(t T, export iter.Seq2[core.Records, error]) (all []string) {
 		for _, pack := range r.Packs {
 			need(pack.Space)
 		}
-		owned := slices.Concat(text(r.Space, r.Commits), text(r.Space, r.Nodes), text(r.Space, r.History), text(r.Space, r.Versions), text(r.Space, r.Blobs))
+		owned := slices.Concat(text(r.Space, r.Commits), text(r.Space, r.Nodes), text(r.Space, r.History), text(r.Space, r.Versions),
+			text(r.Space, r.Blobs), text(r.Space, r.Checkpoints))
 		if len(owned) > 0 {
 			need(r.Space)
 		}
@@ -154,6 +171,9 @@ func text[R any](space core.SpaceID, records []R) []string {
 
 func exportIsWhole(t T, store core.MetaStore) {
 	wantEqual(t, "a new store's export", lines(t, store.Export(t.Context())), nil)
+	must(t, store.RaiseGeneration(t.Context(), sampleGeneration))
+	must(t, setLease(t, store, second(9), noLease, second(0)))
+	wantEqual(t, "an export with no records", lines(t, store.Export(t.Context())), lines(t, export(nil)))
 	ana, ben := newSample(t, store, "ana"), newSample(t, store, "ben")
 	ana.build()
 	ben.build()
@@ -207,6 +227,7 @@ func importWorks(t T, store core.MetaStore) {
 	old := []core.VersionID{ana.doc.Version.Previous}
 	ana.wantView(core.TreeQuery{Slots: []core.Slot{slotOf(ana.folder), slotOf(ana.gone)}, Folders: []core.NodeID{ana.folder.ID}, Versions: old},
 		view{nodes: []node{ana.folder}, children: map[core.NodeID]int{ana.folder.ID: 1}, versions: old})
+	ana.wantStored(2 * ana.pending.Size)
 	ana.wantBlobs(core.BlobChunk, blobIDs(ana.blobs), ana.blobs[:3])
 	must(t, store.IndexPack(t.Context(), core.PackContents{Pack: ana.pending.ID, At: second(9)}))
 	ana.commit(remove(ana.doc))

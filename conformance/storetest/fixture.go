@@ -18,6 +18,8 @@ func second(n int64) time.Time {
 // oddText must be stored as it is, and never read as a query or a pattern.
 const oddText = `Zoë 日本語 🎨 '; "%_\ $1 ?`
 
+var someTally = core.Tally{Files: 1<<33 + 1, Bytes: 1<<50 + 2, RunFrom: 3, RunFiles: 4, RunTime: second(5)}
+
 func newAccount(name string) (core.User, core.Space) {
 	space := core.Space{
 		ID:   core.NewID[core.SpaceID](),
@@ -101,6 +103,7 @@ func (f *fixture) change(nodes ...node) core.ChangeSet {
 	seq := f.space.Head.Seq + 1
 	change := core.ChangeSet{
 		Commit: core.NewID[core.CommitID](), Seq: seq, Epoch: f.space.Head.Epoch, Time: second(seq), Device: f.device.ID,
+		Tally: f.space.Tally,
 	}
 	for _, n := range nodes {
 		n.Seq, n.Changed = change.Seq, change.Time
@@ -116,7 +119,7 @@ func positionOf(change core.ChangeSet) core.Position {
 func (f *fixture) apply(change core.ChangeSet) error {
 	err := f.store.Apply(f.t.Context(), f.space.ID, change)
 	if err == nil {
-		f.space.Head = positionOf(change)
+		f.space.Head, f.space.Tally = positionOf(change), change.Tally
 	}
 	return err
 }
@@ -208,8 +211,7 @@ func inPack(pack core.PackID, entries []core.BlobEntry) []core.BlobEntry {
 // upload indexes entries in a new pack, and returns them as placed in it.
 func (f *fixture) upload(entries []core.BlobEntry) []core.BlobEntry {
 	f.t.Helper()
-	pack := f.newPack()
-	must(f.t, f.store.BeginPack(f.t.Context(), pack))
+	pack := f.beginPack()
 	must(f.t, f.store.IndexPack(f.t.Context(), core.PackContents{Pack: pack.ID, Entries: entries, At: second(1)}))
 	return inPack(pack.ID, entries)
 }

@@ -15,6 +15,7 @@ var generalPromises = []promise[core.MetaStore]{
 	{"a missing space is ErrNotFound", missingSpace},
 	{"every space is listed with its head", spacesAreListed},
 	{"SetEpoch changes only the epoch of one space", setEpoch},
+	{"a quota is set for one space, and outlasts commits", setQuota},
 	{"spaces share no nodes, commits or versions, even with equal IDs", treesAreApart},
 }
 
@@ -79,12 +80,21 @@ func metaContextEnded(t T, store core.MetaStore) {
 		{"ReadTree", errorOf(store.ReadTree(ctx, space, core.TreeQuery{}))},
 		{"WaitForChange", store.WaitForChange(ctx, space, f.space.Head)},
 		{"BeginPack", store.BeginPack(ctx, f.newPack())},
+		{"SetDisabled", store.SetDisabled(ctx, f.user.ID, true)},
+		{"RemoveUser", store.RemoveUser(ctx, f.user.ID)},
+		{"SetQuota", store.SetQuota(ctx, space, 1)},
+		{"CreateCheckpoint", store.CreateCheckpoint(ctx, space, core.Checkpoint{Name: "name"})},
+		{"RaiseGeneration", store.RaiseGeneration(ctx, 1)},
+		{"SetLease", store.SetLease(ctx, core.Lease{Name: "lease", Expires: second(1)}, noLease, second(0))},
 		{"AddCount", errorOf(store.AddCount(ctx, "key", 1, second(0), window))},
 	} {
 		wantError(t, call.name, call.err, context.Canceled)
 	}
 	wantSpaces(t, store, f.space)
 	f.wantSignIn(f.device)
+	f.wantCheckpoints()
+	wantGeneration(t, store, 0)
+	wantLeases(t, store, second(0))
 	wantCount(t, store, "key", 1, second(0), core.Count{Value: 1, Expires: second(0).Add(window)})
 }
 
@@ -100,6 +110,16 @@ func missingSpace(t T, store core.MetaStore) {
 	wantError(t, "FindCommit", errorOf(store.FindCommit(ctx, missing, head.Commit)), core.ErrNotFound)
 	wantError(t, "ListNodes", errorOf(store.ListNodes(ctx, missing, core.NodeQuery{Limit: 1})), core.ErrNotFound)
 	wantError(t, "NodeHistory", errorOf(store.NodeHistory(ctx, missing, folder.ID)), core.ErrNotFound)
+	wantError(t, "SetQuota", store.SetQuota(ctx, missing, 1), core.ErrNotFound)
+	wantError(t, "ListCommits", errorOf(store.ListCommits(ctx, missing, 0, 1)), core.ErrNotFound)
+	wantError(t, "NodesAt", errorOf(store.NodesAt(ctx, missing, 1, []core.NodeID{folder.ID})), core.ErrNotFound)
+	wantError(t, "ListHistory", errorOf(store.ListHistory(ctx, missing, core.StateKey{}, 1)), core.ErrNotFound)
+	wantError(t, "ThinCommits", store.ThinCommits(ctx, missing, []int64{1}), core.ErrNotFound)
+	wantError(t, "DropStates", store.DropStates(ctx, missing, statesOf(folder)), core.ErrNotFound)
+	wantError(t, "PurgeNodes", store.PurgeNodes(ctx, missing, statesOf(folder)), core.ErrNotFound)
+	wantError(t, "CreateCheckpoint", store.CreateCheckpoint(ctx, missing, core.Checkpoint{Name: "name"}), core.ErrNotFound)
+	wantError(t, "Checkpoints", errorOf(store.Checkpoints(ctx, missing)), core.ErrNotFound)
+	wantError(t, "DeleteCheckpoint", store.DeleteCheckpoint(ctx, missing, "name"), core.ErrNotFound)
 	wantError(t, "WaitForChange", wait(t, store, missing, head, patience), core.ErrNotFound)
 	wantError(t, "BeginPack", store.BeginPack(ctx, core.Pack{ID: core.NewID[core.PackID](), Space: missing}), core.ErrNotFound)
 }
@@ -119,6 +139,16 @@ func setEpoch(t T, store core.MetaStore) {
 	wantSpaces(t, store, ana.space, ben.space)
 	ana.wantNodes(file)
 	ana.wantCommit(ana.space.Head)
+}
+
+func setQuota(t T, store core.MetaStore) {
+	ana, ben := newFixture(t, store, "ana"), newFixture(t, store, "ben")
+	for _, quota := range []int64{1 << 50, 1 << 50, 0} {
+		ana.space.Quota = quota
+		must(t, store.SetQuota(t.Context(), ana.space.ID, quota))
+		ana.commit()
+		wantSpaces(t, store, ana.space, ben.space)
+	}
 }
 
 func treesAreApart(t T, store core.MetaStore) {

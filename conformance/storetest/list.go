@@ -10,6 +10,7 @@ import (
 var listPromises = []promise[core.MetaStore]{
 	{"pages of any size give each node once, by Seq and then ID", pagesCoverAll},
 	{"deleted nodes are listed only on request, and do not shorten a page", deletedOnRequest},
+	{"deleted nodes can be listed alone", onlyDeleted},
 	{"a node that changes is listed again, in its present state", changedNodeFollows},
 	{"a cursor need not name a node", looseCursor},
 }
@@ -34,15 +35,26 @@ func pagesCoverAll(t T, store core.MetaStore) {
 	for commit := range slices.Chunk(files, 8) {
 		f.commit(commit...)
 	}
-	for _, limit := range []int{1, 5, 8, 100} {
-		query := core.NodeQuery{Limit: limit}
-		for page := range slices.Chunk(inFeedOrder(files...), limit) {
-			wantEqual(t, "a page", f.list(query), page)
-			query.After = after(page[len(page)-1])
-		}
-		wantEqual(t, "the page after the last", f.list(query), nil)
+	wantPages(t, inFeedOrder(files...), func(last core.Node, limit int) []core.Node {
+		return f.list(core.NodeQuery{After: after(last), Limit: limit})
+	})
+}
+
+func onlyDeleted(t T, store core.MetaStore) {
+	f := newFixture(t, store, "ana")
+	f.twin().commit(remove(dir(f.space.Root, "another space's")))
+	files := f.files(f.space.Root, 9)
+	for commit := range slices.Chunk(files, 3) {
+		f.commit(remove(commit[0]), remove(commit[1]), commit[2])
 	}
-	wantEqual(t, "a page with a limit of 0", f.list(core.NodeQuery{}), nil)
+	files[0].Deleted = false
+	f.commit(files[0], remove(files[2]))
+	deleted := slices.DeleteFunc(files, func(file node) bool { return !file.Deleted })
+	for _, also := range []bool{false, true} {
+		wantPages(t, inFeedOrder(deleted...), func(last core.Node, limit int) []core.Node {
+			return f.list(core.NodeQuery{After: after(last), Limit: limit, Deleted: also, OnlyDeleted: true})
+		})
+	}
 }
 
 func deletedOnRequest(t T, store core.MetaStore) {

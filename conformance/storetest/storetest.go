@@ -48,7 +48,8 @@ func BlobBackend[R Runner[R]](t R, open func(R) core.BlobBackend) {
 // which the suite closes.
 func MetaStore[R Runner[R]](t R, open func(R) core.MetaStore) {
 	all := slices.Concat(generalPromises, accountPromises, applyPromises, readTreePromises,
-		listPromises, waitPromises, indexPromises, switchPromises, counterPromises, exportPromises, inOneProcess(racePromises))
+		listPromises, waitPromises, indexPromises, switchPromises, historyPromises, sweepPromises, packPromises, leasePromises,
+		counterPromises, exportPromises, inOneProcess(racePromises), inOneProcess(upkeepRacePromises))
 	for _, p := range all {
 		t.Run(p.name, func(t R) {
 			store := open(t)
@@ -61,7 +62,7 @@ func MetaStore[R Runner[R]](t R, open func(R) core.MetaStore) {
 // SharedMetaStore checks what a metadata store promises to several processes. Each
 // call to open must return two stores on one empty database, which the suite closes.
 func SharedMetaStore[R Runner[R]](t R, open func(R) [2]core.MetaStore) {
-	for _, p := range slices.Concat(sharedPromises, racePromises) {
+	for _, p := range slices.Concat(sharedPromises, racePromises, upkeepRacePromises) {
 		t.Run(p.name, func(t R) {
 			stores := open(t)
 			defer closeStore(t, stores[0])

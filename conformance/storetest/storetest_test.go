@@ -131,6 +131,19 @@ func (s zonedTimes) FindCommit(ctx context.Context, space core.SpaceID, commit c
 	return at, err
 }
 
+// trustsClocks condemns whatever was not touched a second or more after it was listed.
+type trustsClocks struct{ core.MetaStore }
+
+func (s trustsClocks) CondemnBlobs(ctx context.Context, space core.SpaceID, blobs []core.BlobRecord) (int, error) {
+	now, err := s.ListBlobs(ctx, space, core.BlobQuery{Kind: blobs[0].Kind, Limit: core.MaxRecords})
+	if err != nil {
+		return 0, err
+	}
+	return s.MetaStore.CondemnBlobs(ctx, space, slices.DeleteFunc(now, func(blob core.BlobRecord) bool {
+		return blob.Touched.Sub(blobs[0].Touched) >= time.Second
+	}))
+}
+
 func TestBrokenMetaStoresFail(t *testing.T) {
 	open := func() core.MetaStore {
 		store, err := sqlite.OpenMemory(t.Context())
@@ -140,9 +153,10 @@ func TestBrokenMetaStoresFail(t *testing.T) {
 		return store
 	}
 	for promise, broken := range map[string]core.MetaStore{
-		"exactly one of racing commits wins":           &lastWriterWins{MetaStore: open()},
-		"spaces share no blobs":                        leakyIndex{open()},
-		"times keep microseconds and come back in UTC": zonedTimes{open()},
+		"exactly one of racing commits wins":            &lastWriterWins{MetaStore: open()},
+		"a claim spares a blob whatever the clocks say": trustsClocks{open()},
+		"spaces share no blobs":                         leakyIndex{open()},
+		"times keep microseconds and come back in UTC":  zonedTimes{open()},
 	} {
 		r := &recorder{ctx: t.Context(), only: promise}
 		storetest.MetaStore(r, func(*recorder) core.MetaStore { return broken })

@@ -4,6 +4,7 @@ package metatest
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -35,6 +36,15 @@ func NewEntries(first, count int) []core.BlobEntry {
 	entries := make([]core.BlobEntry, count)
 	for i := range entries {
 		entries[i] = core.BlobEntry{Kind: core.BlobManifest, ID: core.HashBlob(fmt.Append(nil, first+i)), Offset: int64(i) << 12, Length: 50, Size: 1 << 14}
+	}
+	return entries
+}
+
+// AsChunks returns chunks with the same IDs.
+func AsChunks(entries []core.BlobEntry) []core.BlobEntry {
+	entries = slices.Clone(entries)
+	for i := range entries {
+		entries[i].Kind = core.BlobChunk
 	}
 	return entries
 }

@@ -1,9 +1,13 @@
 package sqlstore
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func TestBatchesCoverEveryItemInOrder(t *testing.T) {
@@ -51,4 +55,22 @@ func TestArraysCoverEveryItemInOrder(t *testing.T) {
 			t.Errorf("of %d items, sent %d (%v)", len(items), len(sent), err)
 		}
 	}
+}
+
+func TestPatienceIsForEachPartOfALongList(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		send := func(eachPart time.Duration) error {
+			ctx, watch := newWatchdog(t.Context(), time.Minute)
+			defer watch.release()
+			add := func(values args, item *int64) args { return append(values, *item) }
+			return inBatches(txn{postgres: true, watch: watch}, newBatch(`IN ({?})`), nil, make([]int64, 3*maxArrayItems), add,
+				func(string, args) error {
+					time.Sleep(eachPart)
+					return context.Cause(ctx)
+				})
+		}
+		if slow, silent := send(59*time.Second), send(61*time.Second); slow != nil || !errors.Is(silent, ErrSilent) {
+			t.Errorf("a slow database gives %v, and a silent one %v", slow, silent)
+		}
+	})
 }
