@@ -55,10 +55,6 @@ func (s *Server) login(c *call) error {
 	return c.sendJSON(http.StatusOK, response)
 }
 
-func describeSpace(c *call) error {
-	return c.sendJSON(http.StatusOK, api.Space{ID: c.space.ID, Root: c.space.Root, Username: c.user.Name, Position: c.space.Head})
-}
-
 func (s *Server) listDevices(c *call) error {
 	devices, err := s.meta.Devices(c.ctx, c.user.ID)
 	if err != nil {

@@ -51,6 +51,22 @@ func (s *Server) admit(c *call, limit int64) (b *body, leave func(), err error) 
 	return b, func() { release(); s.rest.postpone() }, nil
 }
 
+// withJSON makes a handler of one that takes a decoded body, which keeps its room until the answer.
+func withJSON[T any](s *Server, handle func(*call, T) error) handler {
+	return func(c *call) error {
+		body, leave, err := s.admit(c, api.MaxJSONBytes)
+		if err != nil {
+			return err
+		}
+		defer leave()
+		var request T
+		if err := body.decodeJSON(&request); err != nil {
+			return err
+		}
+		return handle(c, request)
+	}
+}
+
 func (b *body) Read(into []byte) (int, error) {
 	now := time.Now()
 	if b.due.IsZero() {

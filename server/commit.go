@@ -32,14 +32,25 @@ func (s *Server) commit(c *call) error {
 	if err := commit.Check(sent.Ops); err != nil {
 		return err
 	}
-	if sent.ID.IsZero() {
-		sent.ID = core.NewID[core.CommitID]()
-	}
-	position, err := s.applyCommit(c.ctx, c.space.ID, commit.Request{ID: sent.ID, Ops: sent.Ops, Device: c.device.ID})
+	id := orNewID(sent.ID)
+	position, err := inTurn(s, c, func() (core.Position, error) {
+		return s.tryCommit(c.ctx, c.space.ID, commit.Request{Stamp: c.stamp(id), Ops: sent.Ops})
+	})
 	if err != nil {
 		return err
 	}
 	return c.sendJSON(http.StatusOK, position)
+}
+
+func orNewID(id core.CommitID) core.CommitID {
+	if id.IsZero() {
+		return core.NewID[core.CommitID]()
+	}
+	return id
+}
+
+func (c *call) stamp(id core.CommitID) commit.Stamp {
+	return commit.Stamp{ID: id, Device: c.device.ID, Now: time.Now()}
 }
 
 func decodeCommit(b *body) (api.Commit, error) {
@@ -58,27 +69,31 @@ func decodeCommit(b *body) (api.Commit, error) {
 	return api.Commit{ID: sent.ID, Ops: sent.Ops.items}, err
 }
 
-func (s *Server) applyCommit(ctx context.Context, space core.SpaceID, request commit.Request) (core.Position, error) {
-	turn := s.spaces.get(space).committing
-	if err := turn.Acquire(ctx, 1); err != nil {
-		return core.Position{}, err
+// inTurn waits for the space's turn to commit, and tries until the result is not stale.
+func inTurn[T any](s *Server, c *call, try func() (T, error)) (none T, err error) {
+	turn := s.spaces.get(c.space.ID).committing
+	if err := turn.Acquire(c.ctx, 1); err != nil {
+		return none, err
 	}
 	defer turn.Release(1)
+	return untilFresh(c.ctx, try)
+}
 
+func untilFresh[T any](ctx context.Context, try func() (T, error)) (none T, err error) {
 	for attempt := range commitAttempts {
-		position, err := s.tryCommit(ctx, space, request)
+		result, err := try()
 		if !errors.Is(err, core.ErrStale) {
-			return position, err
+			return result, err
 		}
 		select {
 		case <-time.After(rand.N(firstPause << attempt)):
 		case <-ctx.Done():
-			return core.Position{}, ctx.Err()
+			return none, ctx.Err()
 		}
 	}
-	return core.Position{}, &api.Error{
+	return none, &api.Error{
 		Code:       api.CodeUnavailable,
-		Message:    "the space is changing too fast to take this commit; send it again",
+		Message:    "the space is changing too fast to take this request; send it again",
 		RetryAfter: time.Second,
 	}
 }
@@ -96,17 +111,24 @@ func (s *Server) tryCommit(ctx context.Context, space core.SpaceID, request comm
 	if err != nil {
 		return core.Position{}, err
 	}
-	request.Now = time.Now()
 	change, conflicts := commit.Decide(request, view, manifests)
 	if conflicts != nil {
 		refusal := api.Errorf(api.CodeConflict, "%d of %d operations do not fit the tree as it is now, so none was applied", len(conflicts), len(request.Ops))
 		refusal.Conflicts = conflicts
 		return core.Position{}, refusal
 	}
+	if err := commit.CheckQuota(view.Space, change.Tally); err != nil {
+		return core.Position{}, err
+	}
 	if err := s.meta.Apply(ctx, space, change); err != nil {
 		return core.Position{}, err
 	}
-	return core.Position{Epoch: change.Epoch, Seq: change.Seq, Commit: change.Commit, Time: change.Time}, nil
+	s.markBurst(ctx, space, change)
+	return positionOf(change), nil
+}
+
+func positionOf(change core.ChangeSet) core.Position {
+	return core.Position{Epoch: change.Epoch, Seq: change.Seq, Commit: change.Commit, Time: change.Time}
 }
 
 func (s *Server) readTree(ctx context.Context, space core.SpaceID, ops []api.Op) (core.TreeView, error) {

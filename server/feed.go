@@ -1,23 +1,19 @@
 package server
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strconv"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/server/internal/past"
 )
 
 const pollRetryAfter = 5 * time.Second
-
-// lastNodeID sorts after all others, so a cursor with it passes a whole commit.
-var lastNodeID = core.NodeID(bytes.Repeat([]byte{0xff}, len(core.NodeID{})))
 
 // listing is the query string of tree and changes.
 type listing struct {
@@ -30,9 +26,9 @@ type listing struct {
 }
 
 func parseListing(rawQuery string) (listing, error) {
-	values, err := url.ParseQuery(rawQuery)
+	values, err := parseQuery(rawQuery)
 	if err != nil {
-		return listing{}, api.Errorf(api.CodeInvalid, "the query string is malformed: %v", err)
+		return listing{}, err
 	}
 	number := func(name string) int64 {
 		n, parseErr := strconv.ParseInt(cmp.Or(values.Get(name), "0"), 10, 64)
@@ -75,7 +71,7 @@ func (s *Server) changes(c *call) error {
 		}
 	}
 	if l.after.Seq <= l.since {
-		l.after = core.Cursor{Seq: l.since, Node: lastNodeID}
+		l.after = past.After(l.since)
 	}
 	return s.sendPage(c, l, true, func(space core.Space) error {
 		switch {

@@ -19,8 +19,9 @@ const (
 	sendingSlots       = 12
 	largeDownloadBytes = 60 << 20
 
-	pageSlots = 8
-	pollSlots = 16
+	pageSlots   = 8
+	searchSlots = 4
+	pollSlots   = 16
 )
 
 type userLoad struct {
@@ -28,6 +29,7 @@ type userLoad struct {
 	downloads *semaphore.Weighted // each holds its list of blobs while it waits to be sent
 	sending   gate
 	pages     *semaphore.Weighted
+	searches  *semaphore.Weighted // of history and the trash
 }
 
 func newUserLoad() *userLoad {
@@ -36,6 +38,7 @@ func newUserLoad() *userLoad {
 		downloads: semaphore.NewWeighted(downloadSlots),
 		sending:   newGate(sendingSlots, largeDownloadBytes),
 		pages:     semaphore.NewWeighted(pageSlots),
+		searches:  semaphore.NewWeighted(searchSlots),
 	}
 }
 
@@ -43,8 +46,10 @@ type spaceLoad struct {
 	// committing queues this process's commits, which would otherwise keep spoiling
 	// each other's reads. Only the store's own check makes a commit safe.
 	committing *semaphore.Weighted
-	polls      *semaphore.Weighted
-	previews   previewBoard
+	// markedBurst is the name of the last burst's checkpoint. It is used only in that turn.
+	markedBurst string
+	polls       *semaphore.Weighted
+	previews    previewBoard
 }
 
 func newSpaceLoad() *spaceLoad {

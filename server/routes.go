@@ -29,17 +29,25 @@ func (s *Server) routes() *http.ServeMux {
 	mount("/api/v1/devices/{id}", s.signedIn(methods{"DELETE": s.revokeDevice}))
 
 	for path, m := range map[string]methods{
-		"space":              {"GET": describeSpace},
-		"tree":               {"GET": s.tree},
-		"changes":            {"GET": s.changes},
-		"commit":             {"POST": s.commit},
-		"previews":           {"POST": s.postPreview},
-		"batch":              {"POST": s.putBatch},
-		"chunks/missing":     {"POST": s.missingChunks},
-		"chunks/download":    {"POST": s.getBatch(core.BlobChunk)},
-		"chunks/{id}":        {"GET": s.getBlob(core.BlobChunk), "PUT": s.putBlob(core.BlobChunk)},
-		"manifests/download": {"POST": s.getBatch(core.BlobManifest)},
-		"manifests/{id}":     {"GET": s.getBlob(core.BlobManifest), "PUT": s.putBlob(core.BlobManifest)},
+		"space":                 {"GET": s.describeSpace},
+		"damaged":               {"GET": s.listDamaged},
+		"tree":                  {"GET": s.tree},
+		"changes":               {"GET": s.changes},
+		"commit":                {"POST": s.commit},
+		"lookup":                {"GET": s.lookup},
+		"trash":                 {"GET": s.trash},
+		"nodes/{id}/history":    {"GET": s.history},
+		"nodes/{id}/restore":    {"POST": withJSON(s, s.restore)},
+		"rewind":                {"POST": withJSON(s, s.rewind)},
+		"checkpoints":           {"GET": s.listCheckpoints, "POST": withJSON(s, s.createCheckpoint)},
+		"checkpoints/{name...}": {"DELETE": s.deleteCheckpoint},
+		"previews":              {"POST": s.postPreview},
+		"batch":                 {"POST": s.putBatch},
+		"chunks/missing":        {"POST": s.missingChunks},
+		"chunks/download":       {"POST": s.getBatch(core.BlobChunk)},
+		"chunks/{id}":           {"GET": s.getBlob(core.BlobChunk), "PUT": s.putBlob(core.BlobChunk)},
+		"manifests/download":    {"POST": s.getBatch(core.BlobManifest)},
+		"manifests/{id}":        {"GET": s.getBlob(core.BlobManifest), "PUT": s.putBlob(core.BlobManifest)},
 	} {
 		mount("/api/v1/"+path, s.signedIn(m))
 		mount("/api/v1/spaces/{space}/"+path, s.signedIn(m))

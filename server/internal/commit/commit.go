@@ -10,14 +10,20 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/core/names"
 )
+
+// Stamp says which commit is made, by whom and when.
+type Stamp struct {
+	ID     core.CommitID
+	Device core.DeviceID
+	Now    time.Time
+}
 
 // Request is a commit whose operations have passed [Check].
 type Request struct {
-	ID     core.CommitID
-	Ops    []api.Op
-	Device core.DeviceID
-	Now    time.Time
+	Stamp
+	Ops []api.Op
 }
 
 // Decide returns what a commit changes, or else every operation that does not fit.
@@ -35,25 +41,45 @@ func Decide(request Request, view core.TreeView, manifests []core.BlobEntry) (co
 		return core.ChangeSet{}, conflicts
 	}
 
-	head := view.Space.Head
+	edits := make([]Edit, len(t.touched))
+	for i, n := range t.touched {
+		edits[i] = Edit{Before: &n.stored, After: &n.Node}
+	}
+	change := Record(request.Stamp, view.Space, edits)
+	change.Tally = followRun(change, edits)
+	return change, nil
+}
+
+// Edit is what a commit does to one node. Before is a zero node if there was none.
+type Edit struct {
+	Before, After *core.Node
+}
+
+// Record returns the commit that follows a space's head with edits that fit its tree.
+// It counts files and bytes, and leaves the run of overwrites as it is.
+func Record(stamp Stamp, space core.Space, edits []Edit) core.ChangeSet {
 	change := core.ChangeSet{
-		Commit: request.ID,
-		Seq:    head.Seq + 1,
-		Epoch:  head.Epoch,
-		Time:   timeAfter(head.Time, request.Now),
-		Device: request.Device,
-		Nodes:  make([]core.SlottedNode, len(t.touched)),
+		Commit: stamp.ID,
+		Seq:    space.Head.Seq + 1,
+		Epoch:  space.Head.Epoch,
+		Time:   timeAfter(space.Head.Time, stamp.Now),
+		Device: stamp.Device,
+		Nodes:  make([]core.SlottedNode, len(edits)),
+		Tally:  count(space.Tally, edits),
 	}
 	named := map[core.BlobID]bool{}
-	for i, n := range t.touched {
+	for i, edit := range edits {
+		n := *edit.After
 		n.Seq, n.Changed = change.Seq, change.Time
-		change.Nodes[i] = n.SlottedNode
-		if n.Version.ID != n.stored && !named[n.Version.Manifest] {
+		change.Nodes[i] = core.SlottedNode{Node: n, Key: names.Fold(n.Name)}
+		// A file that leaves the trash claims its manifest too, as that may be about to go.
+		arrives := n.Version.ID != edit.Before.Version.ID || isLiveFile(&n) && edit.Before.Deleted
+		if arrives && !named[n.Version.Manifest] {
 			named[n.Version.Manifest] = true
 			change.Manifests = append(change.Manifests, n.Version.Manifest)
 		}
 	}
-	return change, nil
+	return change
 }
 
 // timeAfter keeps commit times rising when the clock stands still or steps back.

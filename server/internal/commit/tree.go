@@ -28,7 +28,7 @@ type tree struct {
 
 type node struct {
 	core.SlottedNode
-	stored  core.VersionID // its version before this commit
+	stored  core.Node // before this commit; zero if it is new
 	touched bool
 }
 
@@ -44,7 +44,7 @@ func newTree(view core.TreeView, manifests []core.BlobEntry, device core.DeviceI
 		fileSizes: make(map[core.BlobID]int64, len(manifests)),
 	}
 	for _, read := range view.Nodes {
-		n := &node{SlottedNode: read, stored: read.Version.ID}
+		n := &node{SlottedNode: read, stored: read.Node}
 		t.nodes[n.ID] = n
 		if !n.Deleted {
 			t.slots[slotOf(read)] = n
@@ -55,7 +55,9 @@ func newTree(view core.TreeView, manifests []core.BlobEntry, device core.DeviceI
 		t.versions[id] = true
 	}
 	for _, entry := range manifests {
-		t.fileSizes[entry.ID] = entry.Size
+		if !entry.Damaged {
+			t.fileSizes[entry.ID] = entry.Size
+		}
 	}
 	return t
 }
@@ -154,7 +156,7 @@ func (t *tree) setVersion(n *node, version api.NewVersion) {
 	t.versions[version.ID] = true
 	n.Version = core.Version{
 		ID:       version.ID,
-		Previous: n.stored, // History keeps one state for each commit, so this skips any in between.
+		Previous: n.stored.Version.ID, // History keeps one state for each commit, so this skips any in between.
 		Manifest: version.Manifest,
 		Size:     t.fileSizes[version.Manifest],
 		ModTime:  version.ModTime,

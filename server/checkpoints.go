@@ -1,0 +1,66 @@
+package server
+
+import (
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/server/internal/past"
+)
+
+func (s *Server) listCheckpoints(c *call) error {
+	checkpoints, err := s.meta.Checkpoints(c.ctx, c.space.ID)
+	if err != nil {
+		return err
+	}
+	return c.sendJSON(http.StatusOK, api.Checkpoints{Checkpoints: append([]core.Checkpoint{}, checkpoints...)})
+}
+
+func (s *Server) createCheckpoint(c *call, request api.NewCheckpoint) error {
+	name, err := past.CheckpointName(request.Name)
+	if err != nil {
+		return err
+	}
+	checkpoint, err := inTurn(s, c, func() (core.Checkpoint, error) { return s.tryCheckpoint(c, name) })
+	if errors.Is(err, core.ErrExists) {
+		return api.Errorf(api.CodeConflict, "there is already a checkpoint named %q; choose another name, or delete that one first", name)
+	}
+	if err != nil {
+		return err
+	}
+	return c.sendJSON(http.StatusOK, checkpoint)
+}
+
+func (s *Server) tryCheckpoint(c *call, name string) (core.Checkpoint, error) {
+	others, err := s.meta.Checkpoints(c.ctx, c.space.ID)
+	if err != nil {
+		return core.Checkpoint{}, err
+	}
+	if err := past.CheckNewCheckpoint(name, others); err != nil {
+		return core.Checkpoint{}, err
+	}
+	space, err := s.meta.Space(c.ctx, c.space.ID)
+	if err != nil {
+		return core.Checkpoint{}, err
+	}
+	checkpoint := core.Checkpoint{Name: name, Seq: space.Head.Seq, Created: time.Now().UTC().Truncate(time.Microsecond)}
+	return checkpoint, s.meta.CreateCheckpoint(c.ctx, space.ID, checkpoint)
+}
+
+func (s *Server) deleteCheckpoint(c *call) error {
+	name, err := past.CheckpointName(c.r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	err = s.meta.DeleteCheckpoint(c.ctx, c.space.ID, name)
+	if errors.Is(err, core.ErrNotFound) {
+		return past.NoCheckpoint(name)
+	}
+	if err != nil {
+		return err
+	}
+	c.sendStatus(http.StatusNoContent)
+	return nil
+}

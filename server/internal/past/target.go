@@ -1,0 +1,114 @@
+package past
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+)
+
+// Target is an earlier commit whose tree is kept.
+type Target struct {
+	Seq  int64
+	Time time.Time
+	// Inexact means that a later commit would have been closer, but is thinned.
+	Inexact bool
+}
+
+// AtCheckpoint returns the commit that a checkpoint names.
+func (r Reader) AtCheckpoint(ctx context.Context, typed string) (Target, error) {
+	name, err := CheckpointName(typed)
+	if err != nil {
+		return Target{}, err
+	}
+	checkpoints, err := r.store.Checkpoints(ctx, r.space.ID)
+	if err != nil {
+		return Target{}, err
+	}
+	i := slices.IndexFunc(checkpoints, func(c core.Checkpoint) bool { return c.Name == name })
+	if i < 0 {
+		return Target{}, NoCheckpoint(name)
+	}
+	record, err := r.commit(ctx, checkpoints[i].Seq)
+	return Target{Seq: record.Seq, Time: record.Time}, err
+}
+
+// NoCheckpoint is the refusal of a name that no checkpoint has.
+func NoCheckpoint(name string) error {
+	return api.Errorf(api.CodeNotFound, "there is no checkpoint named %q; list the checkpoints to see their names", name)
+}
+
+// AtTime returns the last kept commit that is not after a time.
+func (r Reader) AtTime(ctx context.Context, at time.Time) (Target, error) {
+	last, tooLate := int64(0), r.space.Head.Seq+1
+	for tooLate-last > 1 {
+		middle, err := r.commit(ctx, last+(tooLate-last)/2)
+		switch {
+		case err != nil:
+			return Target{}, err
+		case middle.Time.After(at):
+			tooLate = middle.Seq
+		default:
+			last = middle.Seq
+		}
+	}
+	for end := last; end > 0; end -= core.MaxRecords {
+		records, err := r.commitsUpTo(ctx, end)
+		if err != nil {
+			return Target{}, err
+		}
+		for _, record := range slices.Backward(records) {
+			if !record.Thinned {
+				return Target{Seq: record.Seq, Time: record.Time, Inexact: record.Seq < last}, nil
+			}
+		}
+	}
+	return Target{}, r.tooEarly(ctx, last)
+}
+
+// tooEarly names the time of the first kept commit, which follows after.
+func (r Reader) tooEarly(ctx context.Context, after int64) error {
+	for ; after < r.space.Head.Seq; after += core.MaxRecords {
+		records, err := r.store.ListCommits(ctx, r.space.ID, after, core.MaxRecords)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(records, func(c core.CommitRecord) bool { return !c.Thinned }); i >= 0 {
+			roundedUp := records[i].Time.Add(time.Second - 1).Truncate(time.Second)
+			return api.Errorf(api.CodeNotFound, "the history does not reach back that far; the earliest time that works is %s", roundedUp.Format(time.RFC3339))
+		}
+	}
+	return api.Errorf(api.CodeNotFound, "nothing has been synced yet, so there is no time to go back to")
+}
+
+// checkKept is core.ErrStale if a commit is thinned, so that what was read at it may be wrong.
+func (r Reader) checkKept(ctx context.Context, seq int64) error {
+	record, err := r.commit(ctx, seq)
+	if err == nil && record.Thinned {
+		return core.ErrStale
+	}
+	return err
+}
+
+// commit returns a commit's record. That of the empty tree is zero.
+func (r Reader) commit(ctx context.Context, seq int64) (core.CommitRecord, error) {
+	if seq == 0 {
+		return core.CommitRecord{}, nil
+	}
+	records, err := r.store.ListCommits(ctx, r.space.ID, seq-1, 1)
+	switch {
+	case err != nil:
+		return core.CommitRecord{}, err
+	case len(records) == 0 || records[0].Seq != seq:
+		return core.CommitRecord{}, core.ErrStale
+	}
+	return records[0], nil
+}
+
+// commitsUpTo returns the page of commits that ends with the one numbered end.
+func (r Reader) commitsUpTo(ctx context.Context, end int64) ([]core.CommitRecord, error) {
+	count := min(end, core.MaxRecords)
+	return r.store.ListCommits(ctx, r.space.ID, end-count, int(count))
+}
