@@ -80,8 +80,16 @@ func (s relayedMeta) BeginPack(ctx context.Context, pack core.Pack) error {
 	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.BeginPack(ctx, pack) })
 }
 
-func (s relayedMeta) IndexPack(ctx context.Context, pack core.PackID, store core.StoreID, entries []core.BlobEntry, at time.Time) error {
-	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.IndexPack(ctx, pack, store, entries, at) })
+func (s relayedMeta) IndexPack(ctx context.Context, contents core.PackContents) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.IndexPack(ctx, contents) })
+}
+
+func (s relayedMeta) RetirePacks(ctx context.Context, packs []core.PackID, from core.PackState) ([]core.PackID, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.PackID, error) { return s.MetaStore.RetirePacks(ctx, packs, from) })
+}
+
+func (s relayedMeta) SetDamaged(ctx context.Context, space core.SpaceID, entries []core.BlobEntry, damaged bool) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.SetDamaged(ctx, space, entries, damaged) })
 }
 
 func (s relayedMeta) FindBlobs(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error) {

@@ -39,6 +39,8 @@ type Options struct {
 	// Mark is that of the stores, if they have one. While either lacks it, what would
 	// rely on them is answered with 503.
 	Mark Mark
+	// StoredBytesPerUser is the most that one account's packs may add up to, or zero for no limit.
+	StoredBytesPerUser int64
 	// AtRest, if set, is called a few seconds after the last of a series of transfers,
 	// commits and listings. It is the time to give memory back.
 	AtRest func()
@@ -85,6 +87,7 @@ func New(meta core.MetaStore, backend core.BlobBackend, options Options) *Server
 		mark:     options.Mark,
 		rest:     rest{then: options.AtRest},
 	}
+	s.blobs.Limit(options.StoredBytesPerUser)
 	s.running, s.stop = context.WithCancel(context.Background())
 	s.mux = s.routes()
 	return s

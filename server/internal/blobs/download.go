@@ -3,7 +3,6 @@ package blobs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -40,7 +39,10 @@ type Download struct {
 	Unchecked bool
 
 	store *Store
+	space core.SpaceID
 	runs  []run
+	// gone is told of a blob that was collected after it was located.
+	gone func(core.BlobKind, core.BlobID) error
 }
 
 // run is neighbouring entries of one pack, in order.
@@ -54,20 +56,39 @@ func (r run) takes(next core.BlobEntry) bool {
 }
 
 // Locate plans a download, or refuses it if the space lacks one of the blobs.
+// One that is flagged as damaged is tried like any other.
 func (s *Store) Locate(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID) (*Download, error) {
-	entries, err := s.index.FindBlobs(ctx, space, kind, ids)
+	entries, err := s.find(ctx, space, kind, ids)
 	if err != nil {
-		return nil, fmt.Errorf("look up %ss: %w", kind, err)
+		return nil, err
 	}
 	if missing := absent(ids, entries); len(missing) > 0 {
-		return nil, api.Errorf(api.CodeNotFound, "this space has no %s %s", kind, missing[0])
+		return nil, noSuchBlob(kind, missing[0])
 	}
+	return s.plan(space, entries, noSuchBlob)
+}
+
+func noSuchBlob(kind core.BlobKind, id core.BlobID) error {
+	return api.Errorf(api.CodeNotFound, "this space has no %s %s", kind, id)
+}
+
+// ReadListed is [Download.Each] for entries of the index, which it sorts. It passes over
+// those that have been collected since they were listed.
+func (s *Store) ReadListed(ctx context.Context, space core.SpaceID, entries []core.BlobEntry, use func(core.Blob) error) error {
+	d, err := s.plan(space, entries, func(core.BlobKind, core.BlobID) error { return nil })
+	if err != nil {
+		return err
+	}
+	return d.Each(ctx, use)
+}
+
+func (s *Store) plan(space core.SpaceID, entries []core.BlobEntry, gone func(core.BlobKind, core.BlobID) error) (*Download, error) {
 	slices.SortFunc(entries, func(a, b core.BlobEntry) int {
 		return cmp.Or(a.Pack.Compare(b.Pack), cmp.Compare(a.Offset, b.Offset))
 	})
-	d := &Download{Count: len(entries), store: s}
+	d := &Download{Count: len(entries), store: s, space: space, gone: gone}
 	for _, entry := range entries {
-		if entry.Length <= formatSize || entry.Length > formatSize+MaxSize(kind) {
+		if entry.Length <= formatSize || entry.Length > formatSize+MaxSize(entry.Kind) {
 			return nil, &DamageError{entry, fmt.Errorf("the index gives it a length of %d", entry.Length)}
 		}
 		d.Bytes += entry.Length - formatSize
@@ -85,16 +106,18 @@ func (s *Store) Locate(ctx context.Context, space core.SpaceID, kind core.BlobKi
 }
 
 // Each checks each blob and hands it to use, which must not keep its bytes.
+// It follows a blob that has moved to another pack, and flags the damage that it finds.
 func (d *Download) Each(ctx context.Context, use func(core.Blob) error) error {
 	buf, giveBack := d.store.buffers.get(pages.Block + d.Memory)
 	defer giveBack()
 	for _, r := range d.runs {
 		// Placed within a block as it is in the pack, a run can come from a drive without a copy.
-		key, read := PackKey(r[0].Pack), buf[r.start()%pages.Block:][:r.end()-r.start()]
-		if err := d.store.backend.Get(ctx, key, r.start(), read); errors.Is(err, core.ErrNotFound) {
-			return &DamageError{r[0], errors.New("the pack is gone")}
-		} else if err != nil {
-			return fmt.Errorf("read %s: %w", key, err)
+		read := buf[r.start()%pages.Block:][:r.end()-r.start()]
+		if err := d.store.backend.Get(ctx, PackKey(r[0].Pack), r.start(), read); err != nil {
+			if err := d.follow(ctx, r, err, use); err != nil {
+				return err
+			}
+			continue
 		}
 		for _, entry := range r {
 			data, err := unwrap(read[entry.Offset-r.start():][:entry.Length])
@@ -102,7 +125,7 @@ func (d *Download) Each(ctx context.Context, use func(core.Blob) error) error {
 				err = checkHash(entry.ID, data)
 			}
 			if err != nil {
-				return &DamageError{entry, err}
+				return d.flag(ctx, []core.BlobEntry{entry}, err)
 			}
 			if err := use(core.Blob{Kind: entry.Kind, ID: entry.ID, Data: data}); err != nil {
 				return err

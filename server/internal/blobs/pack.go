@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"path"
 	"sync/atomic"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -48,6 +49,18 @@ const PackPrefix core.Key = "packs/"
 func PackKey(id core.PackID) core.Key {
 	return core.Key(fmt.Sprintf("%s%02x/%s", PackPrefix, id[len(id)-1], id))
 }
+
+// ParsePackKey undoes [PackKey].
+func ParsePackKey(key core.Key) (id core.PackID, isPack bool) {
+	err := id.UnmarshalText([]byte(path.Base(string(key))))
+	return id, err == nil && PackKey(id) == key
+}
+
+// EmptyPackSize is the size of a pack apart from its records.
+const EmptyPackSize = packHeaderSize
+
+// RecordSize is how many bytes of its pack a blob takes.
+func RecordSize(entry core.BlobEntry) int64 { return recordHeaderSize + entry.Length }
 
 // packsPerFolder is how many packs in a row get the same folder.
 const packsPerFolder = 64

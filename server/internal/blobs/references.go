@@ -2,6 +2,7 @@ package blobs
 
 import (
 	"context"
+	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
@@ -9,7 +10,8 @@ import (
 )
 
 // checkManifests gives each manifest's entry the size of its file, and refuses the
-// upload unless every chunk that they list is in it or in the space.
+// upload unless every chunk that they list is in it or in the space. A damaged one counts.
+// Only indexing the pack keeps those chunks from being collected.
 func (u *upload) checkManifests(ctx context.Context) error {
 	refs := references{upload: u, absent: map[core.BlobID]bool{}}
 	for i, entry := range u.pack.entries {
@@ -31,6 +33,48 @@ func (u *upload) checkManifests(ctx context.Context) error {
 		return err
 	}
 	return refs.refusal()
+}
+
+// needs returns the chunks that the pack's manifests list and that it does not hold.
+func (p *packer) needs() ([]core.BlobID, error) {
+	seen := map[core.BlobID]bool{}
+	for _, entry := range p.entries {
+		if entry.Kind == core.BlobChunk {
+			seen[entry.ID] = true
+		}
+	}
+	var needs []core.BlobID
+	for _, entry := range p.entries {
+		if entry.Kind != core.BlobManifest {
+			continue
+		}
+		chunks, err := manifest.Decode(p.blob(entry))
+		if err != nil {
+			return nil, err
+		}
+		for _, chunk := range chunks {
+			if !seen[chunk.ID] {
+				seen[chunk.ID] = true
+				needs = append(needs, chunk.ID)
+			}
+		}
+	}
+	return needs, nil
+}
+
+// checkNeeds refuses an upload whose chunks were collected while it was on its way.
+func (u *upload) checkNeeds(ctx context.Context, needs []core.BlobID) error {
+	var missing []core.BlobID
+	for ids := range slices.Chunk(needs, api.MaxIDs) {
+		found, err := u.store.find(ctx, u.space, core.BlobChunk, ids)
+		if err != nil {
+			return err
+		}
+		if missing = append(missing, absent(ids, found)...); len(missing) >= api.MaxIDs {
+			return refuseMissing(missing[:api.MaxIDs])
+		}
+	}
+	return refuseMissing(missing)
 }
 
 // references checks chunks against the index a bounded number at a time, since one
@@ -57,7 +101,7 @@ func (r *references) lookUp(ctx context.Context) error {
 	for i, chunk := range r.pending {
 		ids[i] = chunk.ID
 	}
-	found, err := r.upload.store.touch(ctx, r.upload.space, core.BlobChunk, ids)
+	found, err := r.upload.store.find(ctx, r.upload.space, core.BlobChunk, ids)
 	if err != nil {
 		return err
 	}
@@ -81,14 +125,16 @@ func (r *references) lookUp(ctx context.Context) error {
 	return nil
 }
 
-func (r *references) refusal() error {
-	if len(r.missing) == 0 {
+func (r *references) refusal() error { return refuseMissing(r.missing) }
+
+func refuseMissing(missing []core.BlobID) error {
+	if len(missing) == 0 {
 		return nil
 	}
 	return &api.Error{
 		Code:    api.CodeMissingChunks,
 		Message: "a manifest lists chunks that this space lacks, so nothing was stored; send them before it or with it",
-		Missing: r.missing,
+		Missing: missing,
 	}
 }
 

@@ -11,6 +11,7 @@ package blobs
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -18,17 +19,24 @@ import (
 	"github.com/craft-cloud/craft-cloud/core/manifest"
 )
 
+// Index is the part of a core.MetaStore that a [Store] uses.
+type Index interface {
+	core.BlobIndex
+	core.Upkeep
+}
+
 // Store is safe for concurrent use.
 type Store struct {
-	index   core.BlobIndex
+	index   Index
 	backend core.BlobBackend
 	mark    Mark
 	buffers buffers
 	packIDs *packIDs
+	limit   *limit // nil if a space may store any amount
 }
 
 // New returns a store that keeps bytes in backend, which has mark, and their places in index.
-func New(index core.BlobIndex, backend core.BlobBackend, mark Mark) *Store {
+func New(index Index, backend core.BlobBackend, mark Mark) *Store {
 	return &Store{index: index, backend: backend, mark: mark, packIDs: newPackIDs()}
 }
 
@@ -52,14 +60,14 @@ func MaxSize(kind core.BlobKind) int64 {
 	}
 }
 
-// MissingChunks returns those of ids that a space lacks, each once and in order.
+// MissingChunks returns those of ids that a space lacks or has damaged, each once and in order.
 // It touches the others, because the caller will now not send them.
 func (s *Store) MissingChunks(ctx context.Context, space core.SpaceID, ids []core.BlobID) ([]core.BlobID, error) {
 	found, err := s.touch(ctx, space, core.BlobChunk, ids)
 	if err != nil {
 		return nil, err
 	}
-	return absent(ids, found), nil
+	return absent(ids, slices.DeleteFunc(found, func(entry core.BlobEntry) bool { return entry.Damaged })), nil
 }
 
 func (s *Store) touch(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error) {
@@ -67,6 +75,17 @@ func (s *Store) touch(ctx context.Context, space core.SpaceID, kind core.BlobKin
 		return nil, nil
 	}
 	found, err := s.index.TouchBlobs(ctx, space, kind, ids, time.Now())
+	if err != nil {
+		return nil, fmt.Errorf("look up %ss: %w", kind, err)
+	}
+	return found, nil
+}
+
+func (s *Store) find(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	found, err := s.index.FindBlobs(ctx, space, kind, ids)
 	if err != nil {
 		return nil, fmt.Errorf("look up %ss: %w", kind, err)
 	}

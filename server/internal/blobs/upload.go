@@ -1,6 +1,7 @@
 package blobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,6 +55,8 @@ type upload struct {
 	space core.SpaceID
 	pack  *packer
 	sizes map[blobName]int64 // of what has arrived
+
+	repairs int // how many of the pack's blobs take the place of damaged ones
 }
 
 func (u *upload) readFrames(body io.Reader) error {
@@ -132,7 +135,7 @@ func (u *upload) accept(name blobName, blob []byte) error {
 	return nil
 }
 
-// dropStored takes out what the space already has, and touches that instead.
+// dropStored takes out what the space already has intact, and touches that instead.
 func (u *upload) dropStored(ctx context.Context) error {
 	stored := map[blobName]bool{}
 	for _, kind := range []core.BlobKind{core.BlobChunk, core.BlobManifest} {
@@ -147,40 +150,35 @@ func (u *upload) dropStored(ctx context.Context) error {
 			return err
 		}
 		for _, entry := range found {
-			stored[blobName{kind, entry.ID}] = true
+			if entry.Damaged {
+				u.repairs++
+			} else {
+				stored[blobName{kind, entry.ID}] = true
+			}
 		}
 	}
 	u.pack.drop(func(entry core.BlobEntry) bool { return stored[blobName{entry.Kind, entry.ID}] })
 	return nil
 }
 
-// save writes in an order in which a crash can leak space but lose nothing.
 func (u *upload) save(ctx context.Context) error {
 	if len(u.pack.entries) == 0 {
 		return nil
 	}
-	if err := u.store.Check(ctx); err != nil {
-		return err
-	}
-	id := u.store.packIDs.next()
-	data := u.pack.finish(id, u.space)
-	pack := core.Pack{ID: id, Space: u.space, Size: int64(len(data)), Created: time.Now()}
-	if err := u.store.index.BeginPack(ctx, pack); err != nil {
-		return fmt.Errorf("begin pack %s: %w", id, err)
-	}
-	if err := u.store.backend.Put(ctx, PackKey(id), data); err != nil {
-		return fmt.Errorf("write pack %s: %w", id, err)
-	}
-	// The backend may have been replaced while the pack was on its way.
-	if err := u.store.mark.CheckBackend(ctx, u.store.backend); err != nil {
-		return err
-	}
-	err := u.store.index.IndexPack(ctx, id, u.store.mark.Store, u.pack.entries, time.Now())
-	if errors.Is(err, core.ErrStale) {
-		err = fmt.Errorf("%w: %w", core.ErrUnavailable, err)
-	}
+	needs, err := u.pack.needs()
 	if err != nil {
-		return fmt.Errorf("index pack %s: %w", id, err)
+		return err
 	}
-	return nil
+	begin := u.store.beginWithinLimit
+	if u.repairs == len(u.pack.entries) {
+		begin = u.store.index.BeginPack
+	}
+	err = u.store.write(ctx, u.space, u.pack, begin, func(contents core.PackContents) error {
+		contents.Needs, contents.At = needs, time.Now()
+		return u.store.index.IndexPack(ctx, contents)
+	})
+	if errors.Is(err, core.ErrStale) {
+		return cmp.Or(u.checkNeeds(ctx, needs), fmt.Errorf("%w: %w", core.ErrUnavailable, err))
+	}
+	return err
 }

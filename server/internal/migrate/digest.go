@@ -36,7 +36,12 @@ func digestOf(ctx context.Context, store core.Exports, visit func(core.Records))
 
 func (d digest) add(part core.Records) error {
 	var none core.SpaceID
+	var generation []int64
+	if part.Generation != 0 {
+		generation = append(generation, part.Generation)
+	}
 	return errors.Join(
+		addAll(d, "generations", none, generation),
 		addAll(d, "spaces", none, part.Spaces),
 		addAll(d, "users", none, part.Users),
 		addAll(d, "devices", none, part.Devices),
@@ -46,6 +51,7 @@ func (d digest) add(part core.Records) error {
 		addAll(d, "history", part.Space, part.History),
 		addAll(d, "versions", part.Space, part.Versions),
 		addAll(d, "blobs", part.Space, part.Blobs),
+		addAll(d, "checkpoints", part.Space, part.Checkpoints),
 	)
 }
 
@@ -71,7 +77,7 @@ func (d digest) records() (count int) {
 	for _, t := range d {
 		count += t.count
 	}
-	return count
+	return count - d["generations"].count
 }
 
 // differences names the kinds of record in which other is not the same as d.

@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
+	"github.com/craft-cloud/craft-cloud/server/internal/progress"
 	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
 
@@ -24,7 +26,8 @@ type Migration struct {
 	SkipDamaged bool
 
 	from, to *stores.Pair
-	progress *progress
+	progress *progress.Meter
+	log      io.Writer
 
 	source      digest // as it was at the start
 	contents    stores.Contents
@@ -36,11 +39,11 @@ type Migration struct {
 // Plan reads both pairs and changes neither. It refuses a target that holds anything
 // but a part of the source. Progress is written to log.
 func Plan(ctx context.Context, from, to *stores.Pair, log io.Writer) (m *Migration, err error) {
-	m = &Migration{from: from, to: to, progress: &progress{out: log}}
-	m.progress.begin("Reading "+from.MetaName(), 0, records)
+	m = &Migration{from: from, to: to, progress: progress.New(log), log: log}
+	m.progress.Begin("Reading "+from.MetaName(), 0, progress.Records)
 	m.source, err = digestOf(ctx, from.Meta, func(part core.Records) {
 		m.contents.Add(part)
-		m.progress.advance(size(part))
+		m.progress.Advance(int64(part.Len()))
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", from.MetaName(), err)
@@ -81,6 +84,9 @@ func (m *Migration) Run(ctx context.Context) error {
 		if err := m.copyPacks(ctx); err != nil {
 			return err
 		}
+		if err := m.copyGeneration(ctx); err != nil {
+			return err
+		}
 	}
 	finish := m.checkSourceUnchanged
 	if m.needsImport {
@@ -97,14 +103,23 @@ func (m *Migration) Run(ctx context.Context) error {
 	return err
 }
 
+// copyGeneration lets the new blob store, too, tell its database from an older copy.
+func (m *Migration) copyGeneration(ctx context.Context) error {
+	generation, err := blobs.ReadGeneration(ctx, m.from.Blobs)
+	if err != nil || generation == 0 {
+		return err
+	}
+	return blobs.WriteGeneration(ctx, m.to.Blobs, generation)
+}
+
 func (m *Migration) copyRecords(ctx context.Context) error {
-	m.progress.begin("Copying to "+m.to.MetaName(), int64(m.source.records()), records)
+	m.progress.Begin("Copying to "+m.to.MetaName(), int64(m.source.records()), progress.Records)
 	err := m.to.Meta.Import(ctx, func(yield func(core.Records, error) bool) {
 		for part, err := range m.from.Meta.Export(ctx) {
 			if !yield(part, err) || err != nil {
 				return
 			}
-			m.progress.advance(size(part))
+			m.progress.Advance(int64(part.Len()))
 		}
 		// Inside the import, so that a copy which is already out of date is not kept.
 		if err := m.checkSourceUnchanged(ctx); err != nil {
@@ -142,15 +157,10 @@ func (m *Migration) compareTarget(ctx context.Context) (differences string, err 
 }
 
 func (m *Migration) compare(ctx context.Context, pair *stores.Pair) (differences string, err error) {
-	m.progress.begin("Checking "+pair.MetaName(), int64(m.source.records()), records)
-	now, err := digestOf(ctx, pair.Meta, func(part core.Records) { m.progress.advance(size(part)) })
+	m.progress.Begin("Checking "+pair.MetaName(), int64(m.source.records()), progress.Records)
+	now, err := digestOf(ctx, pair.Meta, func(part core.Records) { m.progress.Advance(int64(part.Len())) })
 	if err != nil {
 		return "", fmt.Errorf("read %s: %w", pair.MetaName(), err)
 	}
 	return strings.Join(m.source.differences(now), ", "), nil
-}
-
-func size(r core.Records) int64 {
-	return int64(len(r.Spaces) + len(r.Users) + len(r.Devices) + len(r.Packs) +
-		len(r.Commits) + len(r.Nodes) + len(r.History) + len(r.Versions) + len(r.Blobs))
 }

@@ -9,18 +9,11 @@ import (
 	"sync"
 
 	"github.com/dustin/go-humanize/english"
-	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
+	"github.com/craft-cloud/craft-cloud/server/internal/packs"
 	"github.com/craft-cloud/craft-cloud/server/internal/stores"
-)
-
-// At most this many packs, and this many bytes of them, are in memory.
-const (
-	packsAtOnce = 16
-	bytesAtOnce = 128 << 20
 )
 
 // damagedShown is how many damaged packs an error names.
@@ -88,7 +81,7 @@ func (m *Migration) salvage(ctx context.Context, pack core.Pack, buf []byte) err
 		}
 		if err == nil {
 			return m.to.Blobs.Put(ctx, key, rest)
-		} else if isOutage(ctx, err) {
+		} else if packs.IsOutage(ctx, err) {
 			return err
 		}
 	}
@@ -103,9 +96,10 @@ func (m *Migration) reportDamage(ctx context.Context) error {
 	if err := m.from.Mark.CheckBackend(ctx, m.from.Blobs); err != nil {
 		return fmt.Errorf("read %s: %w", m.from.BlobsName(), err)
 	}
+	slices.SortFunc(m.damage, func(a, b error) int { return cmp.Compare(a.Error(), b.Error()) })
 	count := english.Plural(len(m.damage), "pack", "")
 	if m.SkipDamaged {
-		fmt.Fprintf(m.progress.out, "Going on with %s damaged:\n%v\n", count, errors.Join(m.damage...))
+		fmt.Fprintf(m.log, "Going on with %s damaged:\n%v\n", count, errors.Join(m.damage...))
 		return nil
 	}
 	return fmt.Errorf("%s cannot be copied; restore these from a backup of %s and run this again, or go on without them with --skip-damaged:\n%w",
@@ -114,37 +108,19 @@ func (m *Migration) reportDamage(ctx context.Context) error {
 
 // eachPack runs work in parallel, with a buffer of the pack's size. It goes on past
 // damaged packs and notes them, so that one run names them all.
-func (m *Migration) eachPack(ctx context.Context, step string, packs []core.Pack, work func(context.Context, core.Pack, []byte) error) error {
-	if len(packs) == 0 {
-		return nil
-	}
-	var total int64
-	for _, pack := range packs {
-		total += pack.Size
-	}
-	m.progress.begin(fmt.Sprintf(step, english.Plural(len(packs), "pack", ""), m.to.BlobsName()), total, volume)
-
-	damage := make([]error, len(packs))
-	memory := semaphore.NewWeighted(bytesAtOnce)
-	workers, working := errgroup.WithContext(ctx)
-	for i, pack := range packs {
-		weight := min(max(pack.Size, bytesAtOnce/packsAtOnce), bytesAtOnce)
-		if memory.Acquire(working, weight) != nil {
-			break
-		}
-		workers.Go(func() error {
-			defer memory.Release(weight)
-			err := work(working, pack, make([]byte, pack.Size))
-			if errors.Is(err, errDamaged) {
-				damage[i], err = err, nil
-			}
-			m.progress.advance(pack.Size)
+func (m *Migration) eachPack(ctx context.Context, step string, list []core.Pack, work func(context.Context, core.Pack, []byte) error) error {
+	var mu sync.Mutex
+	step = fmt.Sprintf(step, english.Plural(len(list), "pack", ""), m.to.BlobsName())
+	return packs.Each(ctx, m.progress, step, list, func(ctx context.Context, pack core.Pack, buf []byte) error {
+		err := work(ctx, pack, buf)
+		if !errors.Is(err, errDamaged) {
 			return err
-		})
-	}
-	err := cmp.Or(workers.Wait(), ctx.Err())
-	m.damage = append(m.damage, slices.DeleteFunc(damage, func(err error) bool { return err == nil })...)
-	return err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		m.damage = append(m.damage, err)
+		return nil
+	})
 }
 
 // writePack puts a pack, and reads it back over data.
@@ -166,7 +142,7 @@ func readPack(ctx context.Context, from *stores.Pair, pack core.Pack, buf []byte
 	key := blobs.PackKey(pack.ID)
 	switch err := from.Blobs.Get(ctx, key, 0, buf); {
 	case err == nil:
-	case isOutage(ctx, err):
+	case packs.IsOutage(ctx, err):
 		return fmt.Errorf("read %s from %s: %w", key, from.BlobsName(), err)
 	case errors.Is(err, core.ErrNotFound):
 		return fmt.Errorf("%s is %w: it is gone", key, errDamaged)
@@ -181,9 +157,4 @@ func readPack(ctx context.Context, from *stores.Pair, pack core.Pack, buf []byte
 		return fmt.Errorf("%s is %w: %w", key, errDamaged, err)
 	}
 	return nil
-}
-
-// isOutage reports whether a failed read says nothing of the pack.
-func isOutage(ctx context.Context, err error) bool {
-	return ctx.Err() != nil || errors.Is(err, core.ErrUnavailable)
 }

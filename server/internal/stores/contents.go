@@ -13,14 +13,14 @@ import (
 // Contents is what a database expects of its blob store.
 type Contents struct {
 	Spaces []core.Space
-	Packs  []core.Pack // without the pending ones, which nothing refers to
+	Packs  []core.Pack // only the indexed ones, since nothing refers to the others
 }
 
 // Add takes in one part of the database's export.
 func (c *Contents) Add(part core.Records) {
 	c.Spaces = append(c.Spaces, part.Spaces...)
 	for _, record := range part.Packs {
-		if record.Indexed {
+		if record.State == core.PackIndexed {
 			c.Packs = append(c.Packs, record.Pack)
 		}
 	}

@@ -10,12 +10,12 @@ import (
 
 // LockForServing keeps migrations out of the data folder, but not other servers.
 func (c Choice) LockForServing() (io.Closer, error) {
-	return c.lock((*flock.Flock).TryRLock, "`migrate` is running on %s; wait for it to end")
+	return c.lock((*flock.Flock).TryRLock, "`migrate` or `restore` is running on %s; wait for it to end")
 }
 
 // LockForMigrating keeps servers and other migrations out of the data folder.
 func (c Choice) LockForMigrating() (io.Closer, error) {
-	return c.lock((*flock.Flock).TryLock, "`serve` or another `migrate` is running on %s; stop it, and any on other machines that use the same stores")
+	return c.lock((*flock.Flock).TryLock, "`serve` or another `migrate` or `restore` is running on %s; stop it, and any on other machines that use the same stores")
 }
 
 func (c Choice) lock(try func(*flock.Flock) (bool, error), refusal string) (io.Closer, error) {

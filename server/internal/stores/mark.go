@@ -84,7 +84,7 @@ func (p *Pair) checkMarked(ctx context.Context) error {
 func (p *Pair) explainUntied(ctx context.Context, t tie) error {
 	switch {
 	case t.present.IsZero():
-		return fmt.Errorf("%s is not marked as the blob store of %s; finish the `init` or `migrate` that was cut short", p.BlobsName(), p.MetaName())
+		return fmt.Errorf("%s is not marked as the blob store of %s; finish the `init`, `migrate` or `restore` that was cut short", p.BlobsName(), p.MetaName())
 	case len(t.marks) > 0:
 		return fmt.Errorf("%s is not the blob store that %s uses now; use the config that `migrate` moved it to, or finish a `migrate` that was cut short. "+
 			"If the database is a copy from before a move, run `init` with --adopt-blobs", p.BlobsName(), p.MetaName())

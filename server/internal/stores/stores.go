@@ -105,7 +105,7 @@ func (c Choice) explainNoAccounts(ctx context.Context) error {
 	for _, prefix := range []core.Key{blobs.MarkPrefix, blobs.PackPrefix} {
 		for _, err := range backend.List(ctx, prefix) {
 			return cmp.Or(err, fmt.Errorf("%s is missing or empty, but %s holds a server's content; restore the database or correct [meta], "+
-				"finish a `migrate` that was cut short, or choose an empty blob store to start afresh", c.MetaName(), c.BlobsName()))
+				"finish a `migrate` or `restore` that was cut short, or choose an empty blob store to start afresh", c.MetaName(), c.BlobsName()))
 		}
 	}
 	return notSetUp
