@@ -42,6 +42,12 @@ type Records struct {
 	Checkpoints []Checkpoint
 }
 
+// Len returns how many records the part holds.
+func (r Records) Len() int {
+	return len(r.Spaces) + len(r.Users) + len(r.Devices) + len(r.Packs) +
+		len(r.Commits) + len(r.Nodes) + len(r.History) + len(r.Versions) + len(r.Blobs) + len(r.Checkpoints)
+}
+
 // DeviceRecord is a device, with when it was revoked if it was.
 type DeviceRecord struct {
 	Device

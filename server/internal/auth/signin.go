@@ -38,6 +38,9 @@ func (a *Accounts) SignIn(ctx context.Context, request api.LoginRequest, from ne
 	if err != nil {
 		return api.LoginResponse{}, err
 	}
+	if user.Disabled { // Only someone who knows the password is told.
+		return api.LoginResponse{}, disabled(user)
+	}
 	secret := make([]byte, tokenSize)
 	rand.Read(secret)
 	token, now := tokenPrefix+hex.EncodeToString(secret), time.Now()
@@ -60,8 +63,14 @@ func (a *Accounts) Authenticate(ctx context.Context, token string) (core.Device,
 	device, user, err := a.meta.DeviceByToken(ctx, hashToken(token))
 	if errors.Is(err, core.ErrNotFound) {
 		err = api.Errorf(api.CodeUnauthorized, "this device's token is unknown or was revoked; sign in again")
+	} else if err == nil && user.Disabled {
+		return core.Device{}, core.User{}, disabled(user)
 	}
 	return device, user, err
+}
+
+func disabled(user core.User) error {
+	return api.Errorf(api.CodeUnauthorized, "the account %s is disabled; ask the server's admin to enable it", user.Name)
 }
 
 func hashToken(token string) core.TokenHash { return sha256.Sum256([]byte(token)) }

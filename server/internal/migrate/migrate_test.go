@@ -327,7 +327,7 @@ func TestDigestCountsEveryListOfAnExport(t *testing.T) {
 		}
 		var part core.Records
 		reflect.ValueOf(&part).Elem().FieldByIndex(field.Index).Set(reflect.MakeSlice(field.Type, 2, 2))
-		if d := (digest{}); d.add(part) != nil || d.records() != 2 || size(part) != 2 {
+		if d := (digest{}); d.add(part) != nil || d.records() != 2 || part.Len() != 2 {
 			t.Errorf("%s is left out", field.Name)
 		}
 	}
