@@ -79,12 +79,20 @@ func (c *Copies) Add(ctx context.Context, from core.PackID, entries []core.BlobE
 	return nil
 }
 
-// Move stores the new pack, returns its size, and points the index at it. No limit applies.
-func (c *Copies) Move(ctx context.Context) (int64, error) {
+// Size is that of the new pack, or zero if none is needed.
+func (c *Copies) Size() int64 {
 	if len(c.pack.entries) == 0 {
-		return 0, nil
+		return 0
 	}
-	return c.pack.end, c.store.write(ctx, c.space, c.pack, c.store.index.BeginPack, func(contents core.PackContents) error {
+	return c.pack.end
+}
+
+// Move stores the new pack and points the index at it. No limit applies.
+func (c *Copies) Move(ctx context.Context) error {
+	if c.Size() == 0 {
+		return nil
+	}
+	return c.store.write(ctx, c.space, c.pack, c.store.index.BeginPack, func(contents core.PackContents) error {
 		return c.store.index.MoveBlobs(ctx, c.from, contents)
 	})
 }
