@@ -34,3 +34,20 @@ func BenchmarkBatchOfSmallFiles(b *testing.B) {
 		ana.upload(batch...).is(http.StatusNoContent)
 	}
 }
+
+func BenchmarkRewind(b *testing.B) {
+	for _, count := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(count, " files"), func(b *testing.B) {
+			ana := newRig(b).newUser("ana")
+			files := ana.createFiles(count, "good")
+			back := ana.checkpoint("good").Name
+			ana.overwrite(files, "scrambled")
+			for b.Loop() {
+				outcome := decode[api.Outcome](ana.post("rewind", api.Rewind{Checkpoint: back}))
+				if back = outcome.Undo; outcome.Counts[api.ChangeReverted] != count {
+					b.Fatal(outcome.Counts)
+				}
+			}
+		})
+	}
+}

@@ -43,6 +43,8 @@ func TestAnOutageAtAnyStepOfAnyRequestIsRetryable(t *testing.T) {
 		direct.commit(direct.mkdir("b")).is(http.StatusOK)
 		direct.header.Set(api.HeaderKnownCommit, known.Commit.String())
 		spare := r.signIn("ana")
+		old := direct.createFiles(1, "old")[0]
+		direct.checkpoint("good")
 
 		var o outage
 		ana := direct.via(r.startBehind(o.relay))
@@ -58,7 +60,13 @@ func TestAnOutageAtAnyStepOfAnyRequestIsRetryable(t *testing.T) {
 			"missing":  func() answer { return ana.post("chunks/missing", idsOf(stored)) },
 			"upload":   func() answer { return ana.upload(chunk("new"), manifestOf(stored, chunk("new"))) },
 			"download": func() answer { return ana.post("chunks/download", idsOf(stored)) },
-			"get":      func() answer { return ana.get("chunks/" + stored.ID.String()) },
+			"space":    func() answer { return ana.get("space") },
+			"history":  func() answer { return ana.get(nodeRoute(old.Node, "history")) },
+			"rewind": func() answer {
+				direct.commit(direct.mkdir(core.NewID[core.NodeID]().String())).is(http.StatusOK)
+				return ana.post("rewind", api.Rewind{Checkpoint: "good"})
+			},
+			"get": func() answer { return ana.get("chunks/" + stored.ID.String()) },
 		} {
 			for after := 0; ; after++ {
 				o = outage{after: after}

@@ -118,6 +118,46 @@ func (s relayedMeta) Apply(ctx context.Context, space core.SpaceID, change core.
 	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.Apply(ctx, space, change) })
 }
 
+func (s relayedMeta) NodeHistory(ctx context.Context, space core.SpaceID, node core.NodeID) ([]core.Node, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.Node, error) { return s.MetaStore.NodeHistory(ctx, space, node) })
+}
+
+func (s relayedMeta) NodesAt(ctx context.Context, space core.SpaceID, seq int64, nodes []core.NodeID) ([]core.Node, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.Node, error) { return s.MetaStore.NodesAt(ctx, space, seq, nodes) })
+}
+
+func (s relayedMeta) ListCommits(ctx context.Context, space core.SpaceID, after int64, limit int) ([]core.CommitRecord, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.CommitRecord, error) {
+		return s.MetaStore.ListCommits(ctx, space, after, limit)
+	})
+}
+
+func (s relayedMeta) Checkpoints(ctx context.Context, space core.SpaceID) ([]core.Checkpoint, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.Checkpoint, error) { return s.MetaStore.Checkpoints(ctx, space) })
+}
+
+func (s relayedMeta) CreateCheckpoint(ctx context.Context, space core.SpaceID, checkpoint core.Checkpoint) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.CreateCheckpoint(ctx, space, checkpoint) })
+}
+
+func (s relayedMeta) DeleteCheckpoint(ctx context.Context, space core.SpaceID, name string) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.DeleteCheckpoint(ctx, space, name) })
+}
+
+func (s relayedMeta) DeviceNames(ctx context.Context, devices []core.DeviceID) (map[core.DeviceID]string, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) (map[core.DeviceID]string, error) {
+		return s.MetaStore.DeviceNames(ctx, devices)
+	})
+}
+
+func (s relayedMeta) ListBlobs(ctx context.Context, space core.SpaceID, query core.BlobQuery) ([]core.BlobRecord, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.BlobRecord, error) { return s.MetaStore.ListBlobs(ctx, space, query) })
+}
+
+func (s relayedMeta) SetQuota(ctx context.Context, space core.SpaceID, quota int64) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.SetQuota(ctx, space, quota) })
+}
+
 // relayedBlobs does the same for a blob store.
 type relayedBlobs struct {
 	core.BlobBackend

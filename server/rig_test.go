@@ -32,8 +32,18 @@ type rig struct {
 
 type hookedMeta struct {
 	core.MetaStore
-	beforeApply func() error
-	oldestSeq   int64
+	beforeApply      func() error
+	oldestSeq        int64
+	beforeCheckpoint func() error
+}
+
+func (m *hookedMeta) CreateCheckpoint(ctx context.Context, space core.SpaceID, checkpoint core.Checkpoint) error {
+	if m.beforeCheckpoint != nil {
+		if err := m.beforeCheckpoint(); err != nil {
+			return err
+		}
+	}
+	return m.MetaStore.CreateCheckpoint(ctx, space, checkpoint)
 }
 
 func (m *hookedMeta) Apply(ctx context.Context, space core.SpaceID, change core.ChangeSet) error {

@@ -13,6 +13,8 @@ var spaceRoutes = []string{
 	"GET space", "GET tree", "GET changes", "POST commit", "POST batch",
 	"POST chunks/missing", "POST chunks/download", "GET chunks/ab", "PUT chunks/ab",
 	"POST manifests/download", "GET manifests/ab", "PUT manifests/ab",
+	"GET damaged", "GET lookup", "GET trash", "GET nodes/ab/history", "POST nodes/ab/restore",
+	"POST rewind", "GET checkpoints", "POST checkpoints", "DELETE checkpoints/%00",
 }
 
 func eachSignedInRoute(visit func(method, route string)) {
@@ -89,7 +91,7 @@ func TestEveryRouteChecksTheKnownCommit(t *testing.T) {
 
 func TestBadJSON(t *testing.T) {
 	ana := newRig(t).newUser("ana")
-	for _, route := range []string{"auth/login", "commit", "chunks/missing", "chunks/download", "manifests/download"} {
+	for _, route := range []string{"auth/login", "commit", "rewind", "checkpoints", "nodes/ab/restore", "chunks/missing", "chunks/download", "manifests/download"} {
 		for body, saying := range map[string]string{
 			"":                 "unexpected end",
 			"{":                "unexpected end",

@@ -1,6 +1,9 @@
 package past
 
 import (
+	"context"
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -136,5 +139,52 @@ func TestAtTime(t *testing.T) {
 		} else if err != nil || got.Seq != want.Seq || got.Inexact != want.Inexact {
 			t.Errorf("at second %d: got %+v and %v, want %+v", second, got, err, want)
 		}
+	}
+}
+
+// crowded has changed one file in its root in each commit, up to the last.
+type crowded struct {
+	*world
+	deleted bool
+	last    int64
+}
+
+func (c crowded) ListNodes(_ context.Context, _ core.SpaceID, query core.NodeQuery) (page core.NodePage, _ error) {
+	for seq := query.After.Seq + 1; len(page.Nodes) < query.Limit && seq <= c.last; seq++ {
+		n := core.Node{Place: core.Place{Parent: root, Name: "f"}, Kind: core.KindFile, Deleted: c.deleted, Seq: seq}
+		binary.BigEndian.PutUint64(n.ID[8:], uint64(seq))
+		page.Nodes = append(page.Nodes, n)
+	}
+	return page, nil
+}
+
+func TestTooManyChanges(t *testing.T) {
+	w := newWorld(t).do("d/")
+	_, err := NewReader(crowded{w, true, core.MaxChangeNodes + 1}, w.space).Restore(t.Context(), root, api.Restore{All: true}, "pc")
+	w.expect(err, "!a folder at a time")
+	reader := NewReader(crowded{w, false, core.MaxChangeNodes + 2}, w.space)
+	_, err = reader.Rewind(t.Context(), api.Rewind{Checkpoint: "1"}, "pc")
+	w.expect(err, "!a folder at a time")
+	_, err = reader.Rewind(t.Context(), api.Rewind{Checkpoint: "1", Path: "d"}, "pc")
+	w.expect(err, "d/")
+	p, err := NewReader(crowded{w, false, keptUncounted + 11}, w.space).Rewind(t.Context(), api.Rewind{Checkpoint: "1"}, "pc")
+	if len(p.edits) != keptUncounted+10 {
+		t.Errorf("a rewind that fits has %d changes: %v", len(p.edits), err)
+	}
+}
+
+// thinning thins the first commit as soon as a rewind reads the changes.
+type thinning struct{ *world }
+
+func (s thinning) ListNodes(ctx context.Context, space core.SpaceID, query core.NodeQuery) (core.NodePage, error) {
+	s.commits[0].Thinned = true
+	return s.world.ListNodes(ctx, space, query)
+}
+
+func TestATargetThinnedDuringTheReadsIsStale(t *testing.T) {
+	w := newWorld(t).do("a=1; a=2")
+	_, err := NewReader(thinning{w}, w.space).Rewind(t.Context(), api.Rewind{Time: w.commits[0].Time}, "pc")
+	if !errors.Is(err, core.ErrStale) {
+		t.Errorf("got %v", err)
 	}
 }

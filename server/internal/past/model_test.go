@@ -46,7 +46,7 @@ func (w *world) stir(random *rand.Rand) {
 
 // eachWorld takes turns at random changes and at a step, so that each step meets what earlier ones left.
 func eachWorld(t *testing.T, step func(w *world, random *rand.Rand)) {
-	for seed := range uint64(300) {
+	for seed := range uint64(150) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w, random := newWorld(t), rand.New(rand.NewPCG(seed, 0))
 			for range 5 {

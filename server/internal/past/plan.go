@@ -148,13 +148,14 @@ func (r Reader) Recall(ctx context.Context, seq int64) (Plan, error) {
 	p := Plan{before: r.treeAt(seq - 1), after: r.treeAt(seq)}
 	passed := errors.New("past the commit")
 	err := r.scan(ctx, changedAfter(seq-1), func(page []core.Node) error {
-		if page[0].Seq > seq {
-			return passed
-		}
-		return r.compare(ctx, p.after, p.before, page, func(is, was *core.Node) {
-			if is.Seq == seq && was != nil {
+		return r.compare(ctx, p.after, p.before, page, func(is, was *core.Node) error {
+			if is.Seq > seq {
+				return passed
+			}
+			if was != nil {
 				p.edits = append(p.edits, commit.Edit{Before: was, After: is})
 			}
+			return nil
 		})
 	})
 	if errors.Is(err, passed) {

@@ -102,7 +102,7 @@ func (r Reader) statesAt(ctx context.Context, seq int64, page []core.Node) ([]co
 
 // compare visits each node of a page with the state that it has in then, which is nil if it
 // has none. By that time both trees have the folders above it.
-func (r Reader) compare(ctx context.Context, now, then *tree, page []core.Node, visit func(is, was *core.Node)) error {
+func (r Reader) compare(ctx context.Context, now, then *tree, page []core.Node, visit func(is, was *core.Node) error) error {
 	states, err := r.statesAt(ctx, then.seq, page)
 	if err != nil {
 		return err
@@ -118,7 +118,9 @@ func (r Reader) compare(ctx context.Context, now, then *tree, page []core.Node, 
 		earlier[n.ID] = &states[i]
 	}
 	for i, n := range page {
-		visit(&page[i], earlier[n.ID])
+		if err := visit(&page[i], earlier[n.ID]); err != nil {
+			return err
+		}
 	}
 	return nil
 }

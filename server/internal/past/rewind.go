@@ -9,6 +9,9 @@ import (
 	"github.com/craft-cloud/craft-cloud/core/api"
 )
 
+// keptUncounted is how many nodes a rewind holds before it knows that it is not too large.
+const keptUncounted = 50_000
+
 // rewind is what a rewind has read, sorted by what is to become of it.
 type rewind struct {
 	now, then *tree
@@ -43,16 +46,7 @@ func (r Reader) planRewind(ctx context.Context, path core.Path, seq int64, devic
 			return Plan{}, err
 		}
 	}
-	err = r.scan(ctx, changedAfter(seq), func(page []core.Node) error {
-		if err := r.loadScope(ctx, w, page); err != nil {
-			return err
-		}
-		if err := r.compare(ctx, w.now, w.then, page, w.sort); err != nil {
-			return err
-		}
-		return checkSize(len(w.returning) + len(w.made) + len(w.movedIn))
-	})
-	if err != nil {
+	if err := r.gather(ctx, w); err != nil {
 		return Plan{}, err
 	}
 	var destinations []core.NodeID
@@ -70,6 +64,40 @@ func (r Reader) planRewind(ctx context.Context, path core.Path, seq int64, devic
 		return cmp.Compare(w.then.depth(w.then.node(a.ID)), w.then.depth(w.then.node(b.ID)))
 	})
 	return r.plan(ctx, w.now, device, w.apply)
+}
+
+// gather keeps the nodes that a rewind concerns. Once they are many it only counts, and reads the
+// rest again if they fit, so that a refusal costs little memory.
+func (r Reader) gather(ctx context.Context, w *rewind) error {
+	count, rest := 0, changedAfter(w.then.seq)
+	err := r.scanConcerned(ctx, w, rest, func(is, was *core.Node) error {
+		if count++; count <= keptUncounted {
+			w.keep(is, was)
+			rest.After = core.Cursor{Seq: is.Seq, Node: is.ID}
+		}
+		return checkSize(count)
+	})
+	if err != nil || count <= keptUncounted {
+		return err
+	}
+	return r.scanConcerned(ctx, w, rest, func(is, was *core.Node) error {
+		w.keep(is, was)
+		return nil
+	})
+}
+
+func (r Reader) scanConcerned(ctx context.Context, w *rewind, query core.NodeQuery, visit func(is, was *core.Node) error) error {
+	return r.scan(ctx, query, func(page []core.Node) error {
+		if err := r.loadScope(ctx, w, page); err != nil {
+			return err
+		}
+		return r.compare(ctx, w.now, w.then, page, func(is, was *core.Node) error {
+			if !w.concerns(is, was) {
+				return nil
+			}
+			return visit(is, was)
+		})
+	})
 }
 
 // loadScope reads where the folders that now hold a page of nodes were then.
@@ -91,21 +119,28 @@ func (r Reader) loadScope(ctx context.Context, w *rewind, page []core.Node) erro
 	return r.load(ctx, w.then, folders...)
 }
 
-// sort keeps a changed node if the rewind concerns it.
-func (w *rewind) sort(is, was *core.Node) {
+// concerns reports whether a node that has changed is to change again.
+func (w *rewind) concerns(is, was *core.Node) bool {
 	switch {
 	case w.scope != nil && w.scope.isTop(is.ID):
+		return false
 	case w.wasInside(was):
-		if back := withContentOf(*was, is); differs(is, &back) {
-			w.now.add(*is)
-			w.returning = append(w.returning, back)
-		}
-	case is.Deleted || !w.isInside(is):
-	case !isLive(was):
-		w.made = append(w.made, w.now.add(*is))
-	case was.Place != is.Place:
+		back := withContentOf(*was, is)
+		return differs(is, &back)
+	default:
+		return !is.Deleted && w.isInside(is) && (!isLive(was) || was.Place != is.Place)
+	}
+}
+
+func (w *rewind) keep(is, was *core.Node) {
+	switch is = w.now.add(*is); {
+	case w.wasInside(was):
+		w.returning = append(w.returning, withContentOf(*was, is))
+	case isLive(was):
 		w.then.add(*was)
-		w.movedIn = append(w.movedIn, w.now.add(*is))
+		w.movedIn = append(w.movedIn, is)
+	default:
+		w.made = append(w.made, is)
 	}
 }
 
