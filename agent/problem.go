@@ -66,7 +66,7 @@ func (h Home) diagnose(err error) *Problem {
 	}
 	switch code := api.CodeOf(err); {
 	case code == api.CodeUnauthorized:
-		return &Problem{CodeRevoked, "the server no longer accepts this device", "Your files are untouched. To go on syncing, " + loginAgain}
+		return &Problem{CodeRevoked, "the server no longer accepts this device", "It answered: " + err.Error() + ". Your files are untouched. To go on syncing, " + loginAgain}
 	case code == api.CodeInvalid, code == api.CodeForbidden, code == api.CodeNotFound, code == api.CodeTooLarge, code == api.CodeConflict:
 		return &Problem{CodeRefused, "the server refused a request: " + err.Error(), "Check that the agent and the server are up to date, and tell the server's admin"}
 	case errors.Is(err, client.ErrIncompatible):

@@ -69,13 +69,27 @@ func ensureCertificate(cfg config.Config) (made bool, err error) {
 	return true, private.WriteFile(ownCertificatePath(cfg), pair)
 }
 
+// readOwnCertificate returns nothing if the server has not made one.
+func readOwnCertificate(cfg config.Config) ([]byte, error) {
+	pinned, err := os.ReadFile(ownCertificatePath(cfg))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return pinned, err
+}
+
 // carryCertificate gives a new data folder the certificate that agents have pinned.
 func carryCertificate(from, to config.Config) error {
-	pinned, err := os.ReadFile(ownCertificatePath(from))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
+	pinned, err := readOwnCertificate(from)
+	if err != nil {
 		return err
+	}
+	return keepCertificate(pinned, to)
+}
+
+func keepCertificate(pinned []byte, to config.Config) error {
+	if len(pinned) == 0 {
+		return nil
 	}
 	there, err := os.ReadFile(ownCertificatePath(to))
 	switch {

@@ -9,6 +9,9 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/craft-cloud/craft-cloud/platform/console"
 )
 
@@ -20,9 +23,7 @@ type row interface {
 // printListing writes a table, or a JSON object that holds the rows under name.
 func printListing[R row](out io.Writer, asJSON bool, name string, heading []string, rows []R) error {
 	if asJSON {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(map[string][]R{name: append([]R{}, rows...)})
+		return printJSON(out, map[string][]R{name: append([]R{}, rows...)})
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, strings.Join(heading, "\t"))
@@ -34,6 +35,25 @@ func printListing[R row](out io.Writer, asJSON bool, name string, heading []stri
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	return table.Flush()
+}
+
+func printJSON[V any](out io.Writer, value V) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+func count(n int64, noun string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(n), noun, "")
+}
+
+func byteSize(n int64) string { return humanize.IBytes(uint64(n)) }
+
+func limit(bytes int64) string {
+	if bytes == 0 {
+		return "none"
+	}
+	return byteSize(bytes)
 }
 
 func localTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }

@@ -46,13 +46,21 @@ The password is asked for, or read from the first line of standard input.`,
 }
 
 type userRow struct {
-	ID      core.UserID `json:"id"`
-	Name    string      `json:"name"`
-	Admin   bool        `json:"admin"`
-	Created time.Time   `json:"created"`
+	ID       core.UserID `json:"id"`
+	Name     string      `json:"name"`
+	Admin    bool        `json:"admin"`
+	Created  time.Time   `json:"created"`
+	Disabled bool        `json:"disabled"`
+	Quota    int64       `json:"quota"` // zero for none
 }
 
-func (r userRow) cells() []string { return []string{r.Name, role(r.Admin), localTime(r.Created)} }
+func (r userRow) cells() []string {
+	state := "enabled"
+	if r.Disabled {
+		state = "disabled"
+	}
+	return []string{r.Name, role(r.Admin), localTime(r.Created), state, limit(r.Quota)}
+}
 
 func (p *program) userListCommand() *cobra.Command {
 	var asJSON bool
@@ -69,9 +77,13 @@ func (p *program) userListCommand() *cobra.Command {
 			}
 			rows := make([]userRow, len(users))
 			for i, user := range users {
-				rows[i] = userRow{ID: user.ID, Name: user.Name, Admin: user.Admin, Created: user.Created}
+				space, err := meta.Space(cmd.Context(), user.Space)
+				if err != nil {
+					return err
+				}
+				rows[i] = userRow{ID: user.ID, Name: user.Name, Admin: user.Admin, Created: user.Created, Disabled: user.Disabled, Quota: space.Quota}
 			}
-			return printListing(cmd.OutOrStdout(), asJSON, "users", []string{"NAME", "ROLE", "CREATED"}, rows)
+			return printListing(cmd.OutOrStdout(), asJSON, "users", []string{"NAME", "ROLE", "CREATED", "STATE", "QUOTA"}, rows)
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")

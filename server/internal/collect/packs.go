@@ -20,7 +20,8 @@ const (
 	// stay until then, or they would look like another database's.
 	latePuts = 7 * 24 * time.Hour
 
-	backupLeases = "backup/"
+	// BackupLeases starts the name of each lease that keeps all packs from being deleted.
+	BackupLeases = "backup/"
 )
 
 // pack is a pack's record, with what the run has found out about it.
@@ -117,7 +118,7 @@ func (c *collector) deleteRetired(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("look for backups: %w", err)
 	}
-	if slices.ContainsFunc(leases, func(lease core.Lease) bool { return strings.HasPrefix(lease.Name, backupLeases) }) {
+	if slices.ContainsFunc(leases, func(lease core.Lease) bool { return strings.HasPrefix(lease.Name, BackupLeases) }) {
 		c.report.BytesHeld = size
 		return nil
 	}

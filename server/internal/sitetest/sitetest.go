@@ -183,8 +183,7 @@ func (s *Site) Repack(content string) {
 	chunk := s.Chunk(content)
 	copies := blobs.New(s.Meta, s.Backend.BlobBackend, s.Mark).NewCopies(s.Space, blobs.RecordSize(chunk.BlobEntry))
 	Must(s.t, copies.Add(s.t.Context(), chunk.Pack, []core.BlobEntry{chunk.BlobEntry}))
-	_, err := copies.Move(s.t.Context())
-	Must(s.t, err)
+	Must(s.t, copies.Move(s.t.Context()))
 	s.retire(chunk.Pack)
 }
 

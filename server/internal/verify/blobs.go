@@ -11,6 +11,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/core/manifest"
 	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
 	"github.com/craft-cloud/craft-cloud/server/internal/packs"
+	"github.com/craft-cloud/craft-cloud/server/internal/paged"
 	"github.com/craft-cloud/craft-cloud/server/internal/progress"
 )
 
@@ -74,25 +75,14 @@ func (s *space) checkBlobs(ctx context.Context) error {
 func (s *space) listBlobs(ctx context.Context) (packs.Index, error) {
 	s.meter.Begin("Reading the index of "+s.owner, 0, progress.Records)
 	index := packs.Index{}
-	for _, kind := range kinds {
-		for query := (core.BlobQuery{Kind: kind, Limit: core.MaxRecords}); ; {
-			page, err := s.meta.ListBlobs(ctx, s.id, query)
-			if err != nil {
-				return nil, fmt.Errorf("list %ss: %w", kind, err)
-			}
-			for _, blob := range page {
-				index.Add(blob.BlobEntry)
-				s.listed[kind] = append(s.listed[kind], digestOf(blob.ID))
-				s.report.Blobs++
-				s.report.Bytes += blob.Length
-				query.After = blob.ID
-			}
-			if s.meter.Advance(int64(len(page))); len(page) < query.Limit {
-				break
-			}
-		}
-	}
-	return index, nil
+	lists := paged.Reader{Store: s.meta, Read: func(records int) { s.meter.Advance(int64(records)) }}
+	return index, lists.Blobs(ctx, s.id, kinds, func(blob core.BlobRecord) error {
+		index.Add(blob.BlobEntry)
+		s.listed[blob.Kind] = append(s.listed[blob.Kind], digestOf(blob.ID))
+		s.report.Blobs++
+		s.report.Bytes += blob.Length
+		return nil
+	})
 }
 
 // read checks the blobs of an index, and follows those that move meanwhile.
