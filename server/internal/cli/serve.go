@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
@@ -22,7 +23,7 @@ func (p *program) serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Run the server",
 		Long: `Run the server until it is interrupted or sent SIGTERM. Requests that are
-running then get 20 seconds to finish.`,
+running then get 20 seconds to finish. It also runs gc once a day.`,
 		Example: `  craft-cloud-server serve
   craft-cloud-server serve --config /etc/craft-cloud.toml`,
 		Args: noArgs,
@@ -54,13 +55,27 @@ func (p *program) serve(ctx context.Context, cfg config.Config, log hclog.Logger
 	} else if err != nil {
 		return err
 	}
+	if behind, err := server.Reconcile(ctx, pair.Meta, pair.Blobs); err != nil {
+		return fmt.Errorf("check the database against the blob store: %w", err)
+	} else if behind {
+		log.Warn("the database is an older copy, so content that was collected since is flagged as damaged for agents to send again; " +
+			"if this database is to stay, run `gc --adopt` and `verify`")
+	}
 	listener, err := p.listen(cfg, log)
 	if err != nil {
 		return err
 	}
 	defer paceCollector()()
-	s := server.New(pair.Meta, pair.Blobs, server.Options{Log: log, TrustedProxies: cfg.Proxies(), Mark: pair.Mark, AtRest: releaseMemory})
+	s := server.New(pair.Meta, pair.Blobs, server.Options{
+		Log: log, TrustedProxies: cfg.Proxies(), Mark: pair.Mark, StoredBytesPerUser: int64(cfg.StoredBytesPerUser), AtRest: releaseMemory,
+	})
 	defer s.Close()
+
+	var collector sync.WaitGroup
+	defer collector.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	collector.Go(func() { collectDaily(ctx, cfg, pair, log) })
 	return s.Serve(ctx, listener)
 }
 

@@ -24,6 +24,9 @@ type Config struct {
 	BehindProxy        bool      `toml:"behind_proxy"`
 	TrustedProxies     []Network `toml:"trusted_proxies"`
 	IgnoreForwardedFor bool      `toml:"ignore_forwarded_for"`
+	StoredBytesPerUser Size      `toml:"stored_bytes_per_user"`
+	Retention          Retention `toml:"retention"`
+	GC                 GC        `toml:"gc"`
 	TLS                TLS       `toml:"tls"`
 	Meta               Meta      `toml:"meta"`
 	Blobs              Blobs     `toml:"blobs"`
@@ -40,11 +43,13 @@ type TLS struct {
 // Default returns what an empty file says, with its paths still relative.
 func Default() Config {
 	return Config{
-		Listen:   "127.0.0.1:8420",
-		DataDir:  "data",
-		LogLevel: "info",
-		Meta:     Meta{Backend: BackendSQLite},
-		Blobs:    Blobs{Backend: BackendDisk},
+		Listen:    "127.0.0.1:8420",
+		DataDir:   "data",
+		LogLevel:  "info",
+		Retention: Retention{All: day, Hourly: 7 * day, Daily: 30 * day},
+		GC:        GC{Grace: day},
+		Meta:      Meta{Backend: BackendSQLite},
+		Blobs:     Blobs{Backend: BackendDisk},
 	}
 }
 
@@ -71,7 +76,7 @@ func Parse(text, dir string) (Config, error) {
 	if err := checkKeys(found); err != nil {
 		return Config{}, err
 	}
-	err = errors.Join(c.checkBackends(found), c.checkListen(), c.checkProxies(), c.checkLogLevel(), CheckPath("data_dir", c.DataDir))
+	err = errors.Join(c.checkBackends(found), c.checkListen(), c.checkProxies(), c.checkLogLevel(), c.checkStoredBytes(), CheckPath("data_dir", c.DataDir))
 	if err != nil {
 		return Config{}, err
 	}
@@ -93,8 +98,17 @@ func Parse(text, dir string) (Config, error) {
 func Starter(listen, dataDir string) (string, error) {
 	text, err := toml.Marshal(map[string]string{"listen": listen, "data_dir": dataDir})
 	return "# Craft Cloud server. craft-cloud.toml.example describes every key.\n" +
-		"# Relative paths are relative to this file.\n" + string(text), err
+		"# Relative paths are relative to this file.\n" + string(text) + starterUpkeep, err
 }
+
+// starterUpkeep is in comments, so that a key added at the end of the file is not in a table.
+const starterUpkeep = `
+# How long history and the trash are kept. These are the defaults.
+# [retention]
+# all = "24h"
+# hourly = "7d"
+# daily = "30d"
+`
 
 func resolve(dir, path string) string {
 	if filepath.IsAbs(path) {

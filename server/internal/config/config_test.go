@@ -47,43 +47,52 @@ func TestMistakesAreNamed(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		`lisen = ""`:                    "unknown key lisen; the keys are behind_proxy, ",
-		"[tls]\ncrt = ''":               "unknown key tls.crt",
-		"[retention]\nall = '24h'":      "unknown key retention",
-		"[blobs]\nlisten = ':1'":        "move listen above",
-		`listen = 8420`:                 `write listen = "..."`,
-		`log_level = 3`:                 "log_level takes text in quotes",
-		`meta = "postgres"`:             "write [meta] on a line",
-		`blobs.command = "./x"`:         `write command = ["..."]`,
-		`meta.Command = [1]`:            "meta.command takes a list of texts",
-		`listen = "8420"`:               `listen is "8420"`,
-		`listen = ":99999"`:             `listen is ":99999"`,
-		`listen = "http://nas:8420"`:    "write HOST:PORT",
-		`listen = "10.0.0.256:8420"`:    "write HOST:PORT",
-		`listen = "10.0.1:8420"`:        "write HOST:PORT",
-		`listen = "*:8420"`:             "write HOST:PORT",
-		"listen = ':1'\nListen = ':2'":  "listen and Listen are the same key",
-		`data_dir = "D:\temp\new"`:      "single quotes",
-		`data_dir = "empty"`:            "which is a file",
-		`tls.key_file = "~/key.pem"`:    "only a shell knows ~",
-		`tls.key_file = "D:\tls"`:       "single quotes",
-		`listen = "unclosed`:            "line 1",
-		"\xff\xfel\x00i\x00":            "UTF-16",
-		`data_dir = ""`:                 "data_dir is empty",
-		`data_dir = "~/data"`:           "only a shell knows ~",
-		`data_dir = "C:\Users"`:         `"data_dir"`,
-		`log_level = "loud"`:            `log_level is "loud"`,
-		`behind_proxy = "yes"`:          "behind_proxy takes true or false",
-		`behind_proxy = true`:           "needs the proxy's address in trusted_proxies",
-		`trusted_proxies = ["proxy"]`:   `"trusted_proxies"): "proxy" is not an IP address`,
-		`ignore_forwarded_for = true`:   "without behind_proxy",
-		`tls = {cert = "c"}`:            "needs its key",
-		`tls = {key = "k"}`:             "needs its certificate",
-		`tls = {cert = "c", key = "k"}`: "tls.cert and tls.key are not",
-		`tls.key_file = "absent"`:       "may be relative to " + dir,
-		`tls.key_file = "empty"`:        "is empty",
-		`tls.key_file = "utf16"`:        "save it as UTF-8",
-		`tls.key_file = "huge"`:         "not the right file",
+		`lisen = ""`:                     "unknown key lisen; the keys are behind_proxy, ",
+		"[tls]\ncrt = ''":                "unknown key tls.crt",
+		"[retention]\nweekly = '24h'":    "unknown key retention.weekly",
+		`retention.all = 24`:             `"retention.all"): "24" is not a length of time`,
+		`retention.all = ""`:             "not a length of time",
+		`retention.daily = "-1d"`:        "not a length of time",
+		`retention.daily = "1d-30h"`:     "not a length of time",
+		`retention.daily = "1 month"`:    "not a length of time",
+		`gc.grace = "999999999d"`:        "too long",
+		`stored_bytes_per_user = "lots"`: "is not a size",
+		`stored_bytes_per_user = "-1"`:   "is not a size",
+		`stored_bytes_per_user = "4MB"`:  "less than one chunk",
+		"[blobs]\nlisten = ':1'":         "move listen above",
+		`listen = 8420`:                  `write listen = "..."`,
+		`log_level = 3`:                  "log_level takes text in quotes",
+		`meta = "postgres"`:              "write [meta] on a line",
+		`blobs.command = "./x"`:          `write command = ["..."]`,
+		`meta.Command = [1]`:             "meta.command takes a list of texts",
+		`listen = "8420"`:                `listen is "8420"`,
+		`listen = ":99999"`:              `listen is ":99999"`,
+		`listen = "http://nas:8420"`:     "write HOST:PORT",
+		`listen = "10.0.0.256:8420"`:     "write HOST:PORT",
+		`listen = "10.0.1:8420"`:         "write HOST:PORT",
+		`listen = "*:8420"`:              "write HOST:PORT",
+		"listen = ':1'\nListen = ':2'":   "listen and Listen are the same key",
+		`data_dir = "D:\temp\new"`:       "single quotes",
+		`data_dir = "empty"`:             "which is a file",
+		`tls.key_file = "~/key.pem"`:     "only a shell knows ~",
+		`tls.key_file = "D:\tls"`:        "single quotes",
+		`listen = "unclosed`:             "line 1",
+		"\xff\xfel\x00i\x00":             "UTF-16",
+		`data_dir = ""`:                  "data_dir is empty",
+		`data_dir = "~/data"`:            "only a shell knows ~",
+		`data_dir = "C:\Users"`:          `"data_dir"`,
+		`log_level = "loud"`:             `log_level is "loud"`,
+		`behind_proxy = "yes"`:           "behind_proxy takes true or false",
+		`behind_proxy = true`:            "needs the proxy's address in trusted_proxies",
+		`trusted_proxies = ["proxy"]`:    `"trusted_proxies"): "proxy" is not an IP address`,
+		`ignore_forwarded_for = true`:    "without behind_proxy",
+		`tls = {cert = "c"}`:             "needs its key",
+		`tls = {key = "k"}`:              "needs its certificate",
+		`tls = {cert = "c", key = "k"}`:  "tls.cert and tls.key are not",
+		`tls.key_file = "absent"`:        "may be relative to " + dir,
+		`tls.key_file = "empty"`:         "is empty",
+		`tls.key_file = "utf16"`:         "save it as UTF-8",
+		`tls.key_file = "huge"`:          "not the right file",
 
 		`tls = {key = "k", key_file = "f"}`: "tls.key and tls.key_file are both set",
 
@@ -93,6 +102,14 @@ func TestMistakesAreNamed(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestLengthsOfTimeAndSizes(t *testing.T) {
+	c, err := Parse("stored_bytes_per_user = '4MiB'\ngc.grace = '0s'\n[retention]\nall = '90m'\nhourly = '1d12h'\ndaily = '1.5D'", ".")
+	want := Retention{All: day / 16, Hourly: 3 * day / 2, Daily: 3 * day / 2}
+	if err != nil || c.Retention != want || c.GC.Grace != 0 || c.StoredBytesPerUser != 4<<20 {
+		t.Errorf("got %+v, %v", c, err)
 	}
 }
 
