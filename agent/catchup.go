@@ -40,9 +40,22 @@ func (p *Past) SendWork(ctx context.Context) (Standing, error) {
 
 // Receive brings the folder up to the commit numbered seq. It syncs, or else waits briefly for the running agent.
 func (p *Past) Receive(ctx context.Context, seq int64) (Standing, error) {
-	h := p.home
-	var staleUntil time.Time
-	for deadline := time.Now().Add(loopPatience); h.Running(); {
+	deadline := time.Now().Add(loopPatience)
+	for {
+		if standing, running, err := p.home.awaitLoop(ctx, seq, deadline); running {
+			return standing, err
+		}
+		// Another agent may be just starting, or in a sync of its own.
+		outcome, err := p.home.Sync(ctx, "", p.log)
+		if problem := p.home.diagnose(err); problem == nil || problem.Code != CodeBusy || time.Now().After(deadline) {
+			return Standing{Report: outcome.Report}, err
+		}
+	}
+}
+
+// awaitLoop waits for as long as an agent is running and has not caught up, or until the deadline.
+func (h Home) awaitLoop(ctx context.Context, seq int64, deadline time.Time) (_ Standing, running bool, _ error) {
+	for staleUntil := (time.Time{}); h.Running(); {
 		saved, _ := h.savedStatus()
 		arrived := saved.State == Idle && saved.Seen >= seq
 		if arrived && saved.PendingDeletes == nil {
@@ -53,14 +66,13 @@ func (p *Past) Receive(ctx context.Context, seq int64) (Standing, error) {
 		arrived = arrived && (saved.PendingDeletes == nil || time.Now().After(staleUntil))
 		if arrived || saved.State == Paused || time.Now().After(deadline) {
 			status, err := h.Status()
-			return Standing{status.Report, !arrived}, err
+			return Standing{status.Report, !arrived}, true, err
 		}
 		if err := sleep(ctx, statusCheck); err != nil {
-			return Standing{}, err
+			return Standing{}, true, err
 		}
 	}
-	outcome, err := h.Sync(ctx, "", p.log)
-	return Standing{Report: outcome.Report}, err
+	return Standing{}, false, nil
 }
 
 func sleep(ctx context.Context, length time.Duration) error {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -16,8 +17,12 @@ const (
 	fastestPace  = 15 // percent
 )
 
-// PaceCollector sets the pace of the process's garbage collector, now and after each of its runs.
+// PaceCollector sets the pace of the process's garbage collector, now and after each
+// of its runs, unless the user has.
 func PaceCollector() {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live := max(sample[0].Value.Uint64(), 4<<20)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"time"
 
 	"github.com/craft-cloud/craft-cloud/backends/memory"
 	"github.com/craft-cloud/craft-cloud/backends/sqlite"
@@ -23,6 +22,7 @@ type host struct {
 	// writes can build the metadata again, up to any point.
 	writes  []func(core.MetaStore) error
 	commits int
+	storage int64 // the cap on stored bytes, from the next start on
 	// onCommit sees each commit as it is stored.
 	onCommit func(core.ChangeSet)
 
@@ -52,7 +52,7 @@ func (h *host) start() {
 	}
 	p := &process{life: &life{name: "server"}}
 	p.ctx, p.cancel = context.WithCancel(h.w.ctx)
-	p.Server = server.New(gatedMeta{h.meta, h, p.life}, gatedBlobs{h.blobs, h.w, p.life}, server.Options{PasswordCost: server.TestPasswordCost})
+	p.Server = server.New(gatedMeta{h.meta, h, p.life}, gatedBlobs{h.blobs, h.w, p.life}, server.Options{PasswordCost: server.TestPasswordCost, StoredBytesPerUser: h.storage})
 	h.running = p
 }
 
@@ -141,9 +141,9 @@ func (m gatedMeta) BeginPack(ctx context.Context, pack core.Pack) error {
 	return m.gated("begin pack", func(meta core.MetaStore) error { return meta.BeginPack(context.WithoutCancel(ctx), pack) })
 }
 
-func (m gatedMeta) IndexPack(ctx context.Context, pack core.PackID, store core.StoreID, entries []core.BlobEntry, at time.Time) error {
+func (m gatedMeta) IndexPack(ctx context.Context, contents core.PackContents) error {
 	return m.gated("index pack", func(meta core.MetaStore) error {
-		return meta.IndexPack(context.WithoutCancel(ctx), pack, store, entries, at)
+		return meta.IndexPack(context.WithoutCancel(ctx), contents)
 	})
 }
 
@@ -167,4 +167,20 @@ func (b gatedBlobs) Put(ctx context.Context, key core.Key, data []byte) error {
 		return err
 	}
 	return b.BlobBackend.Put(ctx, key, data)
+}
+
+func (b gatedBlobs) Get(ctx context.Context, key core.Key, offset int64, into []byte) error {
+	if len(into) > 0 {
+		if err := b.w.pass(b.life, "get pack"); err != nil {
+			return err
+		}
+	}
+	return b.BlobBackend.Get(ctx, key, offset, into)
+}
+
+func (b gatedBlobs) Delete(ctx context.Context, key core.Key) error {
+	if err := b.w.pass(b.life, "delete pack"); err != nil {
+		return err
+	}
+	return b.BlobBackend.Delete(ctx, key)
 }

@@ -20,7 +20,8 @@ type actor struct {
 	writers  map[string]io.WriteCloser
 	drive    *memfs.Volume
 	copy     []memfs.Item
-	shown    string // the set of deletions that a check last saw
+	shown    string   // the set of deletions that a check last saw
+	calls    []string // the labels of its agent's calls
 }
 
 func newActor(m *machine, c contents) *actor {
@@ -133,7 +134,9 @@ func (a *actor) onAgent(verb string, args []string) (known bool) {
 	case "approve":
 		a.approval = a.shown
 	case "net":
-		a.link = linkFor(args)
+		a.link, a.calls = linkFor(args), nil
+	case "forget-chunks":
+		a.forgetChunks()
 	default:
 		return false
 	}
@@ -184,6 +187,8 @@ func (a *actor) check(what string, args []string) {
 		if !strings.Contains(a.log.String(), strings.Join(args, " ")) {
 			fail("the log is:\n%s", &a.log)
 		}
+	case "never":
+		a.wantNoCall(args)
 	case "drafts":
 		drafts, _ := a.disk.List(names.Private + "/tmp")
 		wantWords([]string{strconv.Itoa(len(drafts))}, args)

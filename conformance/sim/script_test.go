@@ -145,7 +145,9 @@ func (s *script) onServer(verb string, args []string) {
 	case "start":
 		s.host.start()
 	default:
-		s.record.check(verb, args)
+		if !s.onUpkeep(verb, args) {
+			s.record.check(verb, args)
+		}
 	}
 }
 
@@ -180,6 +182,9 @@ func (s *script) addTrigger(command string) {
 var accidents = map[string]error{"lose": errLost, "cut": errCut, "delay": errDelayed, "in-use": core.ErrInUse}
 
 func (s *script) fire(g *gate) (accident error) {
+	if a := s.actors[g.life.name]; a != nil {
+		a.calls = append(a.calls, g.label)
+	}
 	var due []*trigger
 	s.triggers = slices.DeleteFunc(s.triggers, func(t *trigger) bool {
 		if t.who == g.life.name && strings.HasPrefix(g.label, t.label) {

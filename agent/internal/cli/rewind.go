@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
@@ -60,7 +61,7 @@ A TIME is local, and reads like ` + timeExamples + `.`,
 func (v visit) target(to string) (api.Rewind, error) {
 	now := time.Now()
 	all, err := v.Checkpoints(v.ctx)
-	if err != nil || slices.ContainsFunc(all, func(c core.Checkpoint) bool { return c.Name == to }) {
+	if err != nil || slices.ContainsFunc(all, func(c core.Checkpoint) bool { return c.Name == norm.NFC.String(to) }) {
 		return api.Rewind{Checkpoint: to}, err
 	}
 	at, err := parseTime(to, now)
