@@ -12,10 +12,11 @@ import (
 )
 
 const (
-	blobColumns = `kind, id, pack, pack_offset, pack_length, size, damaged, touched`
+	blobColumns   = `kind, ` + lookupColumns
+	lookupColumns = `id, pack, pack_offset, pack_length, size, damaged, touched` // A lookup knows the kind.
 	// theseBlobs ends each statement that a [blobSet] is given to.
 	theseBlobs = ` WHERE space = $1 AND kind = $2 AND id IN ({?})`
-	readBlobs  = `SELECT ` + blobColumns + ` FROM blobs` + theseBlobs
+	readBlobs  = `SELECT ` + lookupColumns + ` FROM blobs` + theseBlobs
 )
 
 var (
@@ -34,6 +35,8 @@ type blobSet map[core.BlobKind][]core.BlobID
 
 func (s blobSet) add(entry core.BlobEntry) { s[entry.Kind] = append(s[entry.Kind], entry.ID) }
 
+func (s blobSet) kinds() []core.BlobKind { return slices.Sorted(maps.Keys(s)) }
+
 // blobKey names one of a space's blobs.
 type blobKey struct {
 	kind core.BlobKind
@@ -42,34 +45,31 @@ type blobKey struct {
 
 func keyOf(entry core.BlobEntry) blobKey { return blobKey{entry.Kind, entry.ID} }
 
-// onBlobs runs a statement for each blob once, by kind and then ID, and returns how many there are.
-func (t txn) onBlobs(b batch, space core.SpaceID, blobs blobSet, more args, run func(string, args) error) (int64, error) {
-	var count int64
-	for _, kind := range slices.Sorted(maps.Keys(blobs)) {
-		ids := distinct(blobs[kind], compareBlobIDs)
-		if err := inBatches(t, b, append(args{space[:], int64(kind)}, more...), ids, addBlobID, run); err != nil {
-			return 0, err
-		}
-		count += int64(len(ids))
-	}
-	return count, nil
-}
-
 // eachBlob reads those of the blobs that the space has, with selectBlobs or lockBlobs.
 func (t txn) eachBlob(b batch, space core.SpaceID, blobs blobSet, found func(core.BlobRecord)) error {
 	var blob core.BlobRecord
-	_, err := t.onBlobs(b, space, blobs, nil, t.scanning(blobFields(&blob), func() { found(blob) }))
-	return err
+	scan := t.scanning(blobFields(&blob)[1:], func() { found(blob) })
+	for _, blob.Kind = range blobs.kinds() {
+		if err := inBatches(t, b, args{space[:], int64(blob.Kind)}, distinct(blobs[blob.Kind], compareBlobIDs), addBlobID, scan); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // changeBlobs is ErrStale unless the space holds every one of the blobs.
 func (t txn) changeBlobs(b batch, space core.SpaceID, blobs blobSet, more ...any) error {
-	var changed int64
-	count, err := t.onBlobs(b, space, blobs, more, t.counting(&changed))
-	if err == nil && changed < count {
-		return fmt.Errorf("the space lacks %d of the blobs: %w", count-changed, core.ErrStale)
+	for _, kind := range blobs.kinds() {
+		var changed int64
+		ids := distinct(blobs[kind], compareBlobIDs)
+		if err := inBatches(t, b, append(args{space[:], int64(kind)}, more...), ids, addBlobID, t.counting(&changed)); err != nil {
+			return err
+		}
+		if missing := int64(len(ids)) - changed; missing > 0 {
+			return fmt.Errorf("the space lacks %d of the %ss: %w", missing, kind, core.ErrStale)
+		}
 	}
-	return err
+	return nil
 }
 
 func (s *Store) FindBlobs(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error) {

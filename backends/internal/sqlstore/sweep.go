@@ -27,15 +27,16 @@ func (s *Store) ListBlobs(ctx context.Context, space core.SpaceID, query core.Bl
 }
 
 func (s *Store) CondemnBlobs(ctx context.Context, space core.SpaceID, blobs []core.BlobRecord) (int, error) {
-	listed, touched := blobSet{}, map[blobKey]int64{}
+	listed, records := blobSet{}, map[blobKey]core.BlobRecord{}
 	for _, blob := range blobs {
 		listed.add(blob.BlobEntry)
-		touched[keyOf(blob.BlobEntry)] = blob.Touched.UnixMicro()
+		records[keyOf(blob.BlobEntry)] = blob
 	}
 	return fetch(ctx, s, Write, "condemn blobs", func(tx txn, count *int) error {
 		condemned := blobSet{}
 		err := tx.eachBlob(lockBlobs, space, listed, func(present core.BlobRecord) {
-			if present.Touched.UnixMicro() == touched[keyOf(present.BlobEntry)] {
+			was := records[keyOf(present.BlobEntry)]
+			if present.Touched.UnixMicro() == was.Touched.UnixMicro() && (was.Pack.IsZero() || present.Pack == was.Pack) {
 				condemned.add(present.BlobEntry)
 				*count++
 			}
