@@ -90,7 +90,8 @@ func condemnRacesMove(t T, stores [2]core.MetaStore) {
 	for round := range raceRounds {
 		held := f.upload(newEntries(core.BlobChunk, "blob", 10))
 		move, _ := f.mover(held)
-		must(t, errors.Join(duel(round, move, f.condemner(stores[1], held, new(int)))...))
+		anywhere := inPack(core.PackID{}, held)
+		must(t, errors.Join(duel(round, move, f.condemner(stores[1], anywhere, new(int)))...))
 		wantEqual(t, "the chunks", f.allBlobs(core.BlobChunk), nil)
 	}
 }
