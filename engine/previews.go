@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -26,6 +25,7 @@ type arrival struct {
 	api.Upload
 	early   *transfer.Early
 	waiting []api.Preview
+	begun   bool
 	running int
 	heard   time.Time
 	failure error
@@ -115,15 +115,26 @@ func (e *Engine) wants(a *arrival) bool {
 	if busy || ready || a.Base != e.revision(id) || t.Remote.Has(id) != t.Local.Has(id) || a.Parent != e.Root && !t.Local.Has(a.Parent) {
 		return false
 	}
-	if a.running > 0 {
-		return true
-	}
-	folder, _ := a.early.Path().Split()
-	e.transfers.draftFolders[folder] = true
-	if a.failure = e.makeDraftFolder(folder); !e.newRoom().takeAt(a.early.Path(), a.Size) {
-		a.failure = core.ErrNoSpace
+	if !a.begun {
+		a.failure = e.beginArrival(a)
 	}
 	return a.failure == nil
+}
+
+// beginArrival wants room for all of it, and for all of the others that have begun.
+func (e *Engine) beginArrival(a *arrival) error {
+	folder, _ := a.early.Path().Split()
+	need := a.Size
+	for _, other := range e.transfers.arrivals {
+		if other.begun {
+			need += other.Size
+		}
+	}
+	if room, err := e.Disk.Room(volumeOf(folder)); err == nil && room < need {
+		return core.ErrNoSpace
+	}
+	a.begun, e.transfers.draftFolders[folder] = true, true
+	return e.makeDraftFolder(folder)
 }
 
 // adoptArrival hands over what has been fetched of a node, for its download into a draft.
@@ -139,17 +150,19 @@ func (e *Engine) adoptArrival(id core.NodeID, draft core.Path) *transfer.Early {
 	return a.early
 }
 
-// endArrivals gives up on those that have fallen silent or been overtaken. No download may be under way.
+// endArrivals gives up on those that have fallen silent or been overtaken. One
+// that has failed gives its room back, and stays so that it is not begun again.
 func (e *Engine) endArrivals() {
 	e.transfers.arrivals = slices.DeleteFunc(e.transfers.arrivals, func(a *arrival) bool {
-		if errors.Is(a.failure, core.ErrNoSpace) {
-			a.early.Close()
-			_ = e.Disk.Remove(a.early.Path()) // the room matters more than a head start
-		}
+		_, busy := e.transfers.nodes[a.Node]
 		over := a.Base != e.revision(a.Node) || e.Now().Sub(a.heard) > arrivalPatience
-		if over {
-			a.early.Close()
+		if busy || a.running > 0 || !over && a.failure == nil {
+			return false
 		}
+		if a.early.Close(); a.begun && !e.awaitsDraft(a.Node) {
+			_ = e.Disk.Remove(a.early.Path()) // or else a sweep will
+		}
+		a.begun = false
 		return over
 	})
 }

@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	// bulkBytes is the size from which a read or write counts as part of a long transfer.
-	bulkBytes = 1 << 20
+	// From these sizes, a write or a read counts as part of a long transfer.
+	bulkWrite, bulkRead = 3 << 20, 1 << 20
 	// A large write goes alone, which leaves little for another's flush to wait for.
-	bulkWrites, bulkReads = 1, 2
+	writesAtOnce, readsAtOnce = 1, 2
 	// lull is longer than the gaps between the steps of a save on a local network.
 	lull = 50 * time.Millisecond
 	// patience is the longest that a transfer waits. It then goes on for as long
@@ -26,7 +26,7 @@ type turns struct {
 }
 
 func newTurns() *turns {
-	t := &turns{reading: make(chan struct{}, bulkReads), writing: make(chan struct{}, bulkWrites)}
+	t := &turns{reading: make(chan struct{}, readsAtOnce), writing: make(chan struct{}, writesAtOnce)}
 	t.quietUntil.Store(&time.Time{})
 	t.pressUntil.Store(&time.Time{})
 	return t
@@ -34,7 +34,7 @@ func newTurns() *turns {
 
 // write runs a write of so many bytes in its turn.
 func (t *turns) write(ctx context.Context, size int, work func() error) error {
-	if size >= bulkBytes {
+	if size >= bulkWrite {
 		return t.inBulk(ctx, t.writing, work)
 	}
 	t.keepQuiet(patience)
@@ -44,7 +44,7 @@ func (t *turns) write(ctx context.Context, size int, work func() error) error {
 
 // read is like write. Only a write begins a change, so a small read only makes a lull last.
 func (t *turns) read(ctx context.Context, size int, work func() error) error {
-	if size >= bulkBytes {
+	if size >= bulkRead {
 		return t.inBulk(ctx, t.reading, work)
 	}
 	if size > 0 && t.quietFor() > 0 {
@@ -66,7 +66,8 @@ func (t *turns) inBulk(ctx context.Context, slots chan struct{}, work func() err
 	}
 	for giveUp := time.Now().Add(patience); t.quietFor() > 0 && time.Until(*t.pressUntil.Load()) <= 0; {
 		if time.Sleep(min(t.quietFor(), time.Until(giveUp), lull)); time.Until(giveUp) <= 0 {
-			t.pressUntil.Store(new(giveUp.Add(patience)))
+			t.pressUntil.Store(new(time.Now().Add(patience)))
+			break
 		}
 	}
 	return work()

@@ -12,7 +12,7 @@ func TestTransfersGiveWayButAreNotStopped(t *testing.T) {
 		wantWait := func(want time.Duration) {
 			t.Helper()
 			start := time.Now()
-			if err := turns.write(t.Context(), bulkBytes, nothing); err != nil || time.Since(start) != want {
+			if err := turns.write(t.Context(), bulkWrite, nothing); err != nil || time.Since(start) != want {
 				t.Errorf("a large write waited %s and gave %v; want %s", time.Since(start), err, want)
 			}
 		}

@@ -39,6 +39,12 @@ type draft struct {
 	// early is what has been written from previews, by offset.
 	early map[int64]core.BlobID
 
+	// left is the file as our last write left it. If another program has been at it since,
+	// as when the folder is put back from a copy, it is doubted and read again at the end.
+	left    core.Stat
+	doubted bool
+	writing sync.Mutex // guards those two until the last chunk is placed
+
 	mu   sync.Mutex
 	file core.Draft
 	due  int // chunks
@@ -64,7 +70,7 @@ func draftFor(disk core.Fs, target Target) (d *draft) {
 func findDraft(disk core.Fs, path core.Path) *draft {
 	d := &draft{Target: Target{Draft: path}, disk: disk}
 	if stat, err := disk.Stat(path); err == nil {
-		d.leftover, d.longest = stat.Size, stat.Size
+		d.leftover, d.longest, d.left = stat.Size, stat.Size, stat
 		// It may have been finished as a read-only file.
 		d.err = disk.SetAttributes(path, stat.Perm|0o600, stat.ModTime)
 	}
@@ -110,9 +116,26 @@ func (d *draft) failure() error {
 
 // write puts in so many chunks that lie end to end.
 func (d *draft) write(data []byte, offset int64, chunks int) {
-	if file := d.handle(); file != nil {
-		_, err := file.WriteAt(data, offset)
-		d.placed(chunks, err)
+	file := d.handle()
+	if file == nil {
+		return
+	}
+	d.writing.Lock()
+	d.checkUntouched()
+	_, err := file.WriteAt(data, offset)
+	if err == nil && len(d.Manifest) != 1 {
+		d.left, err = d.disk.Stat(d.Draft)
+	} else {
+		d.left = core.Stat{} // it is finished at once
+	}
+	d.writing.Unlock()
+	d.placed(chunks, err)
+}
+
+func (d *draft) checkUntouched() {
+	if d.left != (core.Stat{}) {
+		now, _ := d.disk.Stat(d.Draft)
+		d.doubted = d.doubted || now.ID != d.left.ID || now.Size != d.left.Size || now.ModTime != d.left.ModTime
 	}
 }
 
@@ -126,6 +149,7 @@ func (d *draft) placed(chunks int, err error) {
 }
 
 func (d *draft) finish() error {
+	d.checkUntouched()
 	var err error
 	if size := d.Manifest.Size(); d.longest > size {
 		err = d.file.Truncate(size)
@@ -137,6 +161,9 @@ func (d *draft) finish() error {
 	made, err := d.disk.Stat(d.Draft)
 	if err != nil {
 		return err
+	}
+	if made.Size != d.Manifest.Size() || d.doubted && !Holds(d.disk, d.Draft, d.Manifest) {
+		return ErrChanged
 	}
 	if err := d.disk.SetAttributes(d.Draft, withExec(cmp.Or(d.Perm, made.Perm), d.Exec), d.ModTime); err != nil {
 		return err

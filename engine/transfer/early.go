@@ -16,7 +16,7 @@ import (
 //
 // It remembers which chunks it has written, so that [Lane.Assemble] need not read
 // them again. That holds because no two previews that it takes overlap, and because
-// the file stays open: nothing else can take its name unnoticed.
+// a draft notices if anything else touches its file.
 type Early struct {
 	path     core.Path
 	size     int64
