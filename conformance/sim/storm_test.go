@@ -21,6 +21,8 @@ type storm struct {
 	solo      bool
 	faultRate float64
 	snapshots []int
+	// admin is nil in the runs whose server is rolled back behind everybody's back.
+	admin *admin
 	// handsOff leaves files and disks alone.
 	handsOff bool
 	// marked is a machine that crashes within its next few calls.
@@ -38,8 +40,13 @@ func randomRun(w *world) {
 		s.people = append(s.people, &person{machine: m, ledger: s.ledger, paged: w.chance(0.4)})
 		m.start(true)
 	}
+	if w.chance(0.5) {
+		s.admin = newAdmin(s)
+	}
 	for range 10 + w.dice.IntN(50) {
-		s.pause()
+		if s.pause(); s.admin != nil && w.chance(0.3) {
+			s.admin.act()
+		}
 		if w.chance(0.2) {
 			s.fault()
 		} else {
@@ -52,6 +59,9 @@ func randomRun(w *world) {
 	s.checkQuiet()
 	s.runDrill()
 	s.ledger.check(w.machines[0])
+	if s.admin != nil {
+		s.admin.finish()
+	}
 	if a := w.machines[0]; s.solo && a.changes > 0 {
 		fail("the agent changed the only user's files %d times", a.changes)
 	}
@@ -170,7 +180,7 @@ func (s *storm) fault() {
 	case 4:
 		s.snapshots = append(s.snapshots, s.host.snapshot())
 	case 5:
-		if !s.solo && len(s.snapshots) > 0 {
+		if !s.solo && s.admin == nil && len(s.snapshots) > 0 {
 			s.note("server", "ROLLBACK")
 			s.snapshots = s.snapshots[:1+s.dice.IntN(len(s.snapshots))]
 			if s.host.restore(s.snapshots[len(s.snapshots)-1]); s.chance(0.5) {
@@ -192,7 +202,9 @@ func (s *storm) fault() {
 
 func (s *storm) heal() {
 	s.note("all", "HEAL")
-	s.faultRate, s.marked = 0, nil
+	if s.faultRate, s.marked = 0, nil; s.admin != nil {
+		s.admin.lift()
+	}
 	s.host.start()
 	for _, p := range s.people {
 		p.link = link{}

@@ -16,6 +16,7 @@ type world struct {
 	host     *host
 	network  *life // of requests that have outlived their sender
 	machines []*machine
+	lives    []*life // of other processes
 	// previewAbove lets small files take the way of large ones.
 	previewAbove int64
 }
@@ -58,7 +59,9 @@ func (w *world) close() {
 		m.stop()
 		_ = m.state.Close()
 	}
-	w.kill(w.network)
+	for _, l := range append(w.lives, w.network) {
+		w.kill(l)
+	}
 	w.host.close()
 }
 
