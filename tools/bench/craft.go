@@ -24,6 +24,9 @@ type craft struct {
 	scheme string
 	login  []string // more flags for it
 	agents []*process
+
+	url, password string
+	server        *process
 }
 
 // A setting changes how the server is set up.
@@ -59,6 +62,7 @@ func (c *craft) setUp(ctx context.Context) error {
 	if err := c.serve(ctx, program{role: "server", argv: []string{server, "serve", "--config", config}}, address); err != nil {
 		return err
 	}
+	c.url, c.password, c.server = c.scheme+"://"+address.String(), password, c.meter.all()[0]
 	if c.roundTrip > 0 { // B's bytes are not counted, so it needs a link only for the delay.
 		linkB, err := newLink(ctx, address, c.roundTrip)
 		if err != nil {

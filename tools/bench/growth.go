@@ -60,6 +60,24 @@ func growth(o options) []scenario {
 			targets: append(memoryTargets(256*mib, []string{firstSync, editing}, "A", "B", "server"),
 				target{of: cell{craftName, meanwhile + "save p50"}, over: cell{craftName, "save p50"}, atMost: 10}),
 		},
+		{
+			name: "upkeep", about: "verify, and a gc that frees nine tenths, with 100,000 and with 1,000,000 versions",
+			variants: []variant{
+				{name: "few", start: startCraft(keepingNothing), work: upkeep(o.count(100_000))},
+				{name: "many", start: startCraft(keepingNothing), work: upkeep(o.count(1_000_000))},
+			},
+			targets: []target{
+				{of: cell{"many", "verify: time"}, over: cell{"few", "verify: time"}, atMost: noLimit},
+				{of: cell{"many", "gc: time"}, over: cell{"few", "gc: time"}, atMost: noLimit},
+				{of: cell{"many", "verify: peak memory"}, atMost: 512 * mib},
+				{of: cell{"many", "gc: peak memory"}, atMost: 512 * mib},
+			},
+		},
+		{
+			name: "rewind", about: "100,000 files of 1 KiB are overwritten, and A rewinds them", variants: alone(rewind),
+			// What A sends is the IDs of what it fetches.
+			targets: []target{{of: cell{craftName, "sent by A"}, over: cell{craftName, "content"}, atMost: 0.25}},
+		},
 		{name: "tls-large", about: "large, with and without TLS", variants: plainAndTLS(large), targets: tlsCost},
 		{name: "tls-large-wan", about: "large-wan, with and without TLS", roundTrip: wan, variants: plainAndTLS(largeWAN), targets: tlsCost},
 		{name: "stores-small", about: "small" + storesNote, variants: eachStore(small), targets: storeCost},
