@@ -11,7 +11,8 @@ type Upkeep interface {
 	// ListBlobs returns one page of a space's blobs, ordered by ID.
 	ListBlobs(ctx context.Context, space SpaceID, query BlobQuery) ([]BlobRecord, error)
 	// CondemnBlobs deletes those of the entries whose Touched is still what was listed,
-	// and returns how many that was. It reads only Kind, ID and Touched.
+	// and returns how many that was. It reads only Kind, ID, Touched and Pack. An entry in
+	// another Pack than one that is given stays too: it may have gone and been uploaded anew.
 	CondemnBlobs(ctx context.Context, space SpaceID, blobs []BlobRecord) (int, error)
 	// SetDamaged sets the flag on those of the entries that are still in the same Pack.
 	// It reads only Kind, ID and Pack.

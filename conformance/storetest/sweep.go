@@ -93,7 +93,7 @@ func condemning(t T, store core.MetaStore) {
 	f := newFixture(t, store, "ana")
 	twin, entries := f.twin(), newEntries(core.BlobChunk, "blob", 100)
 	held, twins, manifests := f.upload(entries), twin.upload(entries), f.upload(newEntries(core.BlobManifest, "blob", 2))
-	listed := recordsOf(slices.Concat(entries, entries[5:6], manifests[:1]), second(1))
+	listed := recordsOf(slices.Concat(held, held[5:6], manifests[:1]), second(1))
 	must(t, errorOf(store.TouchBlobs(t.Context(), f.space.ID, core.BlobChunk, blobIDs(held[:2]), second(2))))
 
 	f.wantCondemned(listed, 99)
@@ -102,6 +102,7 @@ func condemning(t T, store core.MetaStore) {
 	f.wantBlobs(core.BlobManifest, blobIDs(entries), manifests[1:])
 	twin.wantBlobs(core.BlobChunk, blobIDs(entries), twins)
 	f.wantBlobs(core.BlobChunk, blobIDs(entries[2:]), f.upload(entries[2:]))
+	f.wantCondemned(recordsOf(held[2:], second(1)), 0) // They are back with the same time, but in another pack.
 }
 
 // claim is one way to come to rely on blobs of a kind.

@@ -191,7 +191,7 @@ type MetaClient interface {
 	// ListBlobs returns one page of a space's blobs, ordered by ID.
 	ListBlobs(ctx context.Context, in *ListBlobsRequest, opts ...grpc.CallOption) (*ListBlobsResponse, error)
 	// CondemnBlobs deletes those of the entries whose touched is still what was listed,
-	// and returns how many that was. It reads only kind, id and touched.
+	// and returns how many that was. An entry in another pack than one that is given stays too.
 	CondemnBlobs(ctx context.Context, in *CondemnBlobsRequest, opts ...grpc.CallOption) (*Number, error)
 	// SetDamaged sets the flag on those of the entries that are still in the same pack.
 	// It reads only kind, id and pack.
@@ -868,7 +868,7 @@ type MetaServer interface {
 	// ListBlobs returns one page of a space's blobs, ordered by ID.
 	ListBlobs(context.Context, *ListBlobsRequest) (*ListBlobsResponse, error)
 	// CondemnBlobs deletes those of the entries whose touched is still what was listed,
-	// and returns how many that was. It reads only kind, id and touched.
+	// and returns how many that was. An entry in another pack than one that is given stays too.
 	CondemnBlobs(context.Context, *CondemnBlobsRequest) (*Number, error)
 	// SetDamaged sets the flag on those of the entries that are still in the same pack.
 	// It reads only kind, id and pack.
