@@ -165,6 +165,12 @@ func (e *Engine) assemble(q *queue, ids []core.NodeID, contents []tree.Content, 
 	})
 }
 
+// awaitsDraft reports whether the server has content for a node that has yet to land.
+func (e *Engine) awaitsDraft(id core.NodeID) bool {
+	remote, synced := e.trees.Remote.Get(id), e.trees.Synced.Get(id)
+	return remote != nil && (synced == nil || synced.Content != remote.Content)
+}
+
 // sweepDrafts removes the drafts that no node is waiting for. It must run with no
 // transfer under way and nothing in holding.
 func (e *Engine) sweepDrafts() {
@@ -180,8 +186,7 @@ func (e *Engine) sweepDrafts() {
 			if id.UnmarshalText([]byte(entry.Name)) != nil {
 				continue // not a draft
 			}
-			remote, synced := e.trees.Remote.Get(id), e.trees.Synced.Get(id)
-			if remote != nil && (synced == nil || synced.Content != remote.Content) || e.transfers.arrivalOf(id) != nil {
+			if e.awaitsDraft(id) || e.transfers.arrivalOf(id) != nil {
 				kept = true
 				continue
 			}

@@ -180,8 +180,8 @@ func (e *Engine) round(ctx context.Context) error {
 	e.startRepair()
 	e.planInquiry()
 	e.listen()
+	e.endArrivals()
 	if !e.Busy() {
-		e.endArrivals()
 		e.sweepDrafts()
 		e.commitOps = api.MaxCommitOps
 	}

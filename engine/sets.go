@@ -100,6 +100,11 @@ func (e *Engine) arrivingSets() map[set]bool {
 			ids = append(ids, id)
 		}
 	}
+	for _, a := range e.transfers.arrivals {
+		if a.running > 0 && plan.Next(e.trees, a.Node).Op == plan.Land {
+			ids = append(ids, a.Node)
+		}
+	}
 	for id := range e.problems.byNode {
 		if e.problems.retry.has(id) && e.dependsOnOthers(plan.Next(e.trees, id)) {
 			ids = append(ids, id)

@@ -83,11 +83,8 @@ type room struct {
 func (e *Engine) newRoom() room { return room{e, map[core.Path]int64{}} }
 
 func (r room) take(id core.NodeID) (fits bool) {
-	return r.takeAt(r.e.draftPath(id, r.e.landingFolder(id)), r.e.trees.Remote.Get(id).Size)
-}
-
-func (r room) takeAt(draft core.Path, size int64) (fits bool) {
 	e := r.e
+	draft, size := e.draftPath(id, e.landingFolder(id)), e.trees.Remote.Get(id).Size
 	folder, _ := draft.Split()
 	if _, measured := r.left[folder]; !measured {
 		var err error
