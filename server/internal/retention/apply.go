@@ -65,12 +65,12 @@ func compareKeys(a, b core.StateKey) int {
 }
 
 // pinned deletes the checkpoints that have expired, and returns the commits that stay at any age.
-func (p *Pass) pinned(ctx context.Context, space core.Space) (map[int64]bool, error) {
+func (p *Pass) pinned(ctx context.Context) (map[int64]bool, error) {
 	checkpoints, err := p.Lists.Store.Checkpoints(ctx, p.Space)
 	if err != nil {
 		return nil, err
 	}
-	pinned := map[int64]bool{space.Tally.RunFrom: runIsFresh(space.Tally, p.Now)}
+	pinned := map[int64]bool{}
 	for _, checkpoint := range checkpoints {
 		if !p.Policy.checkpointExpired(checkpoint, p.Now) {
 			pinned[checkpoint.Seq] = true
@@ -92,7 +92,7 @@ func (p *Pass) thin(ctx context.Context) (thinned spans, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	pinned, err := p.pinned(ctx, space)
+	pinned, err := p.pinned(ctx)
 	if err != nil {
 		return nil, err
 	}

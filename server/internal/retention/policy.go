@@ -13,8 +13,6 @@ import (
 const (
 	day = 24 * time.Hour
 
-	// runHold keeps the commit before a run of overwrites while that may still become a burst.
-	runHold = 10 * time.Minute
 	// leastCheckpointLife leaves time to undo a burst or a rewind, however short the windows.
 	leastCheckpointLife = day
 )
@@ -45,5 +43,3 @@ func (p Policy) checkpointExpired(checkpoint core.Checkpoint, now time.Time) boo
 func (p Policy) trashExpired(node core.Node, now time.Time) bool {
 	return node.Deleted && now.Sub(node.Changed) >= p.Longest()
 }
-
-func runIsFresh(tally core.Tally, now time.Time) bool { return now.Sub(tally.RunTime) <= runHold }

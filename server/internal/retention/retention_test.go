@@ -207,9 +207,8 @@ func TestWhatTheServerPinsForAWhile(t *testing.T) {
 	for range 5 {
 		w.change()
 	}
-	w.space.Tally = core.Tally{RunFrom: 4, RunFiles: 1, RunTime: w.now.Add(day)}
 	w.change()
-	w.now = w.space.Tally.RunTime
+	w.now = w.now.Add(day)
 	w.checkpoint(core.Checkpoint{Name: "mine", Seq: 1, Created: w.now})
 	w.checkpoint(core.Checkpoint{Name: "burst", Seq: 2, Created: w.now, Cause: core.CauseBurst})
 	for _, step := range []struct {
@@ -217,7 +216,6 @@ func TestWhatTheServerPinsForAWhile(t *testing.T) {
 		policy Policy
 		want   []int64
 	}{
-		{runHold, Policy{}, []int64{1, 2, 4, 6}},
 		{23 * time.Hour, Policy{}, []int64{1, 2, 6}},
 		{day, Policy{Daily: 2 * day}, []int64{1, 2, 6}},
 		{0, Policy{}, []int64{1, 6}},
