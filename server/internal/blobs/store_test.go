@@ -73,9 +73,11 @@ func TestDamageFoundByAReadIsRepairedEvenAtTheLimit(t *testing.T) {
 
 func TestFlaggedBlobIsStillTried(t *testing.T) {
 	p := start(t, sitetest.New(t), 0)
-	must(t, p.put("a"))
-	must(t, p.Meta.SetDamaged(t.Context(), p.Space, []core.BlobEntry{p.Chunk("a").BlobEntry}, true))
-	must(t, p.read("a"))
+	must(t, p.put("b"))
+	must(t, p.Meta.SetDamaged(t.Context(), p.Space, []core.BlobEntry{p.Chunk("b").BlobEntry}, true))
+	if must(t, p.read("b")); !p.isMissing("b") {
+		t.Error("a flagged chunk is called present")
+	}
 }
 
 func TestStoreThatIsAwayIsNotDamaged(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
+	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/server/internal/collect"
 	"github.com/craft-cloud/craft-cloud/server/internal/config"
 	"github.com/craft-cloud/craft-cloud/server/internal/retention"
@@ -65,6 +66,8 @@ func (p *program) gc(cmd *cobra.Command, flags gcFlags) error {
 	report, err := collect.Run(ctx, pair.Meta, pair.Blobs, options)
 	if err != nil && ctx.Err() != nil {
 		err = errors.New("interrupted; the next run does the rest")
+	} else if errors.Is(err, core.ErrNoSpace) {
+		err = fmt.Errorf("%w\ngc needs a little room to work in; free a few MiB on that drive by other means, and run it again", err)
 	}
 	if err != nil && report == (collect.Report{}) {
 		return err

@@ -224,6 +224,33 @@ func TestFullDisk(t *testing.T) {
 	})
 }
 
+func TestRoomForOnlyOnePackIsEnough(t *testing.T) {
+	simulate(t, func(t *testing.T, s *site) {
+		for _, content := range []file{"abc", "def", "ghi"} {
+			s.save(string(content), content)
+			s.save(string(content), content[:1])
+		}
+		disk := smallDisk{s.backend, s, s.storedBytes() + 1100}
+		if report, err := Run(s.ctx, s.meta, disk, Options{}); err != nil || report.PacksDeleted != 3 {
+			t.Errorf("got %+v, %v", report, err)
+		}
+		s.checkIntact()
+	})
+}
+
+type smallDisk struct {
+	core.BlobBackend
+	site *site
+	size int64
+}
+
+func (d smallDisk) Put(ctx context.Context, key core.Key, data []byte) error {
+	if d.site.storedBytes()+int64(len(data)) > d.size {
+		return core.ErrNoSpace
+	}
+	return d.BlobBackend.Put(ctx, key, data)
+}
+
 func (s *site) wantRefusal(saying string) {
 	s.t.Helper()
 	s.wantUnchangedBy(func() {

@@ -118,42 +118,47 @@ func (m *merger) add(s source) {
 	m.sources, m.entries, m.size = append(m.sources, s), m.entries+len(s.entries), m.size+s.size
 }
 
-// merge writes the new pack, points the index at it, and only then retires the old ones.
+// merge rewrites the sources as one pack. Without room for that it takes them one by one,
+// the smallest first, and deletes each to make room for the next.
 func (s *space) merge(ctx context.Context, m merger) error {
 	defer s.pace.rest(ctx)
 	defer s.meter.Advance(m.size)
-	copies := s.blobs.NewCopies(s.id, m.size)
-	var emptied []*pack
-	for _, source := range m.sources {
-		err := copies.Add(ctx, source.pack.ID, source.entries)
-		if _, damaged := errors.AsType[*blobs.DamageError](err); damaged {
-			s.report.PacksDamaged++
-		} else if err != nil {
+	if err := s.rewrite(ctx, m.sources, m.size); !errors.Is(err, core.ErrNoSpace) {
+		return err
+	}
+	slices.SortStableFunc(m.sources, func(a, b source) int { return cmp.Compare(a.size, b.size) })
+	for _, one := range m.sources {
+		if err := s.deleteRetired(ctx); err != nil {
 			return err
-		} else {
+		}
+		if err := s.rewrite(ctx, []source{one}, one.size); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rewrite writes the new pack, points the index at it, and only then retires the old ones.
+func (s *space) rewrite(ctx context.Context, sources []source, size int64) error {
+	copies := s.blobs.NewCopies(s.id, size)
+	var emptied []*pack
+	for _, source := range sources {
+		err := copies.Add(ctx, source.pack.ID, source.entries)
+		if err == nil {
 			emptied = append(emptied, source.pack)
+		} else if _, damaged := errors.AsType[*blobs.DamageError](err); !damaged {
+			return err
 		}
 	}
 	if !s.DryRun {
-		if err := s.move(ctx, copies); err != nil {
+		if err := copies.Move(ctx); err != nil {
 			return fmt.Errorf("repack: %w", err)
 		}
 	}
+	s.report.PacksDamaged += len(sources) - len(emptied)
 	if size := copies.Size(); size > 0 {
 		s.report.PacksWritten++
 		s.report.BytesWritten += size
 	}
 	return s.retire(ctx, emptied, core.PackIndexed)
-}
-
-// move makes room on a full disk, if the packs that were rewritten before can give any.
-func (s *space) move(ctx context.Context, copies *blobs.Copies) error {
-	err := copies.Move(ctx)
-	if !errors.Is(err, core.ErrNoSpace) || len(s.retired) == 0 {
-		return err
-	}
-	if err := s.deleteRetired(ctx); err != nil {
-		return err
-	}
-	return copies.Move(ctx)
 }

@@ -280,6 +280,19 @@ func TestADatabaseHasOneBlobStore(t *testing.T) {
 	wantError(t, to.serve(), "is not the blob store that")
 }
 
+func TestBothGenerationsMove(t *testing.T) {
+	eachTarget(t, func(t *testing.T, from, to *site) {
+		must(t, from.Meta.RaiseGeneration(t.Context(), 8))
+		must(t, blobs.WriteGeneration(t.Context(), from.Blobs, 7))
+		from.wantMigrated(to, packCount)
+		own, err := to.Meta.Generation(t.Context())
+		must(t, err)
+		if stored, err := blobs.ReadGeneration(t.Context(), to.Blobs); err != nil || own != 8 || stored != 7 {
+			t.Errorf("the database is at %d and the blob store at %d: %v", own, stored, err)
+		}
+	})
+}
+
 func TestASharedBlobStoreIsNeverWritten(t *testing.T) {
 	for _, spelling := range []string{"", "/."} {
 		from := newServer(t)
