@@ -49,7 +49,7 @@ hold the config file.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&options.MetadataOnly, "metadata-only", false, "leave out the content, which you copy yourself afterwards")
-	cmd.Flags().DurationVar(&options.Hold, "hold", 24*time.Hour, "with --metadata-only, how long gc then deletes no pack")
+	cmd.Flags().DurationVar(&options.Hold, "hold", 6*time.Hour, "with --metadata-only, how long gc then deletes no pack")
 	return cmd
 }
 

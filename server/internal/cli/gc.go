@@ -129,9 +129,16 @@ func collectDaily(ctx context.Context, cfg config.Config, pair *stores.Pair, log
 		}
 		log.Info("collected garbage", "bytes_freed", report.Freed(), "bytes_held_by_backup", report.BytesHeld,
 			"packs_damaged", report.PacksDamaged, "took", time.Since(began).Round(time.Millisecond))
+		if report.BytesHeld > 0 { // or a backup at the same hour each day would keep them for ever
+			return errHeld
+		}
 		return nil
 	}
 	collect.Daily(ctx, pair.Meta, run, func(err error) {
-		log.Error("the daily gc failed, and is tried again within the hour", "error", err)
+		if !errors.Is(err, errHeld) {
+			log.Error("the daily gc failed, and is tried again within the hour", "error", err)
+		}
 	})
 }
+
+var errHeld = errors.New("a backup holds packs")
