@@ -60,6 +60,7 @@ func (p *program) gc(cmd *cobra.Command, flags gcFlags) error {
 		return err
 	}
 	defer lock.Close()
+	defer keepHeapTight()()
 
 	options := collectOptions(cfg, pair)
 	options.DryRun, options.Adopt, options.Progress = flags.dryRun, flags.adopt, cmd.ErrOrStderr()
@@ -122,6 +123,7 @@ func collectDaily(ctx context.Context, cfg config.Config, pair *stores.Pair, log
 	options.Gentle = true
 	run := func(ctx context.Context) error {
 		defer releaseMemory()
+		defer keepHeapTight()()
 		began := time.Now()
 		report, err := collect.Run(ctx, pair.Meta, pair.Blobs, options)
 		if err != nil {

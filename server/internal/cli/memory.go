@@ -23,3 +23,10 @@ func releaseMemory() {
 	pages.Release()
 	debug.FreeOSMemory()
 }
+
+// keepHeapTight lets little garbage gather until stop. The long lists of a gc run would
+// otherwise take twice their size, and as they hold no pointers, collecting more often is cheap.
+func keepHeapTight() (stop func()) {
+	was := debug.SetGCPercent(20)
+	return func() { debug.SetGCPercent(was) }
+}
