@@ -30,8 +30,8 @@ type Upkeep interface {
 	// ForgetPacks deletes the records of those of the packs that are retired.
 	ForgetPacks(ctx context.Context, packs []PackID) error
 
-	// Generation returns a number that is at first zero. It rises before packs are
-	// deleted, which lets a blob store tell its database from an older copy.
+	// Generation returns a number that is at first zero. It rises after commits and before packs
+	// are deleted, which lets a blob store tell its database from an older copy.
 	Generation(ctx context.Context) (int64, error)
 	// RaiseGeneration makes it at least the given number.
 	RaiseGeneration(ctx context.Context, to int64) error

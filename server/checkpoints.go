@@ -23,6 +23,8 @@ func (s *Server) createCheckpoint(c *call, request api.NewCheckpoint) error {
 	if err != nil {
 		return err
 	}
+	s.trail.Raise(c.ctx)
+	defer s.trail.Owe()
 	checkpoint, err := inTurn(s, c, func() (core.Checkpoint, error) { return s.tryCheckpoint(c, name) })
 	if errors.Is(err, core.ErrExists) {
 		return api.Errorf(api.CodeConflict, "there is already a checkpoint named %q; choose another name, or delete that one first", name)

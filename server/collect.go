@@ -25,12 +25,3 @@ var ErrStaleDatabase = collect.ErrStaleDatabase
 func Collect(ctx context.Context, meta core.MetaStore, backend core.BlobBackend, options CollectOptions) (CollectReport, error) {
 	return collect.Run(ctx, meta, backend, options)
 }
-
-// Reconcile readies a database that may be an older copy for serving, as the serve command does.
-// If packs have been deleted since, it flags their blobs as damaged and returns true.
-func Reconcile(ctx context.Context, meta core.MetaStore, backend core.BlobBackend) (bool, error) {
-	if behind, err := collect.IsBehind(ctx, meta, backend); !behind {
-		return false, err
-	}
-	return true, collect.Reconcile(ctx, meta, backend)
-}

@@ -39,6 +39,7 @@ func (s *Server) commit(c *call) error {
 	if err != nil {
 		return err
 	}
+	s.trail.Owe()
 	return c.sendJSON(http.StatusOK, position)
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/server/internal/auth"
 	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
+	"github.com/craft-cloud/craft-cloud/server/internal/collect"
 )
 
 // PasswordCost is the work of one Argon2id hash.
@@ -59,6 +60,7 @@ type Server struct {
 	users    registry[core.UserID, userLoad]
 	spaces   registry[core.SpaceID, spaceLoad]
 	lastUsed *lastUsed
+	trail    *collect.Trail
 	health   health
 	outages  outageLog
 	rest     rest
@@ -84,6 +86,7 @@ func New(meta core.MetaStore, backend core.BlobBackend, options Options) *Server
 		users:    registry[core.UserID, userLoad]{create: newUserLoad},
 		spaces:   registry[core.SpaceID, spaceLoad]{create: newSpaceLoad},
 		lastUsed: newLastUsed(meta, options.Log),
+		trail:    collect.NewTrail(meta, backend, options.Mark, options.Log),
 		mark:     options.Mark,
 		rest:     rest{then: options.AtRest},
 	}
@@ -105,4 +108,5 @@ func (s *Server) Close() {
 	s.stop()
 	s.rest.close()
 	s.lastUsed.close()
+	s.trail.Close()
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
 	"github.com/craft-cloud/craft-cloud/server/internal/commit"
 	"github.com/craft-cloud/craft-cloud/server/internal/past"
 )
@@ -35,7 +36,7 @@ func (s *Server) describeSpace(c *call) error {
 }
 
 func (s *Server) hasDamage(ctx context.Context, space core.SpaceID) (bool, error) {
-	for _, kind := range []core.BlobKind{core.BlobChunk, core.BlobManifest} {
+	for _, kind := range blobs.Kinds {
 		found, err := s.meta.ListBlobs(ctx, space, core.BlobQuery{Kind: kind, Limit: 1, OnlyDamaged: true})
 		if err != nil || len(found) > 0 {
 			return len(found) > 0, err

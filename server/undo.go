@@ -66,6 +66,10 @@ func (s *Server) undoOf(c *call, rewind core.Position) (string, error) {
 }
 
 func (s *Server) undo(c *call, u undoing) (api.Outcome, error) {
+	if !u.dryRun {
+		s.trail.Raise(c.ctx)
+		defer s.trail.Owe()
+	}
 	return inTurn(s, c, func() (api.Outcome, error) { return s.tryUndo(c, u) })
 }
 

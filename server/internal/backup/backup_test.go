@@ -188,6 +188,62 @@ func TestDamageOnTheServerSpoilsNothingElse(t *testing.T) {
 	}
 }
 
+func TestDamageToARewrittenPackIsMendedFromTheOldOne(t *testing.T) {
+	for _, harm := range []func([]byte) []byte{sitetest.Rot, sitetest.Cut, sitetest.Lose} {
+		s, dir := sitetest.New(t), sitetest.NewBackend()
+		s.Save("a", "one")
+		save(t, s, dir)
+		s.Repack("one")
+		s.Backend.Alter(t, s.PackOf("one"), harm)
+		for range 2 {
+			if saved := save(t, s, dir); len(saved.Damaged) > 0 || !slices.Equal(saved.Spared, []core.Key{s.PackOf("one")}) || !check(t, dir).Sound() {
+				t.Fatalf("%+v", saved)
+			}
+		}
+		to := sitetest.Empty(t)
+		_, err := restore(t, dir, to)
+		must(t, err)
+		wantSound(t, to, 1)
+	}
+}
+
+func TestAnOlderOrDivergedDatabaseIsRefused(t *testing.T) {
+	s, early, dir := sitetest.New(t), sitetest.NewBackend(), sitetest.NewBackend()
+	restored := func(from core.BlobBackend) *sitetest.Site {
+		to := sitetest.Empty(t)
+		to.Space = s.Space
+		_, err := restore(t, from, to)
+		must(t, err)
+		return to
+	}
+	wantRefused := func(site *sitetest.Site) {
+		t.Helper()
+		if _, err := trySave(t, site, dir, Options{}); !errors.Is(err, errOlderDatabase) {
+			t.Fatalf("got %v", err)
+		}
+	}
+	s.Save("a", "one")
+	save(t, s, early)
+	s.Save("b", "two")
+	save(t, s, dir)
+	other := restored(early)
+	for _, content := range []string{"three", "four", "five"} {
+		wantRefused(other)
+		other.Save("c", content)
+	}
+
+	next := restored(dir)
+	save(t, next, dir)
+	wantRefused(s) // It has the same commits, and an earlier generation.
+	next.Save("c", "three")
+	ana, err := next.Meta.UserByName(t.Context(), "ana")
+	must(t, err)
+	must(t, next.Meta.RemoveUser(t.Context(), ana.ID))
+	for range 2 {
+		save(t, next, dir)
+	}
+}
+
 func TestDamagedMetadataIsNeverRestored(t *testing.T) {
 	for _, prefix := range []core.Key{recordsPrefix, wholePrefix} {
 		s, dir := sitetest.New(t), sitetest.NewBackend()

@@ -42,6 +42,9 @@ type Backup struct {
 	Created      time.Time `json:"created"`
 	MetadataOnly bool      `json:"metadata_only,omitzero"`
 	Pieces       []Piece   `json:"pieces"`
+	// Heads and Generation say how far the database had come.
+	Heads      []Head `json:"heads"`
+	Generation int64  `json:"generation"`
 	// Certificate is the one that the server made for itself, with its key, if any.
 	Certificate []byte `json:"certificate,omitempty"`
 

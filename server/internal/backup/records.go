@@ -68,6 +68,7 @@ func (b *Backup) writeRecords(ctx context.Context, export iter.Seq2[core.Records
 			return c, err
 		}
 		c.add(part)
+		b.noteHeads(part)
 		meter.Advance(int64(part.Len()))
 	}
 	return c, flush()

@@ -137,7 +137,7 @@ func (r *Restoration) Run(ctx context.Context) (Restored, error) {
 		}
 	}
 	// This also flags the blobs of the packs that the backend lacks.
-	if err := collect.Adopt(ctx, r.meta, r.backend); err != nil {
+	if err := collect.Adopt(ctx, r.meta, r.backend, blobs.Mark{}); err != nil {
 		return Restored{}, err
 	}
 	damaged, err := r.countDamaged(ctx)
@@ -200,7 +200,7 @@ func (r *Restoration) countDamaged(ctx context.Context) (count int, _ error) {
 	r.meter.Begin("Checking the index", 0, progress.Records)
 	lists := paged.Reader{Store: r.meta, Read: func(records int) { r.meter.Advance(int64(records)) }}
 	for _, space := range r.spaces {
-		err := lists.Blobs(ctx, space.ID, []core.BlobKind{core.BlobChunk, core.BlobManifest}, func(blob core.BlobRecord) error {
+		err := lists.Blobs(ctx, space.ID, blobs.Kinds, func(blob core.BlobRecord) error {
 			if blob.Damaged {
 				count++
 			}

@@ -39,7 +39,7 @@ type Saved struct {
 	CopiedBytes int64
 	// Damaged are the packs that the server has damaged, and the backup does not have intact.
 	Damaged []core.Key
-	// Spared are those that the server knows to be damaged, and the backup does.
+	// Spared are those that the server has damaged, and the backup has intact from earlier runs.
 	Spared []core.Key
 }
 
@@ -51,6 +51,7 @@ type saving struct {
 
 	mu    sync.Mutex
 	saved Saved
+	lost  packs.Index // the blobs that the server did not give intact
 }
 
 // Save brings the backup in dir up to date. Nothing else may use dir meanwhile.
@@ -60,7 +61,7 @@ func Save(ctx context.Context, from Source, dir core.BlobBackend, options Option
 	if err != nil {
 		return Saved{}, err
 	}
-	s := &saving{Backup: next, from: from, meter: progress.New(log)}
+	s := &saving{Backup: next, from: from, meter: progress.New(log), lost: packs.Index{}}
 	lease, err := takeLease(ctx, from.Meta)
 	if err != nil {
 		return Saved{}, err
@@ -83,7 +84,7 @@ func Save(ctx context.Context, from Source, dir core.BlobBackend, options Option
 	slices.Sort(s.saved.Damaged)
 	slices.Sort(s.saved.Spared)
 	if len(s.saved.Damaged) > 0 {
-		return s.saved, nil // An earlier backup may have the only good copy, in a pack that was since rewritten.
+		return s.saved, nil // What an earlier backup has may be all that is left.
 	}
 	if err := s.prune(ctx, whole); err != nil {
 		return s.saved, fmt.Errorf("the backup is whole, but what it no longer needs was not all deleted: %w", err)
@@ -109,6 +110,7 @@ func prepare(ctx context.Context, from Source, dir core.BlobBackend, options Opt
 		return nil, errors.New("it holds a full backup, which one of the metadata only would replace; name another folder")
 	default:
 		next.Serial += last.Serial
+		return next, last.checkKnownTo(ctx, from.Meta)
 	}
 	return next, nil
 }
@@ -134,7 +136,10 @@ func (s *saving) copy(ctx context.Context) (err error) {
 			s.saved.Spared = append(s.saved.Spared, key)
 		}
 	}
-	return packs.Each(ctx, s.meter, "Copying "+english.Plural(len(lacking), "pack", ""), lacking, s.copyPack)
+	if err := packs.Each(ctx, s.meter, "Copying "+english.Plural(len(lacking), "pack", ""), lacking, s.copyPack); err != nil {
+		return err
+	}
+	return s.mend(ctx)
 }
 
 func (s *saving) copyPack(ctx context.Context, pack core.Pack, buf []byte) error {
@@ -152,7 +157,7 @@ func (s *saving) copyPack(ctx context.Context, pack core.Pack, buf []byte) error
 	lost := len(entries)
 	s.mu.Lock()
 	if lost > 0 {
-		s.saved.Damaged = append(s.saved.Damaged, key)
+		s.lost[pack.ID] = entries
 	} else if len(data) > 0 {
 		s.saved.Copied++
 		s.saved.CopiedBytes += int64(len(data))
@@ -164,12 +169,7 @@ func (s *saving) copyPack(ctx context.Context, pack core.Pack, buf []byte) error
 	case lost == 0:
 		return packs.Write(ctx, s.dir, key, data)
 	}
-	// Most of its blobs may be intact. Kept apart, it is tried again by the next run.
-	earlier, err := packs.Fetch(ctx, s.dir, blobs.Mark{}, damagedKey(pack.ID), make([]byte, pack.Size))
-	if err != nil || len(s.index.Lost(pack.ID, earlier)) <= lost {
-		return err
-	}
-	return packs.Write(ctx, s.dir, damagedKey(pack.ID), data)
+	return s.keepDamaged(ctx, pack, data, entries)
 }
 
 // flag has agents repair what the copy found.

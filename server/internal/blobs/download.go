@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -125,7 +126,7 @@ func (d *Download) Each(ctx context.Context, use func(core.Blob) error) error {
 				err = checkHash(entry.ID, data)
 			}
 			if err != nil {
-				return d.flag(ctx, []core.BlobEntry{entry}, err)
+				return d.flag(ctx, []core.BlobEntry{entry}, math.MaxInt64, err)
 			}
 			if err := use(core.Blob{Kind: entry.Kind, ID: entry.ID, Data: data}); err != nil {
 				return err

@@ -11,7 +11,7 @@ import (
 )
 
 // A blob store's generation is in the key of an empty object. It is that of the database
-// which last deleted packs there.
+// which last changed, or deleted packs there.
 const (
 	generationPrefix  core.Key = "generation/"
 	generationVersion          = string(generationPrefix) + "v1/"
@@ -21,9 +21,12 @@ func generationKey(generation int64) core.Key {
 	return core.Key(generationVersion + strconv.FormatInt(generation, 10))
 }
 
-// ReadGeneration returns a blob store's generation, which is zero until packs are deleted.
+// ReadGeneration returns a blob store's generation, which is at first zero.
 func ReadGeneration(ctx context.Context, backend core.BlobBackend) (int64, error) {
 	found, err := generations(ctx, backend)
+	if err == nil && len(found) == 0 { // A list that races a write may miss both the old key and the new.
+		found, err = generations(ctx, backend)
+	}
 	return slices.Max(append(found, 0)), err
 }
 

@@ -15,7 +15,7 @@ func (d *Download) follow(ctx context.Context, r run, cause error, use func(core
 		return fmt.Errorf("read %s: %w", PackKey(r[0].Pack), cause)
 	}
 	var moved, stayed []core.BlobEntry
-	for _, kind := range []core.BlobKind{core.BlobChunk, core.BlobManifest} {
+	for _, kind := range Kinds {
 		var ids []core.BlobID
 		for _, entry := range r {
 			if entry.Kind == kind {
@@ -56,7 +56,7 @@ func (d *Download) explain(ctx context.Context, entries []core.BlobEntry, cause 
 		return err
 	}
 	if errors.Is(cause, core.ErrNotFound) {
-		return d.flag(ctx, entries, errors.New("the pack is gone"))
+		return d.flag(ctx, entries, 0, errors.New("the pack is gone"))
 	}
 	key := PackKey(entries[0].Pack)
 	for object, err := range d.store.backend.List(ctx, key) {
@@ -65,19 +65,9 @@ func (d *Download) explain(ctx context.Context, entries []core.BlobEntry, cause 
 		}
 		lost := slices.DeleteFunc(entries, func(entry core.BlobEntry) bool { return entry.Offset+entry.Length <= object.Size })
 		if len(lost) > 0 {
-			return d.flag(ctx, lost, errors.New("the pack is cut short"))
+			return d.flag(ctx, lost, object.Size, errors.New("the pack is cut short"))
 		}
 		break
 	}
 	return fmt.Errorf("read %s: %w", key, cause)
-}
-
-// flag records damage, so that an agent that has the bytes sends them again.
-func (d *Download) flag(ctx context.Context, entries []core.BlobEntry, cause error) error {
-	for some := range slices.Chunk(entries, core.MaxRecords) {
-		if err := d.store.index.SetDamaged(ctx, d.space, some, true); err != nil {
-			return &DamageError{entries[0], fmt.Errorf("%w, and flagging it failed: %w", cause, err)}
-		}
-	}
-	return &DamageError{entries[0], cause}
 }

@@ -201,6 +201,20 @@ func decodeHeader(data []byte) (core.Pack, error) {
 	return core.Pack{ID: core.PackID(data[4:]), Space: core.SpaceID(data[20:]), Size: int64(len(data))}, nil
 }
 
+// FindRecords returns where the wanted blobs lie intact in what is left of a pack.
+// It tries every offset, so no damage before a record hides it.
+func FindRecords(data []byte, wanted map[core.BlobID]bool) (found []core.BlobEntry) {
+	for start := 0; start+recordHeaderSize < len(data); start++ {
+		if MaxSize(core.BlobKind(data[start])) == 0 || !wanted[core.BlobID(data[start+1:])] {
+			continue
+		}
+		if entry, err := decodeRecord(data, int64(start)); err == nil {
+			found = append(found, entry)
+		}
+	}
+	return found
+}
+
 var errCutShort = errors.New("it is cut short")
 
 func decodeRecord(data []byte, start int64) (core.BlobEntry, error) {

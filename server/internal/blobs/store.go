@@ -48,6 +48,9 @@ func (s *Store) Check(ctx context.Context) error {
 	return s.mark.CheckBackend(ctx, s.backend)
 }
 
+// Kinds lists every kind of blob.
+var Kinds = []core.BlobKind{core.BlobChunk, core.BlobManifest}
+
 // MaxSize returns the length of the largest blob of a kind, or 0 if there is no such kind.
 func MaxSize(kind core.BlobKind) int64 {
 	switch kind {

@@ -146,3 +146,25 @@ func TestLimitCountsOnlyWhatIsAdded(t *testing.T) {
 		t.Errorf("with no limit: %v, %v", storage, err)
 	}
 }
+
+func TestOneReadFlagsAllTheDamageInItsPack(t *testing.T) {
+	for want, harm := range map[string]func([]byte) []byte{
+		"ac":  func(pack []byte) []byte { clear(pack[:packSize]); return sitetest.Rot(pack) },
+		"bc":  func(pack []byte) []byte { return pack[:packSize] },
+		"abc": sitetest.Lose,
+	} {
+		p := start(t, sitetest.New(t), 0)
+		var body []byte
+		for _, letter := range []byte("abc") {
+			body = append(api.FrameHeader{Kind: core.BlobChunk, ID: core.HashBlob([]byte{letter}), Length: 1}.Append(body), letter)
+		}
+		must(t, p.store.PutBatch(t.Context(), p.Space, bytes.NewReader(body), int64(len(body))))
+		p.Backend.Alter(t, p.PackOf("c"), harm)
+		sitetest.WantError(t, p.read("c"), "chunk")
+		for _, letter := range []string{"a", "b", "c"} {
+			if p.isMissing(letter) != strings.Contains(want, letter) {
+				t.Errorf("with %s damaged, %s is flagged: %t", want, letter, p.isMissing(letter))
+			}
+		}
+	}
+}

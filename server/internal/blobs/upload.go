@@ -138,7 +138,7 @@ func (u *upload) accept(name blobName, blob []byte) error {
 // dropStored takes out what the space already has intact, and touches that instead.
 func (u *upload) dropStored(ctx context.Context) error {
 	stored := map[blobName]bool{}
-	for _, kind := range []core.BlobKind{core.BlobChunk, core.BlobManifest} {
+	for _, kind := range Kinds {
 		var ids []core.BlobID
 		for _, entry := range u.pack.entries {
 			if entry.Kind == kind {

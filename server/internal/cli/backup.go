@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"runtime/debug"
 	"time"
 
@@ -58,6 +59,11 @@ func (p *program) backup(ctx context.Context, cmd *cobra.Command, dir string, op
 	if err != nil {
 		return err
 	}
+	for _, own := range []string{cfg.Blobs.Path, cfg.DataDir} {
+		if liesWithin(dir, own) {
+			return fmt.Errorf("%s is within the server's own folder %s, and would be lost with it; name a folder elsewhere, best on another drive", dir, own)
+		}
+	}
 	pair, err := stores.Choose(cfg, quietLog(cmd, cfg)).Open(ctx)
 	if err != nil {
 		return p.suggestInit(err)
@@ -94,6 +100,24 @@ func (p *program) backup(ctx context.Context, cmd *cobra.Command, dir string, op
 			count(int64(damaged), "damaged pack"), p.command("verify"))
 	}
 	return nil
+}
+
+// liesWithin follows links, and does not need path to exist yet.
+func liesWithin(path, folder string) bool {
+	path, _ = filepath.Abs(path) // It fails only without a working folder, and so will the backup.
+	for {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			path = resolved
+		}
+		if sameFolder(path, folder) {
+			return true
+		}
+		parent := filepath.Dir(path)
+		if parent == path {
+			return false
+		}
+		path = parent
+	}
 }
 
 func openBackup(ctx context.Context, dir string) (*backup.Backup, *backup.Folder, error) {

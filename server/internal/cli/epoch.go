@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/server/internal/collect"
+	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
 
 func (p *program) resetEpochCommand() *cobra.Command {
@@ -18,26 +20,45 @@ func (p *program) resetEpochCommand() *cobra.Command {
 		Long: `Tell every agent that the server was restored from an older copy.
 
 Each then compares its folder with the server and uploads what the server lacks.
-That replaces and deletes nothing, so files deleted since the copy come back.`,
+That replaces and deletes nothing, so files deleted since the copy come back.
+Content that the blob store lacks is flagged first, for agents to send again.`,
 		Example: "  craft-cloud-server reset-epoch --all",
 		Args:    noArgs,
-		RunE: p.withMeta(func(cmd *cobra.Command, _ []string, meta core.MetaStore) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !all {
 				return usageError(cmd, errors.New("this affects every space, so it needs --all"))
 			}
-			spaces, err := meta.Spaces(cmd.Context())
-			if err != nil {
-				return err
-			}
-			for _, space := range spaces {
-				if err := meta.SetEpoch(cmd.Context(), space.ID, core.NewID[core.Epoch]()); err != nil {
-					return err
-				}
-			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Gave %s a new epoch. Each agent reconciles when it next syncs.\n", english.Plural(len(spaces), "space", ""))
-			return nil
-		}),
+			return p.resetEpoch(cmd)
+		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "reset every space")
 	return cmd
+}
+
+func (p *program) resetEpoch(cmd *cobra.Command) error {
+	cfg, err := p.loadConfig()
+	if err != nil {
+		return err
+	}
+	ctx := cmd.Context()
+	pair, err := stores.Choose(cfg, quietLog(cmd, cfg)).Open(ctx)
+	if err != nil {
+		return p.suggestInit(err)
+	}
+	defer pair.Close()
+	lost, err := collect.Reconcile(ctx, pair.Meta, pair.Blobs, pair.Mark)
+	if err != nil {
+		return fmt.Errorf("check the database against the blob store: %w", err)
+	}
+	spaces, err := pair.Meta.Spaces(ctx)
+	if err != nil {
+		return err
+	}
+	for _, space := range spaces {
+		if err := pair.Meta.SetEpoch(ctx, space.ID, core.NewID[core.Epoch]()); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "Gave %s a new epoch. Each agent reconciles when it next syncs.\n%s", english.Plural(len(spaces), "space", ""), describeLost(lost))
+	return nil
 }

@@ -113,8 +113,16 @@ func printCollected(out io.Writer, r collect.Report, flags gcFlags) error {
 	if r.PacksDamaged > 0 {
 		fmt.Fprintf(&text, "Damage kept %s from being rewritten; run `verify`.\n", count(r.PacksDamaged, "pack"))
 	}
+	text.WriteString(describeLost(r.PacksLost))
 	_, err := io.WriteString(out, text.String())
 	return err
+}
+
+func describeLost(packs int) string {
+	if packs == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Found %s gone or cut short. Agents that have those bytes repair them, and `verify` names the files.\n", english.Plural(packs, "pack", ""))
 }
 
 // collectDaily returns once ctx has ended.
@@ -126,6 +134,10 @@ func collectDaily(ctx context.Context, cfg config.Config, pair *stores.Pair, log
 		defer keepHeapTight()()
 		began := time.Now()
 		report, err := collect.Run(ctx, pair.Meta, pair.Blobs, options)
+		warnOfLost(log, report.PacksLost)
+		if errors.Is(err, collect.ErrStaleDatabase) {
+			return errors.Join(err, reconcile(ctx, pair, log))
+		}
 		if err != nil {
 			return err
 		}

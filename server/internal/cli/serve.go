@@ -55,11 +55,12 @@ func (p *program) serve(ctx context.Context, cfg config.Config, log hclog.Logger
 	} else if err != nil {
 		return err
 	}
-	if behind, err := server.Reconcile(ctx, pair.Meta, pair.Blobs); err != nil {
+	var upkeep sync.WaitGroup
+	defer upkeep.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if err := reconcileAtStart(ctx, pair, log, &upkeep); err != nil {
 		return fmt.Errorf("check the database against the blob store: %w", err)
-	} else if behind {
-		log.Warn("the database is an older copy, so content that was collected since is flagged as damaged for agents to send again; " +
-			"if this database is to stay, run `gc --adopt` and `verify`")
 	}
 	listener, err := p.listen(cfg, log)
 	if err != nil {
@@ -70,12 +71,7 @@ func (p *program) serve(ctx context.Context, cfg config.Config, log hclog.Logger
 		Log: log, TrustedProxies: cfg.Proxies(), Mark: pair.Mark, StoredBytesPerUser: int64(cfg.StoredBytesPerUser), AtRest: releaseMemory,
 	})
 	defer s.Close()
-
-	var collector sync.WaitGroup
-	defer collector.Wait()
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	collector.Go(func() { collectDaily(ctx, cfg, pair, log) })
+	upkeep.Go(func() { collectDaily(ctx, cfg, pair, log) })
 	return s.Serve(ctx, listener)
 }
 

@@ -57,6 +57,8 @@ type Report struct {
 	BytesHeld int64 `json:"bytes_held_by_backup"`
 	// PacksDamaged were not rewritten, because what is wanted of them is not intact.
 	PacksDamaged int `json:"packs_damaged"`
+	// PacksLost are in use, and gone or cut short. What they lack is flagged as damaged.
+	PacksLost int `json:"packs_lost"`
 }
 
 // Freed is by how many bytes the blob store shrank.
@@ -93,7 +95,7 @@ func Run(ctx context.Context, meta core.MetaStore, backend core.BlobBackend, opt
 }
 
 // flagsNothing keeps a dry run's reads from recording the damage that they find.
-type flagsNothing struct{ blobs.Index }
+type flagsNothing struct{ core.MetaStore }
 
 func (flagsNothing) SetDamaged(context.Context, core.SpaceID, []core.BlobEntry, bool) error {
 	return nil
@@ -109,7 +111,7 @@ func (c *collector) run(ctx context.Context) error {
 		return err
 	}
 	if c.Adopt && !c.DryRun {
-		if err := Adopt(ctx, c.meta, c.backend); err != nil {
+		if err := Adopt(ctx, c.meta, c.backend, c.Mark); err != nil {
 			return err
 		}
 	}
@@ -125,6 +127,9 @@ func (c *collector) run(ctx context.Context) error {
 	failures := []error{c.retireAbandoned(ctx), c.deleteRetired(ctx)}
 	for _, step := range []func(*space, context.Context) error{(*space).sweep, (*space).repack} {
 		for _, s := range spaces {
+			if err := errors.Join(failures...); errors.Is(err, ErrStaleDatabase) {
+				return err
+			}
 			if err := step(s, ctx); ctx.Err() != nil {
 				return ctx.Err()
 			} else if err != nil {

@@ -268,9 +268,10 @@ func TestStaleCopyMayNotCollectUntilItIsAdopted(t *testing.T) {
 		s.save("poster", "cd")
 		old.wantRefusal("1 pack that it has no record of")
 		s.gc(Options{})
-		old.wantRefusal("has been collected")
+		old.wantRefusal("used with another database")
 
-		must(t, Reconcile(s.ctx, old.meta, s.backend))
+		_, err := Reconcile(s.ctx, old.meta, s.backend, blobs.Mark{})
+		must(t, err)
 		old.wantMissing("ab", "ab")
 		old.save("poster", "ab")
 		var predicted Report
@@ -279,7 +280,7 @@ func TestStaleCopyMayNotCollectUntilItIsAdopted(t *testing.T) {
 			t.Errorf("predicted %+v, did %+v", predicted, report)
 		}
 		old.checkAllGetsFreed()
-		s.wantRefusal("has been collected")
+		s.wantRefusal("used with another database")
 	})
 }
 
@@ -336,6 +337,27 @@ func TestGentleRunRestsAsLongAsItWorks(t *testing.T) {
 		}, Options{Gentle: true})
 		if rested := time.Since(began) - worked; err != nil || rested < worked/2 || rested > worked {
 			t.Errorf("worked for %v and rested for %v: %v", worked, rested, err)
+		}
+	})
+}
+
+func TestLostPacksAreFlaggedAndReported(t *testing.T) {
+	simulate(t, func(t *testing.T, s *site) {
+		for _, letter := range "abc" {
+			must(t, s.upload(chunkOf(letter)))
+		}
+		s.save("poster", "abc")
+		s.backend.Alter(t, s.packOf(chunkOf('a')), sitetest.Lose)
+		s.backend.Alter(t, s.packOf(chunkOf('b')), sitetest.Cut)
+		var predicted Report
+		s.wantUnchangedBy(func() { predicted = s.gc(Options{DryRun: true}) })
+		if report := s.gc(Options{}); report.PacksLost != 2 || report != predicted {
+			t.Errorf("predicted %+v, did %+v", predicted, report)
+		}
+		s.wantMissing("abc", "ab")
+		s.save("poster", "abc")
+		if report := s.gc(Options{}); report.PacksLost != 0 {
+			t.Errorf("after the repair: %+v", report)
 		}
 	})
 }

@@ -29,6 +29,7 @@ type pack struct {
 	core.PackRecord
 	live     int64 // the bytes of the records in it that the index points at
 	stored   bool  // the blob store has it
+	whole    bool  // and listed it at its full size
 	finished bool  // it was seen indexed, so no put of it is on its way
 	damaged  bool  // one of its entries is flagged
 	sparse   bool  // it is to be rewritten
@@ -64,7 +65,7 @@ func (c *collector) retireAbandoned(ctx context.Context) error {
 
 // sweepPacks retires the packs that have no entries, and chooses those to rewrite.
 func (s *space) sweepPacks(ctx context.Context) error {
-	err := s.eachBlob(ctx, bothKinds, func(blob core.BlobRecord) {
+	err := s.eachBlob(ctx, blobs.Kinds, func(blob core.BlobRecord) {
 		if p := s.pack(blob.Pack); p != nil {
 			p.live += blobs.RecordSize(blob.BlobEntry)
 			p.damaged = p.damaged || blob.Damaged
@@ -138,21 +139,25 @@ func (c *collector) deleteRetired(ctx context.Context) error {
 
 // deleteBytes first raises the generation, so that every copy of the database from before
 // these packs were retired is known to be stale. A disk too full even for that gets room first.
+// It raises it again at the end, for a server on such a copy that reconciled in between.
 func (c *collector) deleteBytes(ctx context.Context, packs []*pack) error {
 	if err := c.blobs.Check(ctx); err != nil {
 		return err
 	}
-	raised := c.DryRun
-	raise := func() (err error) {
-		if !raised {
-			err = raiseGeneration(ctx, c.meta, c.backend, 0)
-			raised = err == nil
+	raise := func() error {
+		if c.DryRun {
+			return nil
 		}
+		_, err := raiseUnlessBehind(ctx, c.meta, c.backend)
 		return err
 	}
+	raised := false
 	for _, p := range packs {
-		if err := raise(); err != nil && !errors.Is(err, core.ErrNoSpace) {
-			return err
+		if !raised {
+			err := raise()
+			if raised = err == nil; !raised && !errors.Is(err, core.ErrNoSpace) {
+				return err
+			}
 		}
 		if !c.DryRun {
 			if err := c.backend.Delete(ctx, blobs.PackKey(p.ID)); err != nil {

@@ -65,7 +65,7 @@ func (s *site) checkAllGetsFreed() {
 	s.gc(Options{})
 	s.checkIntact()
 	var needed int64
-	must(s.t, paged.Reader{Store: s.meta}.Blobs(s.ctx, s.space, bothKinds, func(blob core.BlobRecord) error {
+	must(s.t, paged.Reader{Store: s.meta}.Blobs(s.ctx, s.space, blobs.Kinds, func(blob core.BlobRecord) error {
 		needed += blobs.RecordSize(blob.BlobEntry)
 		return nil
 	}))
@@ -183,4 +183,31 @@ func TestChunksCollectedWhileTheirManifestIsOnItsWay(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestCopyThatFallsBehindDuringItsRunDoesNotCatchUp(t *testing.T) {
+	simulate(t, func(t *testing.T, s *site) {
+		s.litter()
+		copied, before := s.copied(), s.storedBytes()
+		_, err := copied.gcWith(func(call string) (err error) {
+			if call == "Leases" {
+				_, err = raiseUnlessBehind(s.ctx, s.meta, s.backend)
+			}
+			return err
+		}, Options{})
+		if !errors.Is(err, ErrStaleDatabase) || s.storedBytes() != before || !copied.isBehind() {
+			t.Errorf("%d of %d bytes are left: %v", s.storedBytes(), before, err)
+		}
+	})
+}
+
+func TestReconcileBesideACollectorFindsNothing(t *testing.T) {
+	simulate(t, func(t *testing.T, s *site) {
+		s.litter()
+		collecting := hookedBackend{s.backend, func(string) error { s.gc(Options{}); return nil }}
+		if lost, err := Reconcile(s.ctx, s.meta, collecting, blobs.Mark{}); lost != 0 || err != nil {
+			t.Errorf("%d packs are lost: %v", lost, err)
+		}
+		s.wantMissing("di", "")
+	})
 }

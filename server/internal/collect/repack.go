@@ -57,7 +57,7 @@ func (s *space) repack(ctx context.Context) error {
 	}
 	s.meter.Begin("Listing what to keep of sparse packs in "+s.name, 0, progress.Records)
 	var survivors places
-	err := s.eachBlob(ctx, bothKinds, func(blob core.BlobRecord) {
+	err := s.eachBlob(ctx, blobs.Kinds, func(blob core.BlobRecord) {
 		if p := s.pack(blob.Pack); p != nil && p.sparse {
 			survivors.add(blob.BlobEntry)
 		}

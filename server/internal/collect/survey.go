@@ -21,31 +21,6 @@ func refuse(evidence string) error {
 		"If there is one, correct [meta]. If this one is to stay, `gc --adopt` declares it the right one, and deletes all that it does not know", ErrStaleDatabase, evidence)
 }
 
-// IsBehind reports whether packs have been deleted since the database was copied, so that
-// it needs [Reconcile] before it is served.
-func IsBehind(ctx context.Context, meta core.MetaStore, backend core.BlobBackend) (bool, error) {
-	// The store's first, since a collector raises the database's first.
-	stored, err := blobs.ReadGeneration(ctx, backend)
-	if err != nil {
-		return false, err
-	}
-	own, err := meta.Generation(ctx)
-	return err == nil && stored > own, err
-}
-
-// raiseGeneration takes both stores past the database's generation and the given one.
-func raiseGeneration(ctx context.Context, meta core.MetaStore, backend core.BlobBackend, past int64) error {
-	own, err := meta.Generation(ctx)
-	if err != nil {
-		return err
-	}
-	next := max(own, past) + 1
-	if err := meta.RaiseGeneration(ctx, next); err != nil {
-		return fmt.Errorf("raise the database's generation: %w", err)
-	}
-	return blobs.WriteGeneration(ctx, backend, next)
-}
-
 // survey lists the packs, and refuses a database that does not account for the blob store.
 func (c *collector) survey(ctx context.Context) error {
 	behind, err := IsBehind(ctx, c.meta, c.backend)
@@ -53,7 +28,7 @@ func (c *collector) survey(ctx context.Context) error {
 		return err
 	}
 	if behind && !c.Adopt {
-		return refuse("content has been collected from the blob store since this database last saw it")
+		return refuse("the blob store has been used with another database since this one last saw it")
 	}
 	var strays []object
 	if c.packs, strays, err = compare(ctx, c.lists, c.backend); err != nil {
@@ -71,7 +46,24 @@ func (c *collector) survey(ctx context.Context) error {
 			c.retired = append(c.retired, &c.packs[i])
 		}
 	}
-	return nil
+	return c.flagLostPacks(ctx)
+}
+
+// flagLostPacks reconciles if an indexed pack is not whole. One that the list lacked may
+// only have been put since, so it is asked for first.
+func (c *collector) flagLostPacks(ctx context.Context) (err error) {
+	isLost := func(p pack) bool {
+		return p.State == core.PackIndexed && !p.whole && c.backend.Get(ctx, blobs.PackKey(p.ID), p.Size-1, make([]byte, 1)) != nil
+	}
+	if !slices.ContainsFunc(c.packs, isLost) {
+		return nil
+	}
+	meta := c.meta
+	if c.DryRun {
+		meta = flagsNothing{meta}
+	}
+	c.report.PacksLost, err = Reconcile(ctx, meta, c.backend, c.Mark)
+	return err
 }
 
 // object is a pack as the blob store lists it.
@@ -112,7 +104,7 @@ func compare(ctx context.Context, lists paged.Reader, backend core.BlobBackend) 
 		if stored {
 			recorded[i] = true
 		}
-		packs = append(packs, pack{PackRecord: record, stored: stored, finished: record.State == core.PackIndexed})
+		packs = append(packs, pack{PackRecord: record, stored: stored, whole: stored && listed[i].size >= record.Size, finished: record.State == core.PackIndexed})
 		return nil
 	})
 	if err != nil {

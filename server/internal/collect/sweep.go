@@ -15,8 +15,6 @@ import (
 	"github.com/craft-cloud/craft-cloud/server/internal/retention"
 )
 
-var bothKinds = []core.BlobKind{core.BlobChunk, core.BlobManifest}
-
 // sweep takes what a space no longer needs out of the index, and retires the packs that this empties.
 func (s *space) sweep(ctx context.Context) error {
 	s.meter.Begin("Collecting "+s.name, 0, progress.Records)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
+	"github.com/craft-cloud/craft-cloud/server/internal/packs"
 	"github.com/craft-cloud/craft-cloud/server/internal/progress"
 	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
@@ -31,6 +32,7 @@ type Migration struct {
 
 	source      digest // as it was at the start
 	contents    stores.Contents
+	index       packs.Index
 	lacking     []core.Pack
 	needsImport bool
 	damage      []error // one for each pack that could not be copied intact
@@ -39,10 +41,13 @@ type Migration struct {
 // Plan reads both pairs and changes neither. It refuses a target that holds anything
 // but a part of the source. Progress is written to log.
 func Plan(ctx context.Context, from, to *stores.Pair, log io.Writer) (m *Migration, err error) {
-	m = &Migration{from: from, to: to, progress: progress.New(log), log: log}
+	m = &Migration{from: from, to: to, progress: progress.New(log), log: log, index: packs.Index{}}
 	m.progress.Begin("Reading "+from.MetaName(), 0, progress.Records)
 	m.source, err = digestOf(ctx, from.Meta, func(part core.Records) {
 		m.contents.Add(part)
+		for _, blob := range part.Blobs {
+			m.index.Add(blob.BlobEntry)
+		}
 		m.progress.Advance(int64(part.Len()))
 	})
 	if err != nil {

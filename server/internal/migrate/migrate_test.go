@@ -367,3 +367,13 @@ func TestDigestIgnoresOnlyOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestDamageThatNoEntryPointsAtIsCopied(t *testing.T) {
+	from := newServer(t)
+	unused, err := from.Meta.ListBlobs(t.Context(), from.space, core.BlobQuery{Kind: core.BlobChunk, Limit: packCount})
+	must(t, err)
+	_, err = from.Meta.CondemnBlobs(t.Context(), from.space, unused)
+	must(t, err)
+	from.damage(from.packs()[0])
+	from.wantMigrated(newSite(t), packCount)
+}

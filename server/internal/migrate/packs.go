@@ -29,7 +29,7 @@ func (m *Migration) copyPacks(ctx context.Context) error {
 	// An earlier home of this server has a mark, though it lacks what came since.
 	unmark := sync.OnceValue(func() error { return m.to.Unmark(ctx, m.contents.Spaces) })
 	copyPack := func(ctx context.Context, pack core.Pack, buf []byte) error {
-		if err := readPack(ctx, m.from, pack, buf); err != nil {
+		if err := m.readPack(ctx, m.from, pack, buf); err != nil {
 			return err
 		}
 		// Only now is it sure that the target is not the source under another name.
@@ -39,7 +39,7 @@ func (m *Migration) copyPacks(ctx context.Context) error {
 		return m.writePack(ctx, pack, buf)
 	}
 	checkPack := func(ctx context.Context, pack core.Pack, buf []byte) error {
-		if err := readPack(ctx, m.to, pack, buf); !errors.Is(err, errDamaged) {
+		if err := m.readPack(ctx, m.to, pack, buf); !errors.Is(err, errDamaged) {
 			return err
 		}
 		return copyPack(ctx, pack, buf)
@@ -129,7 +129,7 @@ func (m *Migration) writePack(ctx context.Context, pack core.Pack, data []byte) 
 		return fmt.Errorf("write to %s: %w", m.to.BlobsName(), err)
 	}
 	clear(data)
-	err := readPack(ctx, m.to, pack, data)
+	err := m.readPack(ctx, m.to, pack, data)
 	if errors.Is(err, errDamaged) {
 		// Not wrapped: this is no damage of the source's, and ends the copy at once.
 		return errors.New(m.to.BlobsName() + " does not give back what it was given: " + err.Error())
@@ -137,8 +137,8 @@ func (m *Migration) writePack(ctx context.Context, pack core.Pack, data []byte) 
 	return err
 }
 
-// readPack fills buf with a pack, and checks every blob in it against its hash.
-func readPack(ctx context.Context, from *stores.Pair, pack core.Pack, buf []byte) error {
+// readPack fills buf with a pack, and checks it. Damage to bytes that no entry points at does not count.
+func (m *Migration) readPack(ctx context.Context, from *stores.Pair, pack core.Pack, buf []byte) error {
 	key := blobs.PackKey(pack.ID)
 	switch err := from.Blobs.Get(ctx, key, 0, buf); {
 	case err == nil:
@@ -153,7 +153,7 @@ func readPack(ctx context.Context, from *stores.Pair, pack core.Pack, buf []byte
 	if err == nil && (found.ID != pack.ID || found.Space != pack.Space) {
 		err = errors.New("its header is another pack's")
 	}
-	if err != nil {
+	if err != nil && len(m.index.Lost(pack.ID, buf)) > 0 {
 		return fmt.Errorf("%s is %w: %w", key, errDamaged, err)
 	}
 	return nil

@@ -15,8 +15,6 @@ import (
 	"github.com/craft-cloud/craft-cloud/server/internal/progress"
 )
 
-var kinds = []core.BlobKind{core.BlobChunk, core.BlobManifest}
-
 // space is the check of one space.
 type space struct {
 	*run
@@ -76,7 +74,7 @@ func (s *space) listBlobs(ctx context.Context) (packs.Index, error) {
 	s.meter.Begin("Reading the index of "+s.owner, 0, progress.Records)
 	index := packs.Index{}
 	lists := paged.Reader{Store: s.meta, Read: func(records int) { s.meter.Advance(int64(records)) }}
-	return index, lists.Blobs(ctx, s.id, kinds, func(blob core.BlobRecord) error {
+	return index, lists.Blobs(ctx, s.id, blobs.Kinds, func(blob core.BlobRecord) error {
 		index.Add(blob.BlobEntry)
 		s.listed[blob.Kind] = append(s.listed[blob.Kind], digestOf(blob.ID))
 		s.report.Blobs++
@@ -128,7 +126,7 @@ func (s *space) checkPack(ctx context.Context, pack core.PackID, entries []packs
 		}
 	}
 	var damaged []core.BlobEntry
-	for _, kind := range kinds {
+	for _, kind := range blobs.Kinds {
 		found, err := s.find(ctx, kind, failed[kind])
 		if err != nil {
 			return err
