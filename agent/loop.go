@@ -50,7 +50,7 @@ type Loop struct {
 	// Rewound, if set, returns once the files that a rewind from this machine has deleted,
 	// if it is among the commits up to seen.
 	Rewound func(seen int64) []core.NodeID
-	// Rest is called when the loop has been idle for a moment after some work.
+	// Rest is called when the loop has been idle or offline for a moment after some work.
 	Rest func()
 	// Random returns a number from 0 up to 1, to spread retries.
 	Random func() float64
@@ -83,12 +83,20 @@ func (l *Loop) Run(ctx context.Context) error {
 			l.publish(now)
 		}
 		if passed(l.due.rest, now) {
-			l.due.rest = time.Time{}
-			l.Rest()
+			l.rest(now)
 		}
 		l.wait(ctx)
 	}
 	return ctx.Err()
+}
+
+func (l *Loop) rest(now time.Time) {
+	if l.Engine.Busy() && l.activity.NextTry.IsZero() {
+		l.due.rest = now.Add(restAfter)
+		return
+	}
+	l.due.rest = time.Time{}
+	l.Rest()
 }
 
 func passed(due, now time.Time) bool { return !due.IsZero() && !due.After(now) }
@@ -158,7 +166,7 @@ func (l *Loop) hear(hint core.Hint, open bool) {
 
 // scan has the whole folder looked at, after asking for events if none come.
 func (l *Loop) scan(now time.Time) {
-	l.due.round, l.due.scan = now, now.Add(safetyScan)
+	l.due.round, l.due.scan, l.due.rest = now, now.Add(safetyScan), now.Add(restAfter)
 	l.Engine.Notice(core.Hint{Kind: core.HintLost})
 	l.Engine.Inquire()
 	if l.watcher != nil && l.activity.Polling == "" {
@@ -203,7 +211,9 @@ func (l *Loop) round(ctx context.Context) (err error) {
 		return err
 	}
 	now := time.Now()
-	l.probed, l.due.round, l.due.rest = err == nil, l.Engine.Due(), time.Time{}
+	if l.probed, l.due.round = err == nil, l.Engine.Due(); l.Engine.Busy() || !l.due.rest.IsZero() {
+		l.due.rest = now.Add(restAfter)
+	}
 	sooner(&l.due.publish, now.Add(publishAfter))
 	if err != nil {
 		l.backOff(err, unreachable, now)
@@ -274,7 +284,6 @@ func (l *Loop) publish(now time.Time) {
 	case before.State != Idle || tally != l.tally:
 		l.logWork(tally)
 		a.State, a.LastSynced, l.tally = Idle, now, tally
-		l.due.rest = now.Add(restAfter)
 	}
 	l.logWaiting("deletions wait for approval", before.PendingDeletes, a.PendingDeletes)
 	l.logWaiting("deletions are held, as the files may only be out of sight", before.HeldDeletes, a.HeldDeletes)

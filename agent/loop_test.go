@@ -34,7 +34,7 @@ func TestLoopPollsWhileThereAreNoEvents(t *testing.T) {
 		)
 		events := make(failingWatcher)
 		loop := Loop{
-			Engine: offlineEngine(t), Log: hclog.NewNullLogger(), Random: func() float64 { return 0 },
+			Engine: offlineEngine(t), Log: hclog.NewNullLogger(), Random: func() float64 { return 0 }, Rest: func() {},
 			Probe: func(context.Context) error { return errors.New("offline") },
 			Watch: func() (core.Watcher, error) {
 				if starts++; starts == 1 {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -30,8 +31,9 @@ func PaceCollector() {
 	runtime.AddCleanup(new(*int), func(struct{}) { PaceCollector() }, struct{}{})
 }
 
-// giveMemoryBack is for when the work is done.
-func giveMemoryBack() {
+// rest gives back the memory that work has used.
+func (s *session) rest(ctx context.Context) {
+	s.state.Rest(context.WithoutCancel(ctx))
 	pages.Release()
 	runtime.GC() // what a sync.Pool holds outlasts one collection
 	debug.FreeOSMemory()

@@ -88,7 +88,7 @@ func (r *runner) session(ctx context.Context) error {
 		PollInterval: settings.PollInterval,
 		Approval:     r.home.takeApproval,
 		Rewound:      r.home.takeRewound,
-		Rest:         giveMemoryBack,
+		Rest:         func() { s.rest(ctx) },
 		Publish:      r.publish,
 	}
 	return cmp.Or(loop.Run(ctx), s.close(ctx))

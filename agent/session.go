@@ -22,6 +22,7 @@ import (
 type session struct {
 	*engine.Engine
 	probe func(context.Context) error
+	state *state.DB
 	held  []io.Closer
 }
 
@@ -55,7 +56,7 @@ func (h Home) open(ctx context.Context, a account, continuous bool, log hclog.Lo
 	if err != nil {
 		return nil, err
 	}
-	s.held = append(s.held, db)
+	s.state, s.held = db, append(s.held, db)
 	s.Engine, err = engine.Open(ctx, engine.Config{
 		Disk: disk, Remote: remote, State: db, Root: a.Root, Device: a.Device, Log: log,
 		Now: time.Now, NewID: core.NewID[[16]byte], CheckFolder: claim.check, Continuous: continuous,

@@ -74,11 +74,18 @@ func migrate(ctx context.Context, db *sql.DB) error {
 	return err
 }
 
+// Rest writes what was held back, and empties the cache. Neither has to succeed.
+func (d *DB) Rest(ctx context.Context) {
+	if files := d.unwritten.files; len(files) > 0 {
+		d.unwritten = unwritten{}
+		_ = d.write(ctx, func(w *writer) { w.chunks(files) })
+	}
+	_, _ = d.db.ExecContext(ctx, `PRAGMA shrink_memory`)
+}
+
 // Close closes the file.
 func (d *DB) Close() error {
-	if files := d.unwritten.files; len(files) > 0 {
-		_ = d.write(context.Background(), func(w *writer) { w.chunks(files) }) // they are only hints
-	}
+	d.Rest(context.Background())
 	return d.db.Close()
 }
 

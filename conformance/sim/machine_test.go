@@ -53,6 +53,8 @@ type machine struct {
 	log      strings.Builder
 	// changes counts what the agent has done to the user's files.
 	changes int
+	// changesAtRest is that count when the agent last gave its memory back.
+	changesAtRest int
 }
 
 // run is one life of an agent.
@@ -142,7 +144,8 @@ func (m *machine) work(ctx context.Context, r *run, continuous bool) error {
 		return m.syncOnce(ctx, e)
 	}
 	loop := agent.Loop{
-		Engine: e, Log: log, Probe: remote.Probe, Random: m.dice.Float64, Rest: func() {},
+		Engine: e, Log: log, Probe: remote.Probe, Random: m.dice.Float64,
+		Rest:    func() { m.changesAtRest = m.changes },
 		Watch:   func() (core.Watcher, error) { return r.watcher, nil },
 		Publish: func(now agent.Activity) { m.activity = now },
 		Approval: func() (set string) {

@@ -269,5 +269,10 @@ func (s *storm) checkQuiet() {
 	if workAfter, requestsAfter := count(); workAfter != work || requestsAfter-requests > len(s.machines)*6 {
 		fail("an idle system made %d changes and %d requests in %s", workAfter-work, requestsAfter-requests, watch)
 	}
+	for _, m := range s.machines {
+		if m.changesAtRest != m.changes {
+			fail("%s has not come to rest since its last work", m.name)
+		}
+	}
 	must(s.disagreement())
 }

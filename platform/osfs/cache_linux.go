@@ -17,6 +17,18 @@ import (
 // bounceSize is how much goes through a buffer of our own at once, when the caller's is not aligned.
 const bounceSize = 2 << 20
 
+// bouncing bounds the memory for that, and still keeps a drive busy.
+var bouncing = make(chan struct{}, 3)
+
+func borrowBounce() (bounce *pages.Buffer, giveBack func()) {
+	bouncing <- struct{}{}
+	bounce = pages.Get()
+	return bounce, func() {
+		pages.Put(bounce)
+		<-bouncing
+	}
+}
+
 // politeFile leaves the page cache as it found it. A big file is written around
 // the cache, and read around it unless the user already has it there. On a disk
 // with no direct I/O it is an ordinary file.
@@ -87,8 +99,8 @@ func (f *politeFile) goesDirect() bool {
 }
 
 func readDirect(file *os.File, p []byte, off int64) (done int, err error) {
-	bounce := pages.Get()
-	defer pages.Put(bounce)
+	bounce, giveBack := borrowBounce()
+	defer giveBack()
 	for done < len(p) {
 		next := off + int64(done)
 		skip := int(next % pages.Block)
@@ -109,8 +121,8 @@ func writeDirect(file *os.File, blocks []byte, off int64) error {
 		_, err := file.WriteAt(blocks, off)
 		return err
 	}
-	bounce := pages.Get()
-	defer pages.Put(bounce)
+	bounce, giveBack := borrowBounce()
+	defer giveBack()
 	for part := range slices.Chunk(blocks, bounceSize) {
 		if _, err := file.WriteAt(bounce[:copy(bounce[:], part)], off); err != nil {
 			return err
