@@ -211,7 +211,7 @@ func (l *Loop) round(ctx context.Context) (err error) {
 		return err
 	}
 	now := time.Now()
-	if l.probed, l.due.round = err == nil, l.Engine.Due(); l.Engine.Busy() || !l.due.rest.IsZero() {
+	if l.probed, l.due.round = err == nil, l.Engine.Due(); l.Engine.Busy() || l.Engine.Tally() != l.tally || !l.due.rest.IsZero() {
 		l.due.rest = now.Add(restAfter)
 	}
 	sooner(&l.due.publish, now.Add(publishAfter))

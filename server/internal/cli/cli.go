@@ -48,7 +48,7 @@ func newRoot() *cobra.Command {
 	p := &program{}
 	root := &cobra.Command{
 		Use:   programName,
-		Short: "Keep the files that Craft Cloud's agents sync, with every version",
+		Short: "Keep the files that Craft Cloud's agents sync, with their history",
 		Example: `  craft-cloud-server init --admin ana --listen 0.0.0.0:8420
   craft-cloud-server serve
   craft-cloud-server user add bo`,
