@@ -92,7 +92,7 @@ type Tally struct {
 	Files int64 // that are not deleted
 	Bytes int64 // in those files
 	// The latest run of overwrites: the commit before it, how many files it has
-	// overwritten, and when it last did. All are zero before the first.
+	// overwritten, and until when it has kept its pace. All are zero before the first.
 	RunFrom  int64
 	RunFiles int64
 	RunTime  time.Time

@@ -112,6 +112,9 @@ func (s *Server) tryCommit(ctx context.Context, space core.SpaceID, request comm
 	if err != nil {
 		return core.Position{}, err
 	}
+	if err := s.recallRun(ctx, &request, &view); err != nil {
+		return core.Position{}, err
+	}
 	change, conflicts := commit.Decide(request, view, manifests)
 	if conflicts != nil {
 		refusal := api.Errorf(api.CodeConflict, "%d of %d operations do not fit the tree as it is now, so none was applied", len(conflicts), len(request.Ops))
@@ -124,7 +127,7 @@ func (s *Server) tryCommit(ctx context.Context, space core.SpaceID, request comm
 	if err := s.meta.Apply(ctx, space, change); err != nil {
 		return core.Position{}, err
 	}
-	s.markBurst(ctx, space, change)
+	s.markBurst(ctx, view.Space, change)
 	return positionOf(change), nil
 }
 

@@ -72,6 +72,10 @@ type Error struct {
 	// One of these comes with CodeQuotaExceeded: the limit that a commit or an upload would pass.
 	Quota   *Quota `json:"quota,omitempty"`
 	Storage *Quota `json:"storage,omitempty"`
+	// Disabled, with CodeUnauthorized, means that the account is, so that signing in again will not help.
+	Disabled bool `json:"disabled,omitzero"`
+	// Earliest, with CodeNotFound, is the earliest time that a rewind can go back to.
+	Earliest time.Time `json:"earliest,omitzero"`
 	// RetryAfter travels as the Retry-After header.
 	RetryAfter time.Duration `json:"-"`
 }

@@ -70,7 +70,9 @@ func (a *Accounts) Authenticate(ctx context.Context, token string) (core.Device,
 }
 
 func disabled(user core.User) error {
-	return api.Errorf(api.CodeUnauthorized, "the account %s is disabled; ask the server's admin to enable it", user.Name)
+	refusal := api.Errorf(api.CodeUnauthorized, "the account %s is disabled; ask the server's admin to enable it", user.Name)
+	refusal.Disabled = true
+	return refusal
 }
 
 func hashToken(token string) core.TokenHash { return sha256.Sum256([]byte(token)) }

@@ -24,6 +24,8 @@ type Stamp struct {
 type Request struct {
 	Stamp
 	Ops []api.Op
+	// BeforeRun has the states that the [Revisited] files had when the run of overwrites began.
+	BeforeRun []core.Node
 }
 
 // Decide returns what a commit changes, or else every operation that does not fit.
@@ -46,7 +48,7 @@ func Decide(request Request, view core.TreeView, manifests []core.BlobEntry) (co
 		edits[i] = Edit{Before: &n.stored, After: &n.Node}
 	}
 	change := Record(request.Stamp, view.Space, edits)
-	change.Tally = followRun(change, edits)
+	change.Tally = followRun(change, edits, request.BeforeRun)
 	return change, nil
 }
 

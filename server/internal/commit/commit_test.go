@@ -128,6 +128,7 @@ func TestChangeSet(t *testing.T) {
 	want := core.ChangeSet{
 		Commit: label[core.CommitID]("commit"), Seq: 2, Epoch: epoch, Time: at, Device: device,
 		Manifests: []core.BlobID{knownManifest.ID},
+		Tally:     core.Tally{RunFrom: 1, RunTime: at}, // the move opens a run
 		Nodes: []core.SlottedNode{{Key: "g", Node: core.Node{
 			ID: label[core.NodeID]("F"), Place: core.Place{Parent: label[core.NodeID]("A"), Name: "G"},
 			Kind: core.KindFile, Seq: 2, Changed: at,

@@ -29,7 +29,13 @@ func (d *desk) save(pause time.Duration, first, last int) {
 	for i, n := range change.Nodes {
 		d.files[first+i] = n.Node
 	}
-	d.space.Head.Seq, d.space.Head.Time, d.space.Tally = change.Seq, change.Time, followRun(change, edits)
+	d.space.Head.Seq, d.space.Head.Time, d.space.Tally = change.Seq, change.Time, followRun(change, edits, nil)
+}
+
+func (d *desk) saveEach(pause time.Duration, first, last int) {
+	for i := first; i <= last; i++ {
+		d.save(pause, i, i)
+	}
 }
 
 func TestRuns(t *testing.T) {
@@ -43,6 +49,8 @@ func TestRuns(t *testing.T) {
 		"a pause":              {func(d *desk) { d.save(soon, 1, 30); d.save(time.Minute, 31, 40) }, 2, 10},
 		"files newer than it":  {func(d *desk) { d.save(0, 1, 1); d.save(0, 101, 200); d.save(0, 101, 200) }, 3, 100},
 		"a burst is not moved": {func(d *desk) { d.save(0, 1, 60); d.save(0, 101, 200); d.save(0, 101, 200) }, 1, 60},
+		"a slow run":           {func(d *desk) { d.saveEach(10*time.Second, 1, 40) }, 1, 40},
+		"ordinary saves":       {func(d *desk) { d.saveEach(soon, 1, 40) }, 39, 2},
 		"one busy file": {func(d *desk) {
 			for range 101 {
 				d.save(soon, 1, 1)

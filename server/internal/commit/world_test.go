@@ -125,7 +125,7 @@ func (w *world) commit(t *testing.T, ops []api.Op) (core.ChangeSet, []api.Confli
 	if slices.Contains(Manifests(ops), knownManifest.ID) {
 		manifests = append(manifests, knownManifest)
 	}
-	request := Request{Stamp{ID: label[core.CommitID]("commit"), Device: label[core.DeviceID]("device"), Now: start}, ops}
+	request := Request{Stamp: Stamp{ID: label[core.CommitID]("commit"), Device: label[core.DeviceID]("device"), Now: start}, Ops: ops}
 	change, conflicts := Decide(request, view, manifests)
 	if conflicts != nil {
 		return change, conflicts

@@ -24,10 +24,12 @@ const (
 // serversName matches the names that [BeforeBurst] and [BeforeRewind] give.
 var serversName = regexp.MustCompile(`^before-(overwrites-\d+|rewind-\d+-[0-9a-f]{4})$`)
 
-// BeforeBurst returns the checkpoint of a burst that followed the commit numbered seq.
-// Every process gives it the same name, so there is only one.
-func BeforeBurst(seq int64, now time.Time) core.Checkpoint {
-	return core.Checkpoint{Name: fmt.Sprintf("before-overwrites-%d", seq), Seq: seq, Created: now, Cause: core.CauseBurst}
+// BurstName names the checkpoint of a run. Every process gives it the same name, so there is only one.
+func BurstName(run core.Tally) string { return fmt.Sprintf("before-overwrites-%d", run.RunFrom) }
+
+// BeforeBurst returns the checkpoint of a run whose burst followed the commit numbered seq.
+func BeforeBurst(run core.Tally, seq int64, now time.Time) core.Checkpoint {
+	return core.Checkpoint{Name: BurstName(run), Seq: seq, Created: now, Cause: core.CauseBurst}
 }
 
 // BeforeRewind returns the checkpoint that undoes a rewind. Its name differs from that of a

@@ -58,7 +58,7 @@ func (r Reader) Commit(ctx context.Context, p Plan, stamp commit.Stamp) (core.Ch
 	}
 	if p.target != nil {
 		// Overwrites that follow a rewind are a new run, with a checkpoint of their own.
-		change.Tally = core.Tally{Files: change.Tally.Files, Bytes: change.Tally.Bytes}
+		change.Tally = commit.WithoutRun(change.Tally)
 	}
 	if err := commit.CheckQuota(r.space, change.Tally); err != nil {
 		return core.ChangeSet{}, err

@@ -77,7 +77,9 @@ func (r Reader) tooEarly(ctx context.Context, after int64) error {
 		}
 		if i := slices.IndexFunc(records, func(c core.CommitRecord) bool { return !c.Thinned }); i >= 0 {
 			roundedUp := records[i].Time.Add(time.Second - 1).Truncate(time.Second)
-			return api.Errorf(api.CodeNotFound, "the history does not reach back that far; the earliest time that works is %s", roundedUp.Format(time.RFC3339))
+			refusal := api.Errorf(api.CodeNotFound, "the history does not reach back that far; the earliest time that works is %s", roundedUp.Format(time.RFC3339))
+			refusal.Earliest = roundedUp
+			return refusal
 		}
 	}
 	return api.Errorf(api.CodeNotFound, "nothing has been synced yet, so there is no time to go back to")
