@@ -38,6 +38,18 @@ func (p *Past) SendWork(ctx context.Context) (Standing, error) {
 	return p.Receive(ctx, 0)
 }
 
+// SendDeletions approves a set of deletions that wait, and gets them into the server's history.
+func (p *Past) SendDeletions(ctx context.Context, set string) (Standing, error) {
+	if !p.home.Running() {
+		outcome, err := p.home.Sync(ctx, set, p.log)
+		return Standing{Report: outcome.Report}, err
+	}
+	if _, err := p.home.Approve(set); err != nil {
+		return Standing{}, err
+	}
+	return p.Receive(ctx, 0)
+}
+
 // Receive brings the folder up to the commit numbered seq. It syncs, or else waits briefly for the running agent.
 func (p *Past) Receive(ctx context.Context, seq int64) (Standing, error) {
 	deadline := time.Now().Add(loopPatience)
@@ -60,7 +72,7 @@ func (h Home) awaitLoop(ctx context.Context, seq int64, deadline time.Time) (_ S
 		arrived := saved.State == Idle && saved.Seen >= seq
 		if arrived && saved.PendingDeletes == nil {
 			h.takeRewound(saved.Seen) // none of its deletions had to wait
-		} else if _, err := os.Stat(h.path(rewoundFile)); err == nil {
+		} else if h.has(rewoundFile) || h.has(approvalFile) {
 			staleUntil = time.Now().Add(loopNotices) // the agent is about to let them go
 		}
 		arrived = arrived && (saved.PendingDeletes == nil || time.Now().After(staleUntil))
@@ -73,6 +85,11 @@ func (h Home) awaitLoop(ctx context.Context, seq int64, deadline time.Time) (_ S
 		}
 	}
 	return Standing{}, false, nil
+}
+
+func (h Home) has(file string) bool {
+	_, err := os.Stat(h.path(file))
+	return err == nil
 }
 
 func sleep(ctx context.Context, length time.Duration) error {

@@ -101,7 +101,7 @@ func (a *account) newDevice(ctx context.Context, in SignIn) error {
 		return err
 	}
 	_, device, err := a.client().Login(ctx, api.LoginRequest{Username: in.User, Password: password, DeviceName: in.Device})
-	if refusal, ok := errors.AsType[*api.Error](err); ok {
+	if refusal, ok := errors.AsType[*api.Error](err); ok && !refusal.Disabled {
 		switch what := "the server refused the sign-in: " + refusal.Message; refusal.Code {
 		case api.CodeUnauthorized:
 			return &Problem{CodeSignInRefused, what, "Try again, or ask the server's admin to reset your password"}

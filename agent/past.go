@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -36,6 +37,9 @@ func (h Home) Past(ctx context.Context, log hclog.Logger) (*Past, error) {
 func (p *Past) explain(err error) error {
 	switch refusal, _ := errors.AsType[*api.Error](err); api.CodeOf(err) {
 	case api.CodeInvalid, api.CodeNotFound, api.CodeConflict, api.CodeTooLarge, api.CodeResyncRequired:
+		if !refusal.Earliest.IsZero() {
+			return fmt.Errorf("the history does not reach back that far; the earliest time that works is %s", refusal.Earliest.Local().Format(time.DateTime))
+		}
 		return errors.New(refusal.Message)
 	}
 	return p.home.explain(err)

@@ -31,6 +31,7 @@ const (
 	CodeSignedIn      Code = "already_signed_in"
 	CodeSignInRefused Code = "sign_in_refused"
 	CodeRevoked       Code = "device_revoked"
+	CodeDisabled      Code = "account_disabled"
 	CodeCertificate   Code = "certificate_untrusted"
 	CodeIncompatible  Code = "incompatible_server"
 	CodeRefused       Code = "request_refused"
@@ -63,6 +64,9 @@ func (h Home) diagnose(err error) *Problem {
 	if untrusted, ok := errors.AsType[*client.CertificateError](err); ok {
 		return &Problem{CodeCertificate, untrusted.Error(),
 			"Nothing was sent to it. If the server's admin confirms that fingerprint, " + loginAgain + " with --fingerprint; if not, a Wi-Fi sign-in page may be in the way, or someone may be posing as the server"}
+	}
+	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Disabled {
+		return &Problem{CodeDisabled, refusal.Message, "Your files are untouched, and a device that was signed in works again once it is enabled"}
 	}
 	switch code := api.CodeOf(err); {
 	case code == api.CodeUnauthorized:

@@ -4,6 +4,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/engine"
 )
 
@@ -22,5 +23,13 @@ func TestAStateIsCalledDamagedOnlyIfItCanBeRead(t *testing.T) {
 	}
 	if err := readable.explain(engine.ErrDamagedState); !NeedsPerson(err) {
 		t.Errorf("got %v, want %s", err, CodeDamagedFile)
+	}
+}
+
+func TestADisabledAccountIsNotARevokedDevice(t *testing.T) {
+	for disabled, want := range map[bool]Code{true: CodeDisabled, false: CodeRevoked} {
+		if got := Home("").diagnose(&api.Error{Code: api.CodeUnauthorized, Disabled: disabled}); got.Code != want {
+			t.Errorf("got %v, want %s", got, want)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/agent"
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/engine"
 )
 
 func newRestore() *cobra.Command {
@@ -80,7 +82,8 @@ func (v visit) saveCopy(path core.Path, named []string, as string) error {
 }
 
 func (v visit) restoreVersion(path core.Path, name string) error {
-	if _, err := v.sendWork(); err != nil {
+	standing, err := v.sendWork()
+	if err != nil {
 		return err
 	}
 	found, versions, err := v.Versions(v.ctx, path)
@@ -91,13 +94,16 @@ func (v visit) restoreVersion(path core.Path, name string) error {
 	if err != nil {
 		return err
 	}
+	if v.deletedHere(standing, path) {
+		return v.approveFirst(standing.PendingDeletes, "restore "+shellWord(v.OnDisk(path))+" "+name)
+	}
 	done, err := v.Restore(v.ctx, found.Node, version.ID, false)
 	if err != nil {
 		return err
 	}
 	v.out.line("Restored %s to its version of %s.", path, localTime(version.Time))
 	v.out.newName(path, done)
-	return v.receive(done)
+	return v.receive(done, path)
 }
 
 func (v visit) restoreDeleted(path core.Path, all bool) error {
@@ -109,10 +115,10 @@ func (v visit) restoreDeleted(path core.Path, all bool) error {
 	if err != nil {
 		return err
 	}
-	switch set := standing.PendingDeletes; {
+	switch {
 	case found.Deleted:
-	case set != nil && slices.ContainsFunc(set.Paths, func(p core.Path) bool { return isWithin(p, path) }):
-		return fmt.Errorf("%s is not in the trash yet, since deleting it waits for approval; run `craft-cloud-agent sync --approve-deletes=%s`, and then this again", v.OnDisk(path), set.Set)
+	case v.deletedHere(standing, path):
+		return v.restoreAfterApproval(standing.PendingDeletes, path, all)
 	case found.Kind == core.KindFile:
 		return fmt.Errorf("%s is not in the trash; to go back to an earlier version, add one from `craft-cloud-agent history`", v.OnDisk(path))
 	case !all:
@@ -131,7 +137,23 @@ func (v visit) restoreDeleted(path core.Path, all bool) error {
 		v.out.line("The trash still has %s deleted from it at other times. To get those too, run `craft-cloud-agent restore %s --all`.",
 			english.Plural(done.Left, "item", ""), shellWord(v.OnDisk(path)))
 	}
-	return v.receive(done)
+	return v.receive(done, path)
+}
+
+// restoreAfterApproval gives the command that brings back what is deleted or emptied at a path.
+func (v visit) restoreAfterApproval(set *engine.DeleteSet, path core.Path, all bool) error {
+	command := "restore " + shellWord(v.OnDisk(path))
+	switch info, err := os.Lstat(v.OnDisk(path)); {
+	case all, err == nil && info.IsDir():
+		command += " --all"
+	case err == nil:
+		_, versions, err := v.Versions(v.ctx, path)
+		if err != nil {
+			return err
+		}
+		command += " " + versions[0].ID.String()
+	}
+	return v.approveFirst(set, command)
 }
 
 // newName tells where a file has come back, if its own name was taken.

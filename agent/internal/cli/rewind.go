@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,8 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/craft-cloud/craft-cloud/agent"
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/engine"
 	"github.com/craft-cloud/craft-cloud/platform/console"
 )
 
@@ -45,11 +48,11 @@ A TIME is local, and reads like ` + timeExamples + `.`,
 		if err != nil {
 			return err
 		}
-		return v.rewind(rewind, func() error {
+		return v.rewind(rewind, func(question string) error {
 			if yes {
 				return nil
 			}
-			return askToRewind(cmd.InOrStdin(), cmd.ErrOrStderr())
+			return askToRewind(cmd.InOrStdin(), cmd.ErrOrStderr(), question)
 		})
 	})
 	cmd.Flags().StringVar(&to, "to", "", "the `TIME` or the checkpoint to go back to")
@@ -71,23 +74,28 @@ func (v visit) target(to string) (api.Rewind, error) {
 	return api.Rewind{Time: at}, err
 }
 
-func askToRewind(in io.Reader, prompts io.Writer) error {
-	agreed, err := console.Confirm(in, prompts, "Rewind?")
+func askToRewind(in io.Reader, prompts io.Writer, question string) error {
+	agreed, err := console.Confirm(in, prompts, question)
 	if !console.IsTerminal(in) {
 		fmt.Fprintln(prompts) // no answer was echoed
 	}
 	if agreed || err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	return errors.New("nothing was changed; answer y, or add --yes to rewind without being asked")
+	return errors.New("nothing was changed by the rewind; answer y, or add --yes to rewind without being asked")
 }
 
-func (v visit) rewind(rewind api.Rewind, ask func() error) error {
+func (v visit) rewind(rewind api.Rewind, ask func(question string) error) error {
 	standing, err := v.sendWork()
 	if err != nil {
 		return err
 	}
 	plan, err := v.PlanRewind(v.ctx, rewind)
+	if err == nil && v.deletedHere(standing, rewind.Path) {
+		if standing, err = v.sendDeletions(standing.PendingDeletes, rewind, ask); err == nil {
+			plan, err = v.PlanRewind(v.ctx, rewind)
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -102,16 +110,14 @@ func (v visit) rewind(rewind api.Rewind, ask func() error) error {
 	if plan.Inexact {
 		v.out.line("The state at that very time is no longer kept. The nearest kept one before it is used.")
 	}
-	if set := standing.PendingDeletes; set != nil {
-		v.out.line("Deletions that wait for approval are no part of this. To rewind those too, first run `craft-cloud-agent sync --approve-deletes=%s`.", set.Set)
-	}
 	if len(plan.Changes) == 0 {
-		v.out.line("Nothing to rewind: nothing differs from %s.", state)
+		v.out.line("Nothing to rewind: nothing on the server differs from %s.", state)
+		v.warnOfSkipped(standing, rewind.Path)
 		return nil
 	}
 	v.out.line("Rewinding %s to %s: %s.", what, state, countChanges(plan))
 	v.out.changes(plan)
-	if err := ask(); err != nil {
+	if err := ask("Rewind?"); err != nil {
 		return err
 	}
 	done, err := v.Rewind(v.ctx, rewind, plan)
@@ -119,7 +125,33 @@ func (v visit) rewind(rewind api.Rewind, ask func() error) error {
 		return err
 	}
 	v.out.line("Rewound. To undo that, run `craft-cloud-agent rewind %s--to %s`.", where, shellWord(done.Undo))
-	return v.receive(done)
+	return v.receive(done, rewind.Path)
+}
+
+// sendDeletions makes deletions that wait part of what a rewind undoes. A set is approved
+// as a whole, so one that reaches beyond the rewind is left to the user.
+func (v visit) sendDeletions(set *engine.DeleteSet, rewind api.Rewind, ask func(question string) error) (agent.Standing, error) {
+	again := "rewind "
+	if rewind.Path != "" {
+		again += shellWord(v.OnDisk(rewind.Path)) + " "
+	}
+	again += "--to " + shellWord(cmp.Or(rewind.Checkpoint, rewind.Time.Format(time.RFC3339Nano)))
+	if slices.ContainsFunc(set.Paths, func(path core.Path) bool { return !isWithin(path, rewind.Path) }) {
+		return agent.Standing{}, v.approveFirst(set, again)
+	}
+	v.out.paths("These deletions wait for approval. They must reach the server's history before a rewind can undo them:", set.Paths)
+	if err := ask("Send them, and go on to the rewind?"); err != nil {
+		return agent.Standing{}, err
+	}
+	standing, err := v.SendDeletions(v.ctx, set.Set)
+	switch {
+	case err != nil:
+	case standing.Behind:
+		err = fmt.Errorf("the running agent is still sending those deletions; once `craft-cloud-agent status` says idle, run `craft-cloud-agent %s`", again)
+	case v.deletedHere(standing, rewind.Path):
+		err = v.approveFirst(standing.PendingDeletes, again)
+	}
+	return standing, err
 }
 
 // changeWords has each kind of change, as a line of a list and as a count say it.

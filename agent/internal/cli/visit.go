@@ -10,6 +10,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/agent"
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/engine"
 )
 
 // visit is one command's look at the past.
@@ -59,8 +60,8 @@ func (v visit) sendWork() (agent.Standing, error) {
 	return standing, err
 }
 
-// receive brings a change that the server has made to this disk.
-func (v visit) receive(done api.Outcome) error {
+// receive brings a change that the server has made within scope to this disk.
+func (v visit) receive(done api.Outcome, scope core.Path) error {
 	standing, err := v.Receive(v.ctx, done.Head.Seq)
 	if err != nil {
 		v.notes.line("That is done on the server, and arrives here with the next sync. This one failed:")
@@ -69,6 +70,10 @@ func (v visit) receive(done api.Outcome) error {
 	if standing.Behind {
 		v.out.line("The running agent brings it to this disk; `craft-cloud-agent status` shows how far it is.")
 	}
-	v.out.report(standing.Report)
+	v.warnOfSkipped(standing, scope)
+	standing.Skipped = slices.DeleteFunc(standing.Skipped, func(s engine.Skip) bool { return overlaps(s.Path, scope) })
+	if v.out.report(standing.Report); !standing.Behind && v.deletedHere(standing, scope) {
+		return errDeletionsWait
+	}
 	return nil
 }

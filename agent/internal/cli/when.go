@@ -21,6 +21,9 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 	if span, relative := strings.CutSuffix(words, " ago"); relative {
 		return parseAgo(span, now)
 	}
+	if at, err := parseAgo(words, now); err == nil && words != "" {
+		return at, nil
+	}
 	if words == "yesterday" {
 		return now.AddDate(0, 0, -1), nil
 	}
@@ -40,7 +43,12 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 	return at, nil
 }
 
-var clockForm = regexp.MustCompile(`^(today |yesterday )?(\d\d?:.*)$`)
+var clockForm = regexp.MustCompile(`^(today |yesterday )?(\d\d?(?::.*| ?[ap]m))$`)
+
+var dateLayouts = []string{
+	time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", time.RFC3339,
+	"2006-01-02T3PM", "2006-01-02T3:04PM", "2006-01-02T3:04:05PM",
+}
 
 func parseDate(words string, now time.Time) (at time.Time, toSecond bool, err error) {
 	if parts := clockForm.FindStringSubmatch(words); parts != nil {
@@ -51,7 +59,8 @@ func parseDate(words string, now time.Time) (at time.Time, toSecond bool, err er
 		words = day.Format(time.DateOnly) + " " + parts[2]
 	}
 	words = strings.Replace(strings.ToUpper(words), " ", "T", 1)
-	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", time.RFC3339} {
+	words = strings.NewReplacer("/", "-", " AM", "AM", " PM", "PM").Replace(words)
+	for _, layout := range dateLayouts {
 		if at, err := time.ParseInLocation(layout, words, now.Location()); err == nil {
 			return at, strings.Contains(layout, ":05") && !strings.ContainsAny(words, ".,"), nil
 		}
@@ -67,6 +76,7 @@ var (
 		"h": time.Hour, "hr": time.Hour, "hour": time.Hour,
 		"d": 24 * time.Hour, "day": 24 * time.Hour,
 		"w": 7 * 24 * time.Hour, "week": 7 * 24 * time.Hour,
+		"month": 30 * 24 * time.Hour,
 	}
 )
 
