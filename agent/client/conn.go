@@ -6,14 +6,22 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/craft-cloud/craft-cloud/platform/gather"
 )
 
 const dialTimeout = 20 * time.Second
+
+// underTLS marks the context of a request whose connection will carry TLS.
+type underTLS struct{}
 
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
+	}
+	if ctx.Value(underTLS{}) != nil {
+		return gather.Conn(conn), nil
 	}
 	return bulkConn{conn}, nil
 }

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -82,6 +83,9 @@ func NewTransport(pinned string) Transport {
 // RoundTrip says in plain words why no connection was made. An untrusted
 // certificate is a [CertificateError].
 func (t Transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme == "https" {
+		req = req.WithContext(context.WithValue(req.Context(), underTLS{}, true))
+	}
 	resp, err := t.Transport.RoundTrip(req)
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return nil, &CertificateError{Fingerprint: certs.Fingerprint(untrusted.UnverifiedCertificates[0].Raw), Cause: untrusted.Err}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/platform/console"
+	"github.com/craft-cloud/craft-cloud/platform/gather"
 	"github.com/craft-cloud/craft-cloud/server"
 	"github.com/craft-cloud/craft-cloud/server/internal/config"
 	"github.com/craft-cloud/craft-cloud/server/internal/stores"
@@ -90,7 +91,7 @@ func (p *program) listen(cfg config.Config, log hclog.Logger) (net.Listener, err
 		return listener, nil
 	}
 	log.Info("serving", "url", "https://"+listener.Addr().String(), "fingerprint", fingerprint(pair))
-	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*pair}, NextProtos: []string{"http/1.1"}}), nil
+	return tls.NewListener(gather.Listener{Listener: listener}, &tls.Config{Certificates: []tls.Certificate{*pair}, NextProtos: []string{"http/1.1"}}), nil
 }
 
 func (p *program) configCheckCommand() *cobra.Command {
