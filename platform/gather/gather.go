@@ -55,7 +55,8 @@ func (c *conn) Write(record []byte) (int, error) {
 	case c.held == nil && (len(record) < fullRecord || len(record) > len(buffer{})):
 		return c.Conn.Write(record)
 	case c.held == nil:
-		c.held = append(buffers.Get().(*buffer)[:0], record...)
+		c.held = buffers.Get().(*buffer)[:0]
+		c.held = append(c.held, record...)
 		c.timer = time.AfterFunc(longestHold, c.flushLate)
 	default:
 		if c.held = append(c.held, record...); len(record) < fullRecord {
