@@ -70,6 +70,7 @@ func (e *Engine) landingFolder(id core.NodeID) core.NodeID {
 }
 
 func (t *transfers) discard(id core.NodeID) {
+	delete(t.receipts, id)
 	if d, ready := t.ready[id]; ready {
 		folder, _ := d.path.Split()
 		t.draftFolders[folder] = true
@@ -78,7 +79,8 @@ func (t *transfers) discard(id core.NodeID) {
 }
 
 // download fetches manifests, finds what this disk already has of them, and fetches the rest.
-func (e *Engine) download(q *queue, ids []core.NodeID) {
+func (e *Engine) download(s *shipment) {
+	ids := s.ids
 	contents := make([]tree.Content, len(ids))
 	var wanted []core.BlobID
 	targets := make([]transfer.Target, len(ids))
@@ -106,10 +108,10 @@ func (e *Engine) download(q *queue, ids []core.NodeID) {
 		_ = e.makeDraftFolder(folder) // each draft in it will fail, and say why
 	}
 	e.jobs.spawn(func(ctx context.Context) func() error {
-		manifests, err := q.Manifests(ctx, wanted)
+		manifests, err := s.Manifests(s.ctx, wanted)
 		return func() error {
 			if err != nil {
-				return e.endJob(q, ids, err)
+				return e.endJob(s, err)
 			}
 			for i := range targets {
 				if m, fetched := manifests[contents[i].Manifest]; fetched {
@@ -118,9 +120,9 @@ func (e *Engine) download(q *queue, ids []core.NodeID) {
 			}
 			spots, err := e.findChunks(ctx, targets)
 			if err != nil {
-				return e.endJob(q, ids, err)
+				return e.endJob(s, err)
 			}
-			e.assemble(q, ids, contents, targets, spots)
+			e.assemble(s, contents, targets, spots)
 			return nil
 		}
 	})
@@ -143,12 +145,13 @@ func (e *Engine) findChunks(ctx context.Context, targets []transfer.Target) (map
 	return spots, err
 }
 
-func (e *Engine) assemble(q *queue, ids []core.NodeID, contents []tree.Content, targets []transfer.Target, spots map[core.BlobID]transfer.Spot) {
+func (e *Engine) assemble(s *shipment, contents []tree.Content, targets []transfer.Target, spots map[core.BlobID]transfer.Spot) {
+	ids := s.ids
 	for i, id := range ids {
 		targets[i].Early = e.adoptArrival(id, targets[i].Draft)
 	}
-	e.jobs.spawn(func(ctx context.Context) func() error {
-		results, err := q.Assemble(ctx, targets, spots)
+	e.jobs.spawn(func(context.Context) func() error {
+		results, err := s.Assemble(s.ctx, targets, spots)
 		return func() error {
 			for i, made := range results {
 				if made.Err == nil {
@@ -160,7 +163,7 @@ func (e *Engine) assemble(q *queue, ids []core.NodeID, contents []tree.Content, 
 					_ = e.Disk.Remove(targets[i].Draft) // the room matters more than resuming
 				}
 			}
-			return e.endJob(q, ids, err)
+			return e.endJob(s, err)
 		}
 	})
 }
@@ -168,7 +171,7 @@ func (e *Engine) assemble(q *queue, ids []core.NodeID, contents []tree.Content, 
 // awaitsDraft reports whether the server has content for a node that has yet to land.
 func (e *Engine) awaitsDraft(id core.NodeID) bool {
 	remote, synced := e.trees.Remote.Get(id), e.trees.Synced.Get(id)
-	return remote != nil && (synced == nil || synced.Content != remote.Content)
+	return remote != nil && (synced == nil || synced.Content != remote.Content) && !e.staysAway(id)
 }
 
 // sweepDrafts removes the drafts that no node is waiting for. It must run with no

@@ -49,6 +49,8 @@ type Config struct {
 	Guard GuardLimits
 	// PreviewAbove is the size of file that other machines fetch while it goes up. Zero means 64 MiB.
 	PreviewAbove int64
+	// CloudOnlyAbove is the size of folder that a new device leaves on the server. Zero means none.
+	CloudOnlyAbove int64
 
 	// Continuous waits for changes to settle, and listens for the server's.
 	// Without it every change is ready at once.
@@ -76,6 +78,8 @@ type Engine struct {
 	repair    repair
 	jobs      jobs
 	transfers transfers
+	meters    [directions]meter
+	ignoring  ignoring
 	unsaved   unsaved
 	tally     Tally
 	// commitOps is the most operations in a commit. It falls behind a proxy that refuses one.
@@ -101,7 +105,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	e.feed.behind, e.parked, e.commitOps = true, parked{}, api.MaxCommitOps
 	e.inquiry.now, e.allowance = true, newAllowance()
 	e.jobs.start(ctx, config.Schedule)
-	e.transfers = newTransfers(config)
+	e.transfers, e.ignoring = newTransfers(config, &e.meters), newIgnoring(config.Disk)
 	e.resumeWaits()
 	e.Notice(core.Hint{Kind: core.HintLost})
 	return e, nil
@@ -169,6 +173,7 @@ func (e *Engine) round(ctx context.Context) error {
 		if err := e.workLocally(ctx); err != nil {
 			return err
 		}
+		e.abandonUnwanted()
 		e.startTransfers()
 		e.startPrefetches(ctx)
 		pushed, err := e.push(ctx)
@@ -181,6 +186,9 @@ func (e *Engine) round(ctx context.Context) error {
 	e.planInquiry()
 	e.listen()
 	e.endArrivals()
+	for way := range e.meters {
+		e.meters[way].resetIfIdle()
+	}
 	if !e.Busy() {
 		e.sweepDrafts()
 		e.commitOps = api.MaxCommitOps

@@ -32,6 +32,8 @@ type direction uint8
 const (
 	up direction = iota
 	down
+	inquiring // only a question travels
+	directions
 )
 
 // guard holds back deletions that look like an accident, until they are approved.
@@ -52,13 +54,13 @@ func newGuard(t *tree.Trees, limits GuardLimits) guard {
 func (g *guard) judge(id core.NodeID) (direction, bool) {
 	t := g.trees
 	local, synced, remote := t.Local.Get(id), t.Synced.Get(id), t.Remote.Get(id)
-	if synced == nil || synced.Dir {
+	if synced == nil || synced.Dir || local != nil && local.Unknown.IsIgnored() {
 		return 0, false
 	}
 	keptHere := local != nil && (local.Unread() || local.Content(synced) == synced.Content)
 	switch {
 	case local == nil:
-		return up, remote != nil && remote.Content == synced.Content && len(t.Holders(id)) == 0
+		return up, remote != nil && remote.Content == synced.Content && len(t.Holders(id)) == 0 && !t.Spared(id)
 	case remote == nil:
 		// One that only makes room for its successor does not wait.
 		return down, keptHere && local.Place == synced.Place && !t.RemoteHasPath(t.LocalPath(id))
@@ -123,39 +125,4 @@ func (g *guard) pass(id core.NodeID, now time.Time) {
 		g.passed[way] = append(g.passed[way], now)
 	}
 	delete(g.doomed, id)
-}
-
-// Approve lets the deletions in a set go, and reports whether that set is one
-// that waits. Any that have come since have changed the set's name, so nothing is
-// approved unseen.
-func (e *Engine) Approve(name string) bool {
-	t := e.trees
-	var ids []core.NodeID
-	if guarded := t.Guarded.IDs(); e.setName(guarded) == name {
-		ids = guarded
-	} else if held := e.heldDeletes(); e.setName(held) == name {
-		ids = held
-	}
-	for _, id := range ids {
-		e.guard.approved[id] = true
-		t.Guarded.Delete(id)
-		if trace := t.Traces.Get(id); trace != nil {
-			released := *trace
-			released.HeldBy = nil
-			t.Traces.Put(id, released)
-		}
-	}
-	return len(ids) > 0
-}
-
-// ApproveArrivals lets those of the nodes go whose deletion came from the server and
-// waits here, and reports whether there were any. The user has seen them elsewhere.
-func (e *Engine) ApproveArrivals(ids []core.NodeID) (approved bool) {
-	for _, id := range ids {
-		if way, doomed := e.guard.doomed[id]; doomed && way == down && e.trees.Guarded.Has(id) {
-			e.guard.approved[id], approved = true, true
-			e.trees.Guarded.Delete(id)
-		}
-	}
-	return approved
 }

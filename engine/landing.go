@@ -77,14 +77,18 @@ func (e *Engine) changeFiles(ctx context.Context, steps []plan.Step) (progress b
 		inSets = inSets || e.setOf(id) != set{}
 		return false
 	})
-	var arriving map[set]bool
+	var arriving, staying map[set]bool
 	if inSets {
 		arriving = e.arrivingSets()
+	}
+	if inSets && t.Choices.Len() > 0 {
+		staying = e.stayingSets()
 	}
 	var harmless, destructive []plan.Step
 	for _, step := range steps {
 		switch {
 		case len(arriving) > 0 && arriving[e.setOf(step.Node)]:
+		case step.Op == plan.Evict && staying[e.setOf(step.Node)]:
 		case step.Op != plan.MoveLocal && t.Local.Has(step.Node):
 			destructive = append(destructive, step)
 		default:

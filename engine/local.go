@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
-	"github.com/craft-cloud/craft-cloud/engine/observe"
 	"github.com/craft-cloud/craft-cloud/engine/plan"
 	"github.com/craft-cloud/craft-cloud/engine/transfer"
 	"github.com/craft-cloud/craft-cloud/engine/tree"
@@ -20,6 +19,7 @@ func (e *Engine) workLocally(ctx context.Context) error {
 	for progress := true; progress; {
 		progress = false
 		e.unpark()
+		e.trees.Stir()
 		var onFiles []plan.Step
 		todo := e.trees.Agenda.Take()
 		slices.Reverse(todo)
@@ -66,16 +66,22 @@ func (e *Engine) reconsiderAll() {
 func (e *Engine) advance(ctx context.Context, id core.NodeID) (next plan.Step, advanced bool, err error) {
 	for !e.problems.retry.has(id) {
 		step := plan.Next(e.trees, id)
+		if e.awaitsRules(step) {
+			e.trees.Agenda.Add(id)
+			break
+		}
 		if e.needsReading(step) {
-			e.transfers.queueUp(id, e.trees.Local.Get(id).Stat.Size)
+			e.transfers.enqueue(up, id, e.trees.Local.Get(id).Stat.Size)
 		}
 		switch {
 		case step.Op == plan.None:
 			e.finished(id)
-		case step.Op == plan.Read, e.arrivesIgnored(step):
+		case step.Op == plan.Read, e.passOver(id, step):
 		case step.Op == plan.Land && e.transfers.prefetching(id): // each prefetch's end asks again
 		case step.Op == plan.Land && !e.downloaded(id):
-			e.transfers.queueDown(id, e.trees.Remote.Get(id).Size)
+			e.transfers.enqueue(down, id, e.trees.Remote.Get(id).Size)
+		case e.needsReceipt(step):
+			e.transfers.enqueue(inquiring, id, e.trees.Remote.Get(id).Size)
 		case step.Op == plan.Wait, step.Op.OnServer(), e.dependsOnOthers(step):
 			e.keep(id, step)
 			return step, advanced, nil
@@ -101,7 +107,7 @@ func (e *Engine) dependsOnOthers(step plan.Step) bool {
 	switch step.Op {
 	case plan.Land:
 		return true
-	case plan.RemoveLocal:
+	case plan.RemoveLocal, plan.Evict:
 		return !e.trees.Local.Get(step.Node).Dir()
 	case plan.MoveLocal:
 		return !e.trees.Local.Get(step.Node).Dir() && e.setOf(step.Node) != set{}
@@ -125,12 +131,11 @@ func (e *Engine) finished(id core.NodeID) {
 	delete(e.problems.freshTries, id)
 	e.allowance.forget(id)
 	e.transfers.discard(id)
-}
-
-// arrivesIgnored reports whether a step would bring something that the next scan ignores.
-func (e *Engine) arrivesIgnored(step plan.Step) bool {
-	return step.Op == plan.Land && observe.Ignores(step.To.Name, core.TypeFile) != tree.Known ||
-		step.Op == plan.MakeLocal && observe.Ignores(step.To.Name, core.TypeDir) != tree.Known
+	delete(e.ignoring.passedOver, id)
+	// A cloud-only node stays so, in case it comes out of the trash.
+	if t := e.trees; t.Chosen(id) == tree.Pinned && id != e.Root && !t.Remote.Has(id) {
+		t.Choices.Delete(id)
+	}
 }
 
 // take carries out a step that the node id asked for, and reports whether it worked.
@@ -154,7 +159,7 @@ func (e *Engine) take(id core.NodeID, step plan.Step) bool {
 		if err == nil {
 			defer e.takeJournalsAlong(from, step)
 		}
-	case plan.RemoveLocal:
+	case plan.RemoveLocal, plan.Evict:
 		err = e.removeFolder(step.Node)
 	}
 	if err != nil {
@@ -169,9 +174,11 @@ func (e *Engine) take(id core.NodeID, step plan.Step) bool {
 }
 
 func (e *Engine) record(step plan.Step, out plan.Outcome) {
+	before := e.trees.Local.Get(step.Node)
 	e.needsNameFlush(step.Node)
 	plan.Record(e.trees, step, out)
 	e.needsNameFlush(step.Node)
+	e.followRules(step.Node, before)
 	e.problems.clear(step.Node)
 	e.tally.countLocal(step)
 	// An entry that has changed hands keeps its wait to be read again.

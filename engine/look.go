@@ -56,7 +56,7 @@ func (e *Engine) look(ctx context.Context) error {
 }
 
 func (e *Engine) scan() error {
-	found, err := observe.Scan(e.Disk, e.trees, e.scope, e.identifyVolume)
+	found, err := observe.Scan(e.Disk, e.trees, e.ignoring.book, e.scope, e.identifyVolume)
 	// A folder that was emptied or swapped during the scan must not look like deletes.
 	if err := e.vouchForFolder(); err != nil {
 		return err
@@ -67,7 +67,7 @@ func (e *Engine) scan() error {
 	now := e.Now()
 	changes := match.Match(e.trees, &found, match.Options{
 		Now: now, NewID: e.newNodeID, UniqueIDs: e.traits.UniqueIDs,
-		Suspect: e.suspect,
+		Suspect: e.suspect, Ignored: e.ignoredNow,
 	})
 	for _, change := range changes {
 		if !e.problems.restless(change.Node) {
@@ -76,6 +76,7 @@ func (e *Engine) scan() error {
 		e.startWait(change, now)
 	}
 	e.scope = &observe.Scope{}
+	e.rulesApplied(changes)
 	return nil
 }
 

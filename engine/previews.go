@@ -26,6 +26,7 @@ type arrival struct {
 	early   *transfer.Early
 	waiting []api.Preview
 	begun   bool
+	flow    *flow // from when it is begun
 	running int
 	heard   time.Time
 	failure error
@@ -61,7 +62,14 @@ func (t *transfers) prefetching(id core.NodeID) bool {
 	return a != nil && a.running > 0
 }
 
+func (t *transfers) stopCounting(a *arrival) {
+	if a.flow != nil {
+		t.meters[down].end(a.flow, false)
+	}
+}
+
 func (t *transfers) forget(a *arrival) {
+	t.stopCounting(a)
 	t.arrivals = slices.DeleteFunc(t.arrivals, func(other *arrival) bool { return other == a })
 }
 
@@ -95,8 +103,8 @@ func (e *Engine) startPrefetches(ctx context.Context) {
 			p := a.waiting[0]
 			a.waiting, a.running = a.waiting[1:], a.running+1
 			spots, _ := e.findChunks(ctx, []transfer.Target{{Manifest: p.Chunks}}) // the server has them all
-			e.jobs.spawn(func(ctx context.Context) func() error {
-				err := q.Prefetch(ctx, a.early, p, spots)
+			e.jobs.spawn(func(context.Context) func() error {
+				err := q.Prefetch(a.flow.ctx, a.early, p, spots)
 				return func() error {
 					a.running, a.failure = a.running-1, cmp.Or(a.failure, err)
 					e.trees.Agenda.Add(a.Node)
@@ -113,6 +121,9 @@ func (e *Engine) wants(a *arrival) bool {
 	_, busy := e.transfers.nodes[id]
 	_, ready := e.transfers.ready[id]
 	if busy || ready || a.Base != e.revision(id) || t.Remote.Has(id) != t.Local.Has(id) || a.Parent != e.Root && !t.Local.Has(a.Parent) {
+		return false
+	}
+	if !t.Remote.Has(id) && !t.Wanted(a.Parent) || !t.Wanted(id) {
 		return false
 	}
 	if !a.begun {
@@ -134,7 +145,18 @@ func (e *Engine) beginArrival(a *arrival) error {
 		return core.ErrNoSpace
 	}
 	a.begun, e.transfers.draftFolders[folder] = true, true
+	a.flow = e.meters[down].begin(e.jobs.ctx, &flow{load: load{1, a.Size}, path: e.trees.ShownPath(a.Node)}, load{}, e.Now())
 	return e.makeDraftFolder(folder)
+}
+
+// takeOverArrival returns how much has been fetched of a node whose download now counts in its place.
+func (e *Engine) takeOverArrival(id core.NodeID) int64 {
+	a := e.transfers.arrivalOf(id)
+	if a == nil || a.flow == nil {
+		return 0
+	}
+	e.transfers.stopCounting(a)
+	return a.flow.reached()
 }
 
 // adoptArrival hands over what has been fetched of a node, for its download into a draft.
@@ -163,6 +185,7 @@ func (e *Engine) endArrivals() {
 			_ = e.Disk.Remove(a.early.Path()) // or else a sweep will
 		}
 		a.begun = false
+		e.transfers.stopCounting(a)
 		return over
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/names"
 	"github.com/craft-cloud/craft-cloud/engine/transfer"
 )
 
@@ -83,6 +84,9 @@ func (e *Engine) stumble(id core.NodeID, err error, paths ...core.Path) {
 		delay = min(delay, roomRetry)
 	case attempts == 0:
 		e.Log.Warn("skipped for now", "path", e.trees.ShownPath(id), "error", err)
+	}
+	if remote := e.trees.Remote.Get(id); attempts == 0 && remote != nil && names.IsRules(remote.Name) {
+		e.lookAgain(e.trees.ShownPath(id)) // what waited for these rules needs another round
 	}
 	e.problems.byNode[id] = problem{err: err, attempts: attempts + 1}
 	e.problems.retry.set(id, e.Now().Add(delay))

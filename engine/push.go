@@ -93,7 +93,7 @@ func (e *Engine) draftCommit(short map[set]bool) (ops []drafted, unfit []core.No
 				}
 				continue
 			}
-			if !step.Op.OnServer() || e.problems.retry.has(step.Node) || t.Guarded.Has(step.Node) {
+			if !step.Op.OnServer() || e.problems.retry.has(step.Node) || t.Guarded.Has(step.Node) || e.awaitsRules(step) {
 				return step.Op == plan.Wait
 			}
 			if in != (set{}) && unready == nil {

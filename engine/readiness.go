@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -61,10 +62,43 @@ func (e *Engine) startWait(change match.Change, now time.Time) {
 		}
 		r.settle.set(id, now.Add(wait))
 	} else {
-		delete(e.trees.Settling, id)
-		r.firstChange.remove(id)
-		r.settle.cancel(id)
+		e.endWait(id)
 	}
+}
+
+func (e *Engine) endWait(id core.NodeID) {
+	t := e.trees
+	e.readiness.firstChange.remove(id)
+	e.readiness.settle.cancel(id)
+	if t.Agenda.Add(id); t.Settling[id] {
+		if delete(t.Settling, id); len(t.Settling) == 0 {
+			t.Settling = map[core.NodeID]bool{} // a map never shrinks
+		}
+	}
+}
+
+// Saved is a program's word that it has finished writing a file or a bundle. That is then ready at once.
+func (e *Engine) Saved(ctx context.Context, path core.Path) error {
+	t := e.trees
+	e.Notice(core.Hint{Path: path, Kind: core.HintLost})
+	if err := e.look(ctx); err != nil {
+		return err
+	}
+	top, found := e.lookUp(path)
+	if !found || top != e.Root && !t.Local.Has(top) {
+		return ErrNotHere
+	}
+	for id := range t.LastSeen(top) {
+		e.endWait(id)
+	}
+	for _, id := range tree.SortedKeys(t.Settling) {
+		for _, local := range t.LastSeen(id) {
+			if local.Parent == top {
+				e.endWait(id)
+			}
+		}
+	}
+	return nil
 }
 
 // waitFor is the readiness table. Its row for a file that a writer has open is
@@ -74,7 +108,7 @@ func (e *Engine) waitFor(change match.Change, now time.Time) time.Duration {
 	switch {
 	case !e.Continuous, local != nil && local.Unknown != tree.Known:
 		return 0
-	case local == nil:
+	case local == nil, change.Kind == match.Revealed: // the rules may be half saved
 		return settleWindow
 	case local.Dir():
 		return briefQuiet
@@ -136,11 +170,7 @@ func (e *Engine) maybeBackup(id core.NodeID) bool {
 func (e *Engine) endWaits(now time.Time) {
 	t, r := e.trees, &e.readiness
 	for _, id := range r.settle.ring(now) {
-		delete(t.Settling, id)
-		r.firstChange.remove(id)
-		if t.Agenda.Add(id); len(t.Settling) == 0 {
-			t.Settling = map[core.NodeID]bool{} // a map never shrinks
-		}
+		e.endWait(id)
 	}
 	for _, id := range r.recheck.ring(now) {
 		if local := t.Local.Get(id); local != nil && local.Racy {

@@ -41,6 +41,9 @@ func (e *Engine) relist(ctx context.Context, wentBack bool) error {
 	if err := e.updateRemote(listing); err != nil {
 		return err
 	}
+	if seen.Epoch.IsZero() {
+		e.spareNewDevice(e.Root, e.Root)
+	}
 	if wentBack || newEpoch {
 		e.Log.Warn("the server's history has changed, as after a restore; comparing every file, and deleting none")
 		e.forgetAgreement()
@@ -79,6 +82,7 @@ func (e *Engine) forgetAgreement() {
 		e.trees.Synced.Delete(id)
 	}
 	clear(e.trees.Refused)
+	clear(e.transfers.receipts)
 	e.journal.Commit, e.unsaved.journal = nil, true
 }
 

@@ -56,7 +56,7 @@ func (e *Engine) endRemovals(ctx context.Context) error {
 func (e *Engine) removalFor(step plan.Step) Removal {
 	t, id := e.trees, step.Node
 	r := Removal{Node: id, Old: t.Local.Get(id).Stat, Draft: e.draftPath(id, t.Local.Get(id).Parent)}
-	if step.Op == plan.RemoveLocal {
+	if step.Op.Removes() {
 		_ = e.makeDraftFolder(r.folder()) // taking the file out will fail, and say why
 		return r
 	}

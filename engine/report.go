@@ -16,7 +16,10 @@ import (
 
 // Report is what the user should know of a folder.
 type Report struct {
-	Files     int            `json:"files"` // synced
+	Files int `json:"files"` // synced
+	// Unsent counts the files whose content is not on the server yet, but not those in a folder that is skipped whole.
+	Unsent    int            `json:"unsent"`
+	CloudOnly []core.Path    `json:"cloud_only"`
 	Skipped   []Skip         `json:"skipped"`
 	Conflicts []ConflictCopy `json:"conflicts"`
 	// PendingDeletes wait because there are so many.
@@ -34,11 +37,6 @@ type Skip struct {
 	Reason string    `json:"reason"`
 }
 
-// ConflictCopy is a file or folder that was kept under a conflict name.
-type ConflictCopy struct {
-	Path core.Path `json:"path"`
-}
-
 // DeleteSet is deletions that wait to be approved under the name Set.
 type DeleteSet struct {
 	Set   string      `json:"set"`
@@ -50,9 +48,9 @@ type DeleteSet struct {
 // Report describes the folder as of the last round. Its cost follows what it lists.
 func (e *Engine) Report() Report {
 	t := e.trees
-	r := Report{Files: t.SyncedFiles(), Skipped: e.skipped(), Conflicts: []ConflictCopy{}, Burst: e.journal.Burst, StorageFull: e.allowance.full()}
-	for _, path := range e.paths(t.ConflictCopies()) {
-		r.Conflicts = append(r.Conflicts, ConflictCopy{path})
+	r := Report{
+		Files: t.SyncedFiles(), Unsent: t.UnsentFiles(), CloudOnly: e.cloudOnly(), Skipped: e.skipped(), Conflicts: e.conflictCopies(),
+		Burst: e.journal.Burst, StorageFull: e.allowance.full(),
 	}
 	if ids := t.Guarded.IDs(); len(ids) > 0 {
 		r.PendingDeletes = &DeleteSet{Set: e.setName(ids), Paths: e.paths(ids)}
@@ -107,7 +105,7 @@ var unknownReasons = []struct {
 	{tree.Unmounted, "had a drive mounted on it that is not there now; mount that drive again, or rename this folder if it is gone for good"},
 }
 
-func (e *Engine) skipped() []Skip {
+func (e *Engine) skipReasons() map[core.NodeID]string {
 	t := e.trees
 	reasons := e.shortages()
 	for _, id := range t.Agenda.All() {
@@ -134,9 +132,18 @@ func (e *Engine) skipped() []Skip {
 			}
 		}
 	}
-	skips := make([]Skip, 0, len(reasons))
-	for id, reason := range reasons {
-		skips = append(skips, Skip{t.ShownPath(id), reason})
+	for _, id := range t.RuleFiles() {
+		if rules := e.ignoring.book.In(t, t.Local.Get(id).Parent); rules != nil && rules.Fault != "" {
+			reasons[id] = rules.Fault
+		}
+	}
+	return reasons
+}
+
+func (e *Engine) skipped() []Skip {
+	skips := []Skip{}
+	for id, reason := range e.skipReasons() {
+		skips = append(skips, Skip{e.trees.ShownPath(id), reason})
 	}
 	slices.SortFunc(skips, func(a, b Skip) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Reason, b.Reason)) })
 	return skips
@@ -153,6 +160,8 @@ func explain(err error) string {
 		return "cannot be read or changed here; check its permissions and its folder's"
 	case errors.Is(err, core.ErrNoSpace):
 		return "does not fit on this disk; free some space and it goes on by itself"
+	case errors.Is(err, errNotWholeThere):
+		return "stays on this disk, since the server cannot confirm that it has all of it; ask the admin to run `verify`"
 	case errors.Is(err, errReadOnly):
 		return "is read-only here, so it is not replaced or removed; clear that to let the change in"
 	}

@@ -113,6 +113,24 @@ func (e *Engine) arrivingSets() map[set]bool {
 	return e.setsOf(ids)
 }
 
+// stayingSets returns the sets of which some part cannot leave this disk yet.
+func (e *Engine) stayingSets() map[set]bool {
+	var ids []core.NodeID
+	for id, way := range e.transfers.nodes {
+		if way == inquiring {
+			ids = append(ids, id)
+		}
+	}
+	for _, id := range slices.AppendSeq(slices.Clone(e.trees.Agenda.All()), maps.Keys(e.problems.byNode)) {
+		if plan.Next(e.trees, id).Op.OnServer() {
+			ids = append(ids, id)
+		}
+	}
+	sets := e.unreadySets()
+	maps.Copy(sets, e.setsOf(ids))
+	return sets
+}
+
 func (e *Engine) setsOf(ids []core.NodeID) map[set]bool {
 	sets := map[set]bool{}
 	for _, id := range ids {

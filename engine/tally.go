@@ -13,6 +13,7 @@ import (
 // Tally counts the changes that have travelled since the engine was opened.
 type Tally struct {
 	Sent, Received Changed
+	Evicted        int // files and folders that became cloud-only
 }
 
 // Changed counts nodes by what happened to them.
@@ -22,7 +23,7 @@ type Changed struct {
 
 // Since returns what has been counted after an earlier tally.
 func (t Tally) Since(earlier Tally) Tally {
-	return Tally{t.Sent.minus(earlier.Sent), t.Received.minus(earlier.Received)}
+	return Tally{t.Sent.minus(earlier.Sent), t.Received.minus(earlier.Received), t.Evicted - earlier.Evicted}
 }
 
 func (c Changed) minus(o Changed) Changed {
@@ -52,6 +53,8 @@ func (t *Tally) countLocal(step plan.Step) {
 		t.Received.Moves++
 	case plan.RemoveLocal:
 		t.Received.Deletes++
+	case plan.Evict:
+		t.Evicted++
 	}
 }
 

@@ -2,8 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -37,9 +35,13 @@ const jobFiles = api.MaxCommitOps
 
 // transfers are the files whose content is on its way, or waits to be.
 type transfers struct {
-	queues [2][len(classes)]queue
-	nodes  map[core.NodeID]direction // queued or in a job
-	ready  map[core.NodeID]download  // downloaded, and not landed yet
+	queues    [directions][len(classes)]queue
+	nodes     map[core.NodeID]direction // queued or in a job
+	shipments []*shipment
+	meters    *[directions]meter
+	ready     map[core.NodeID]download // downloaded, and not landed yet
+	// receipts hold the content that the server has been found to have whole.
+	receipts map[core.NodeID]core.BlobID
 	// suspects were in a job that was refused, perhaps for one file's sake. Each
 	// has the most files that its next job may have, which halves until that file is alone.
 	suspects map[core.NodeID]int
@@ -59,12 +61,27 @@ func (t *transfers) sending() bool {
 type queue struct {
 	*transfer.Lane
 	class
-	waiting []core.NodeID
+	waiting []queued
 	running int
 }
 
-func newTransfers(config Config) transfers {
+type queued struct {
+	id   core.NodeID
+	size int64
+}
+
+// shipment is the files of one job.
+type shipment struct {
+	*queue
+	*flow
+	way direction
+	ids []core.NodeID
+}
+
+func newTransfers(config Config, meters *[directions]meter) transfers {
 	t := transfers{
+		meters:       meters,
+		receipts:     map[core.NodeID]core.BlobID{},
 		nodes:        map[core.NodeID]direction{},
 		ready:        map[core.NodeID]download{},
 		suspects:     map[core.NodeID]int{},
@@ -86,9 +103,6 @@ func newTransfers(config Config) transfers {
 	return t
 }
 
-func (t *transfers) queueUp(id core.NodeID, size int64)   { t.enqueue(up, id, size) }
-func (t *transfers) queueDown(id core.NodeID, size int64) { t.enqueue(down, id, size) }
-
 func (t *transfers) enqueue(way direction, id core.NodeID, size int64) {
 	if _, busy := t.nodes[id]; busy {
 		return // its job's end puts it back on the agenda
@@ -96,7 +110,8 @@ func (t *transfers) enqueue(way direction, id core.NodeID, size int64) {
 	t.nodes[id] = way
 	for i := range t.queues[way] {
 		if q := &t.queues[way][i]; size <= q.upTo {
-			q.waiting = append(q.waiting, id)
+			q.waiting = append(q.waiting, queued{id, size})
+			t.meters[way].expect(load{1, size})
 			return
 		}
 	}
@@ -105,36 +120,45 @@ func (t *transfers) enqueue(way direction, id core.NodeID, size int64) {
 // startTransfers starts as many jobs as the lanes have room for.
 func (e *Engine) startTransfers() {
 	for i := range classes {
-		for way, start := range []func(*queue, []core.NodeID){up: e.upload, down: e.download} {
+		for way, start := range []func(*shipment){up: e.upload, down: e.download, inquiring: e.askForReceipts} {
 			q := &e.transfers.queues[way][i]
 			for q.running < q.jobs && len(q.waiting) > 0 {
-				if ids := e.nextJob(q, direction(way)); len(ids) > 0 {
+				if s := e.nextShipment(q, direction(way)); s != nil {
 					q.running++
-					start(q, ids)
+					e.transfers.shipments = append(e.transfers.shipments, s)
+					start(s)
 				}
 			}
 		}
 	}
 }
 
-// nextJob takes the next files from a queue, passing over those that have since changed.
-func (e *Engine) nextJob(q *queue, way direction) (ids []core.NodeID) {
+// nextShipment takes the next files from a queue, passing over those that have since changed.
+func (e *Engine) nextShipment(q *queue, way direction) *shipment {
 	t, room := e.trees, e.newRoom()
-	for size, limit := int64(0), jobFiles; len(q.waiting) > 0 && size < q.jobBytes; q.waiting = q.waiting[1:] {
-		id := q.waiting[0]
-		if limit = min(limit, cmp.Or(e.transfers.suspects[id], jobFiles)); len(ids) >= limit {
+	s, taken := &shipment{queue: q, flow: &flow{}, way: way}, load{}
+	add := func(id core.NodeID, size int64) { s.ids, s.load = append(s.ids, id), s.load.plus(load{1, size}) }
+	for limit := jobFiles; len(q.waiting) > 0 && s.bytes < q.jobBytes; q.waiting = q.waiting[1:] {
+		id := q.waiting[0].id
+		if limit = min(limit, cmp.Or(e.transfers.suspects[id], jobFiles)); len(s.ids) >= limit {
 			break
 		}
+		taken = taken.plus(load{1, q.waiting[0].size})
 		switch step := plan.Next(t, id); {
+		case e.awaitsRules(step):
+			e.release(id)
 		case way == up && e.needsReading(step) && !e.admit(id):
 			e.transfers.drop(id) // more room puts it back on the agenda
 		case way == up && e.needsReading(step):
-			ids, size = append(ids, id), size+t.Local.Get(id).Stat.Size
+			add(id, t.Local.Get(id).Stat.Size)
 		case way == down && step.Op == plan.Land && !room.take(id):
 			e.release(id)
 			e.stumble(id, core.ErrNoSpace)
 		case way == down && step.Op == plan.Land:
-			ids, size = append(ids, id), size+t.Remote.Get(id).Size
+			add(id, t.Remote.Get(id).Size)
+			s.ahead += e.takeOverArrival(id)
+		case way == inquiring && e.needsReceipt(step):
+			add(id, t.Remote.Get(id).Size)
 		default:
 			e.release(id)
 		}
@@ -142,7 +166,13 @@ func (e *Engine) nextJob(q *queue, way direction) (ids []core.NodeID) {
 	if len(q.waiting) == 0 {
 		q.waiting = nil
 	}
-	return ids
+	if len(s.ids) == 0 {
+		e.meters[way].expect(taken.negated())
+		return nil
+	}
+	s.path = t.ShownPath(s.ids[0])
+	e.meters[way].begin(e.jobs.ctx, s.flow, taken, e.Now())
+	return s
 }
 
 func (t *transfers) drop(id core.NodeID) {
@@ -158,11 +188,16 @@ func (e *Engine) release(id core.NodeID) {
 
 // endJob hands a job's nodes back to the planner. A refusal that is about one
 // file's content stays with that file; any other failure is the round's.
-func (e *Engine) endJob(q *queue, ids []core.NodeID, err error) error {
-	q.running--
+func (e *Engine) endJob(s *shipment, err error) error {
+	ids, abandoned := s.ids, s.ctx.Err() != nil && e.jobs.ctx.Err() == nil
+	s.running--
+	e.transfers.shipments = slices.DeleteFunc(e.transfers.shipments, func(other *shipment) bool { return other == s })
+	if e.meters[s.way].end(s.flow, err == nil); abandoned {
+		err = nil
+	}
 	code := api.CodeOf(err)
 	collected := code == api.CodeNotFound || code == api.CodeMissingChunks
-	damaged := code == api.CodeInternal && e.transfers.nodes[ids[0]] == down
+	damaged := code == api.CodeInternal && s.way != up
 	aboutContent := collected || damaged || code == api.CodeTooLarge || code == api.CodeQuotaExceeded
 	for _, id := range ids {
 		if e.release(id); aboutContent {
@@ -181,40 +216,4 @@ func (e *Engine) endJob(q *queue, ids []core.NodeID, err error) error {
 		e.stumble(ids[0], err)
 	}
 	return nil
-}
-
-func (e *Engine) upload(q *queue, ids []core.NodeID) {
-	t, started := e.trees, e.Now()
-	sources := make([]transfer.Source, len(ids))
-	for i, id := range ids {
-		sources[i] = transfer.Source{Path: t.LocalPath(id), Stat: t.Local.Get(id).Stat, DespiteWriter: e.despiteWriter(id, started), Preview: e.previewOf(id)}
-		if remote := t.Remote.Get(id); remote != nil && e.problems.freshTries[id] == 0 {
-			sources[i].Known = remote.Manifest
-		}
-	}
-	e.jobs.spawn(func(ctx context.Context) func() error {
-		results, err := q.Send(ctx, sources)
-		return func() error {
-			if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Storage != nil && len(ids) == 1 {
-				e.turnAway(ids[0], shortage{storage: true, refused: sources[0].Stat, room: refusal.Storage.Limit, unmeasured: true})
-				e.tryAfresh(ids[0], err)
-			}
-			if err != nil {
-				return e.endJob(q, ids, err)
-			}
-			for i, sent := range results {
-				id, source := ids[i], sources[i]
-				switch local := t.Local.Get(id); {
-				case local == nil || local.Stat != source.Stat: // it has changed again
-				case sent.Err != nil:
-					e.stumble(id, sent.Err, source.Path)
-				default:
-					t.Local.Put(id, e.withContent(id, *local, sent.ID, started))
-					e.unsaved.files = append(e.unsaved.files, FileChunks{source.Stat.ID, sent.Manifest})
-					e.problems.clear(id)
-				}
-			}
-			return e.endJob(q, ids, nil)
-		}
-	})
 }

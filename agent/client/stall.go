@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/craft-cloud/craft-cloud/engine/transfer"
 )
 
 // A request has no deadline, since a slow link is no fault. It is given up when
@@ -42,6 +44,7 @@ func (p *pulse) silence() time.Duration {
 // watch ends one request when it stalls.
 type watch struct {
 	link   *pulse
+	moved  func(bytes int)
 	own    pulse
 	cancel context.CancelCauseFunc
 
@@ -50,13 +53,14 @@ type watch struct {
 }
 
 func (p *pulse) watch(ctx context.Context) (context.Context, *watch) {
-	w := &watch{link: p}
-	ctx, w.cancel = context.WithCancelCause(ctx)
+	w := &watch{link: p, moved: func(bytes int) { transfer.Count(ctx, bytes) }}
+	watched, cancel := context.WithCancelCause(ctx)
+	w.cancel = cancel
 	w.own.beat()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.timer = time.AfterFunc(linkSilence, w.check)
-	return ctx, w
+	return watched, w
 }
 
 func (w *watch) check() {
@@ -92,6 +96,7 @@ func (r watchedReader) Read(into []byte) (int, error) {
 	n, err := r.Reader.Read(into)
 	if n > 0 {
 		r.watch.beat()
+		r.watch.moved(n)
 	}
 	return n, err
 }

@@ -42,6 +42,12 @@ func (d *DB) Load(ctx context.Context) (rows tree.Rows, journal engine.Journal, 
 		rows.Guarded = append(rows.Guarded, row)
 		return err
 	})
+	l.each(`SELECT id, choice FROM choices`, func(r *sql.Rows) error {
+		row := tree.Row[tree.Choice]{Value: new(tree.Choice)}
+		err := r.Scan(fixed(row.ID[:]), row.Value)
+		rows.Choices = append(rows.Choices, row)
+		return err
+	})
 	l.each(`SELECT journal FROM journal`, func(r *sql.Rows) error {
 		var text []byte
 		return errors.Join(r.Scan(&text), json.Unmarshal(text, &journal))

@@ -21,6 +21,7 @@ func (d *DB) Save(ctx context.Context, update engine.Update) error {
 		writeRecords(w, "local", update.Rows.Local, encodeLocal)
 		w.traces(update.Rows.Traces)
 		w.guarded(update.Rows.Guarded)
+		w.choices(update.Rows.Choices)
 		w.chunks(d.unwritten.due(update.Files))
 		journal, err := json.Marshal(update.Journal)
 		w.exec(`REPLACE INTO journal VALUES (1, ?)`, string(journal))
@@ -120,6 +121,16 @@ func (w *writer) guarded(rows []tree.Row[struct{}]) {
 			w.exec(`DELETE FROM guarded WHERE id = ?`, row.ID[:])
 		} else {
 			w.exec(`REPLACE INTO guarded VALUES (?)`, row.ID[:])
+		}
+	}
+}
+
+func (w *writer) choices(rows []tree.Row[tree.Choice]) {
+	for _, row := range rows {
+		if row.Value == nil {
+			w.exec(`DELETE FROM choices WHERE id = ?`, row.ID[:])
+		} else {
+			w.exec(`REPLACE INTO choices VALUES (?, ?)`, row.ID[:], *row.Value)
 		}
 	}
 }

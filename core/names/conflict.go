@@ -43,6 +43,18 @@ func IsConflict(name string) bool {
 	return strings.Contains(name, " (conflict, ") && conflictLabel.MatchString(name)
 }
 
+var lastConflictLabel = regexp.MustCompile(`^(.*) \(conflict, (.+), \d{4}-\d\d-\d\d \d\d-\d\d(?:, \d+)?\)(.*)$`)
+
+// ConflictOrigin returns the name that a conflict name was made from, unless that
+// had to be shortened, and whether the given device made it.
+func ConflictOrigin(name, device string) (original string, madeByDevice bool) {
+	parts := lastConflictLabel.FindStringSubmatch(name)
+	if parts == nil {
+		return name, false
+	}
+	return parts[1] + parts[3], parts[2] == cleanDevice(device)
+}
+
 // extension returns the last dot and what follows it. The dots that start a name
 // mark no extension, and nor does the one in "Dr. Okafor".
 func extension(name string) string {

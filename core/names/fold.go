@@ -32,7 +32,7 @@ func Fold(name string) string {
 		folded := caseFolder.String(norm.NFD.String(name))
 		return norm.NFC.String(strings.Map(upperCherokee, folded))
 	case upper:
-		return lowerASCII(name)
+		return LowerASCII(name)
 	default:
 		return name
 	}
@@ -49,8 +49,8 @@ func upperCherokee(r rune) rune {
 
 func isUpperASCII(c byte) bool { return 'A' <= c && c <= 'Z' }
 
-// lowerASCII keeps invalid bytes, which strings.ToLower would replace.
-func lowerASCII(s string) string {
+// LowerASCII keeps all other bytes, even invalid ones, which strings.ToLower would replace.
+func LowerASCII(s string) string {
 	lower := append(make([]byte, 0, MaxBytes), s...)
 	for i, c := range lower {
 		if isUpperASCII(c) {

@@ -35,6 +35,7 @@ const (
 	Replaced                   // another file has taken its path
 	Moved
 	Gone
+	Revealed // no longer ignored
 )
 
 // Options are what a match needs beside the trees and the scan.
@@ -46,6 +47,8 @@ type Options struct {
 	// Suspect reports whether a link or an unlistable folder that has not changed
 	// since the last scan may yet be where a node has just gone.
 	Suspect func(core.NodeID) bool
+	// Ignored reports whether the rules now leave out the path that a node has gone from.
+	Ignored func(core.NodeID) bool
 }
 
 // Match updates the local tree from a scan, and returns what changed.
@@ -70,7 +73,7 @@ func Match(t *tree.Trees, root *observe.Entry, opts Options) []Change {
 		m.standIn(n)
 	}
 	for _, id := range tree.SortedKeys(m.missing) {
-		m.bury(id, nil)
+		m.bury(id, nil, false)
 	}
 	m.holdDoubtfulDeletes()
 	return m.changes
@@ -169,6 +172,9 @@ func (m *matcher) place(id core.NodeID, n newcomer) {
 		if before != nil && after.Stat.Mount && !before.Stat.Mount {
 			m.forgetBelow(id)
 		}
+		if after.Unknown == tree.Ignored {
+			m.ignoreBelow(id)
+		}
 	}
 	if after.Dir() {
 		m.matchChildren(id, n.Entry)
@@ -179,6 +185,8 @@ func (m *matcher) noteChange(id core.NodeID, before, after *tree.Local) {
 	kind := Written
 	switch {
 	case before == nil:
+	case before.Unknown.IsIgnored() && after.Unknown == tree.Known:
+		kind = Revealed
 	case before.Stat.ID != after.Stat.ID && !after.Dir():
 		kind = Replaced
 	case before.Place != after.Place:
@@ -194,17 +202,20 @@ func (m *matcher) noteChange(id core.NodeID, before, after *tree.Local) {
 }
 
 // bury takes a missing node and all below it out of the local tree.
-func (m *matcher) bury(id core.NodeID, heldBy []core.NodeID) {
+func (m *matcher) bury(id core.NodeID, heldBy []core.NodeID, ignored bool) {
 	last := m.t.Local.Get(id)
 	if last == nil {
 		return
+	}
+	if ignored = ignored || last.Unknown.IsIgnored() || m.Ignored(id); ignored {
+		last = asIgnored(*last)
 	}
 	if last.Stat.Mount {
 		heldBy = []core.NodeID{id} // a drive that was unplugged takes its mount point with it
 	}
 	m.buried = append(m.buried, id)
 	for _, child := range m.t.LocalChildren(id) {
-		m.bury(child, heldBy)
+		m.bury(child, heldBy, ignored)
 	}
 	m.t.Local.Delete(id)
 	m.leave(id, last, heldBy)
@@ -230,6 +241,21 @@ func (m *matcher) lost(id core.NodeID) bool {
 		}
 	}
 	return false
+}
+
+// ignoreBelow marks what a folder held when it came to be ignored, since no scan will look there.
+func (m *matcher) ignoreBelow(dir core.NodeID) {
+	for _, id := range m.t.LocalChildren(dir) {
+		if child := m.t.Local.Get(id); !child.Unknown.IsIgnored() {
+			m.t.Local.Set(id, asIgnored(*child))
+			m.ignoreBelow(id)
+		}
+	}
+}
+
+func asIgnored(local tree.Local) *tree.Local {
+	local.Unknown = tree.Ignored
+	return &local
 }
 
 // forgetBelow ends what was agreed about a folder's contents, so that none counts as deleted or edited.

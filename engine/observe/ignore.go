@@ -1,44 +1,77 @@
 package observe
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/names"
 	"github.com/craft-cloud/craft-cloud/engine/tree"
 )
 
-// The names that are ignored by default, in lower case.
-var (
-	litterNames     = []string{".ds_store", "thumbs.db", "desktop.ini"}
-	ignoredPrefixes = []string{"~$", ".~lock."}
-	ignoredSuffixes = []string{".tmp", ".part"}
-)
-
-// appleDoublePrefix marks where macOS keeps a file's attributes on a disk that cannot.
-const appleDoublePrefix = "._"
-
-// sharedMemorySuffix marks SQLite's index of its log, which means nothing on another machine.
-const sharedMemorySuffix = "-shm"
-
-// Ignores says whether an entry is left out on purpose. Only ASCII letters fold,
-// so that a pattern never matches more than it says.
-func Ignores(name string, kind core.EntryType) tree.Reason {
-	lower := strings.Map(lowerASCII, name)
-	switch file := kind == core.TypeFile; {
-	case file && (slices.Contains(litterNames, lower) || strings.HasPrefix(name, appleDoublePrefix)):
-		return tree.Litter
-	case file && strings.HasSuffix(lower, sharedMemorySuffix),
-		slices.ContainsFunc(ignoredPrefixes, func(p string) bool { return strings.HasPrefix(lower, p) }),
-		slices.ContainsFunc(ignoredSuffixes, func(s string) bool { return strings.HasSuffix(lower, s) }):
-		return tree.Ignored
-	}
-	return tree.Known
+// builtIn is a rule that holds unless one of the user's says otherwise.
+type builtIn struct {
+	pattern   string // a name, or one with a * at either end
+	reason    tree.Reason
+	filesOnly bool
 }
 
-func lowerASCII(r rune) rune {
-	if 'A' <= r && r <= 'Z' {
-		return r + 'a' - 'A'
+var builtIns = []builtIn{
+	{".ds_store", tree.Litter, true},
+	{"thumbs.db", tree.Litter, true},
+	{"desktop.ini", tree.Litter, true},
+	{"._*", tree.Litter, true},    // where macOS keeps attributes on a disk that cannot
+	{"*-shm", tree.Ignored, true}, // SQLite's index of its log, which means nothing elsewhere
+	{"~$*", tree.Ignored, false},
+	{".~lock.*", tree.Ignored, false},
+	{"*.tmp", tree.Ignored, false},
+	{"*.part", tree.Ignored, false},
+}
+
+func (b builtIn) matches(lowerName string) bool {
+	if suffix, cut := strings.CutPrefix(b.pattern, "*"); cut {
+		return strings.HasSuffix(lowerName, suffix)
 	}
-	return r
+	if prefix, cut := strings.CutSuffix(b.pattern, "*"); cut {
+		return strings.HasPrefix(lowerName, prefix)
+	}
+	return lowerName == b.pattern
+}
+
+// Rule is one pattern. A built-in one has no File.
+type Rule struct {
+	Pattern string    `json:"pattern"`
+	File    core.Path `json:"file,omitempty"`
+	Line    int       `json:"line,omitempty"`
+}
+
+// Judge says whether an entry of the folder dir is left out, and by which rule.
+// Only ASCII letters fold, so that a pattern never matches more than it says.
+func (r *Rules) Judge(dir core.Path, name string, kind core.EntryType) (tree.Reason, Rule) {
+	if kind == core.TypeFile && names.IsRules(name) {
+		return tree.Known, Rule{} // every machine needs the same rules
+	}
+	reason, rule := judgeBuiltIn(name, kind)
+	if r == nil || reason == tree.Litter && r.unread != nil {
+		return reason, rule
+	}
+	if r.unread != nil {
+		return tree.Unruled, Rule{}
+	}
+	switch own, ignores, found := r.match(dir.Join(name), kind == core.TypeDir); {
+	case found && !ignores:
+		return tree.Known, own
+	case found && reason != tree.Litter:
+		return tree.Ignored, own
+	}
+	return reason, rule
+}
+
+func judgeBuiltIn(name string, kind core.EntryType) (tree.Reason, Rule) {
+	lower := names.LowerASCII(name)
+	for _, b := range builtIns {
+		if (kind == core.TypeFile || !b.filesOnly) && b.matches(lower) {
+			return b.reason, Rule{Pattern: b.pattern}
+		}
+	}
+	return tree.Known, Rule{}
 }

@@ -1,7 +1,7 @@
 // Package observe looks at the disk. It reports what is there, and where it
 // cannot vouch for something it says why: unknown is never reported as absent.
 //
-// It reads no file's content and changes no tree. Package match decides which
+// It reads no content but ignore rules, and changes no tree. Package match decides which
 // entry is which node.
 package observe
 
@@ -34,12 +34,18 @@ type Identify func(path core.Path, stat core.Stat, isNew bool) core.FileID
 
 // Scan looks at the scope, and at all that is below any folder in it that the
 // trees do not know. Only a root that cannot be read is an error.
-func Scan(disk core.Fs, t *tree.Trees, scope *Scope, identify Identify) (Entry, error) {
+func Scan(disk core.Fs, t *tree.Trees, book *Rulebook, scope *Scope, identify Identify) (Entry, error) {
 	// No events come from these, and whatever vanishes may have gone into one.
 	for _, id := range t.UnknownFor(tree.Unlistable) {
 		scope.Add(core.Hint{Path: t.LocalPath(id)})
 	}
-	s := scanner{disk: disk, trees: t, top: scope, identify: identify, linked: map[core.FileID]bool{}, foldsCase: disk.Traits().FoldsCase}
+	for _, file := range book.retry() {
+		scope.Add(core.Hint{Path: file})
+	}
+	if scope.deep {
+		clear(book.known) // some are gone, and an edit can leave a stat as it was
+	}
+	s := scanner{disk: disk, trees: t, book: book, top: scope, identify: identify, linked: map[core.FileID]bool{}, foldsCase: disk.Traits().FoldsCase}
 	root, err := s.root()
 	if err != nil || len(s.origins) == 0 {
 		return root, err
@@ -54,6 +60,7 @@ func Scan(disk core.Fs, t *tree.Trees, scope *Scope, identify Identify) (Entry, 
 type scanner struct {
 	disk      core.Fs
 	trees     *tree.Trees
+	book      *Rulebook
 	top       *Scope
 	identify  Identify
 	foldsCase bool
@@ -67,6 +74,7 @@ type spot struct {
 	depth int
 	node  core.NodeID // zero if the trees have none there
 	scope *Scope
+	rules *Rules
 }
 
 var everything = &Scope{deep: true}
@@ -92,12 +100,27 @@ func (s *scanner) look(dir *Entry, at spot) error {
 		return err
 	}
 	dir.Children = slices.DeleteFunc(dir.Children, func(e Entry) bool { return e.Name == names.Private })
+	at.rules = s.rulesFor(dir, at)
 	for i := range dir.Children {
 		if child := &dir.Children[i]; !child.Absent {
 			s.examine(child, at)
 		}
 	}
 	return nil
+}
+
+// rulesFor adds a folder's own rules to those from above.
+func (s *scanner) rulesFor(dir *Entry, at spot) *Rules {
+	// A change to the rules has the whole folder listed, so otherwise they are as last seen.
+	if known := s.trees.RulesIn(at.node); known != nil && !dir.Listed {
+		return s.book.below(at.rules, at.path.Join(known.Name), known.Stat)
+	}
+	for _, child := range slices.Backward(dir.Children) {
+		if names.IsRules(child.Name) && child.Stat.Type == core.TypeFile {
+			return s.book.below(at.rules, at.path.Join(child.Name), child.Stat)
+		}
+	}
+	return at.rules
 }
 
 func (s *scanner) list(dir core.Path) ([]Entry, error) {
@@ -138,13 +161,13 @@ func (s *scanner) examine(e *Entry, parent spot) {
 		}
 	}
 
-	e.Unknown = judge(e, known, parent.depth+1)
+	e.Unknown = judge(e, known, parent)
 	if e.Stat.Type != core.TypeDir {
 		return
 	}
-	// A folder with a bad name is still read, so that what moves into it is not taken for deleted.
-	if e.Unknown == tree.Known || e.Unknown == tree.BadName {
-		at := spot{path: parent.path.Join(e.Name), depth: parent.depth + 1, node: id, scope: parent.scope.below[e.Name]}
+	// Some folders that are skipped are still read, so that what moves into them is not taken for deleted.
+	if e.Unknown == tree.Known || e.Unknown == tree.BadName || e.Unknown == tree.Unruled {
+		at := spot{path: parent.path.Join(e.Name), depth: parent.depth + 1, node: id, scope: parent.scope.below[e.Name], rules: parent.rules}
 		if parent.scope.deep || !same || known.Unknown != e.Unknown {
 			at.scope = everything
 		}
@@ -162,9 +185,10 @@ func (s *scanner) alsoLookAt(id core.NodeID) {
 	}
 }
 
-func judge(e *Entry, known *tree.Local, depth int) tree.Reason {
-	if reason := Ignores(e.Name, e.Stat.Type); reason != tree.Known {
-		return reason
+func judge(e *Entry, known *tree.Local, in spot) tree.Reason {
+	ruling, _ := in.rules.Judge(in.path, e.Name, e.Stat.Type)
+	if ruling.IsIgnored() {
+		return ruling
 	}
 	switch dir := e.Stat.Type == core.TypeDir; {
 	case e.Stat.Type == core.TypeLink:
@@ -173,12 +197,12 @@ func judge(e *Entry, known *tree.Local, depth int) tree.Reason {
 		return tree.Special
 	case dir && known != nil && known.Stat.Mount && known.Stat.ID != e.Stat.ID:
 		return tree.Unmounted
-	case dir && depth > core.MaxDepth:
+	case dir && in.depth >= core.MaxDepth:
 		return tree.TooDeep
 	case names.Check(e.Name) != nil:
 		return tree.BadName
 	case e.Stat.Size > manifest.MaxFileSize:
 		return tree.TooBig
 	}
-	return tree.Known
+	return ruling
 }

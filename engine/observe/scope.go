@@ -1,6 +1,9 @@
 package observe
 
-import "github.com/craft-cloud/craft-cloud/core"
+import (
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/names"
+)
 
 // Scope is the part of the folder that a scan looks at, as a tree of names.
 // The zero value is nothing.
@@ -21,6 +24,7 @@ func (s *Scope) Add(hint core.Hint) {
 	}
 	at := s
 	for _, name := range hint.Path.Names() {
+		at.deep = at.deep || names.IsRules(name) // they bear on all that is in their folder
 		if at.below[name] == nil {
 			if at.below == nil {
 				at.below = map[string]*Scope{}

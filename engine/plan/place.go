@@ -11,6 +11,8 @@ func (p planner) decidePlace(n sides) Step {
 		return p.toDisk(Step{Op: MoveLocal, Node: n.id, To: n.remote.Place, Cause: MoveUndone})
 	case n.pullsMove():
 		return p.toDisk(Step{Op: MoveLocal, Node: n.id, To: n.remote.Place})
+	case n.pushesMove() && p.putInCloudOnly(n):
+		return choose(n.id, tree.Pinned)
 	case n.pushesMove():
 		return p.toServer(Step{Op: MoveRemote, Node: n.id, To: n.local.Place})
 	case n.synced.Place != n.remote.Place:
@@ -25,6 +27,9 @@ func (p planner) toDisk(step Step) Step {
 	if parent != p.Root && !p.Local.Has(parent) {
 		if p.Synced.Has(parent) && !p.Settling[parent] && len(p.Holders(parent)) == 0 {
 			return Step{Op: Forget, Node: parent} // deleted here, but something new needs it
+		}
+		if p.isCloudOnly(parent) && !p.Needed[parent] {
+			return Step{Op: Need, Node: parent}
 		}
 		return wait(id, parent, Ordinary)
 	}
@@ -105,6 +110,8 @@ func (p planner) toServer(step Step) Step {
 // clearThere deals with a remote node that has the name which the user gave to id.
 func (p planner) clearThere(id core.NodeID, occupant sides) Step {
 	switch {
+	case p.isCloudOnly(occupant.id):
+		return p.clearHere(occupant, p.sides(id)) // it is not coming, and so makes no claim of its own
 	case occupant.pushesMove():
 		return wait(id, occupant.id, NameThere)
 	case occupant.local != nil && !occupant.pullsMove():

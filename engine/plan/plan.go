@@ -59,14 +59,18 @@ func (n sides) pushesMove() bool {
 func (p planner) decide(id core.NodeID) Step {
 	n := p.sides(id)
 	switch {
-	case n.agreed():
+	case n.agreed() && (n.local == nil || p.Wanted(id)):
 		return Step{Node: id}
 	case p.Settling[id], n.local != nil && n.local.Unknown != tree.Known:
 		return wait(id, nobody, Unsure)
 	case n.local != nil && !p.vouched(n.local.Parent):
 		return wait(id, nobody, Ordinary)
-	case n.local == nil && n.remote == nil:
+	case n.local == nil && n.synced != nil && (n.remote == nil || p.Spared(id)):
 		return Step{Op: Forget, Node: id}
+	case n.remote != nil && !p.Wanted(id):
+		if step, decided := p.decideCloudOnly(n); decided {
+			return step
+		}
 	}
 	if step, contested := p.decideDatabase(n); contested {
 		return step
@@ -102,6 +106,9 @@ func (p planner) vouched(id core.NodeID) bool {
 }
 
 func (p planner) madeHere(n sides) Step {
+	if p.putInCloudOnly(n) {
+		return choose(n.id, tree.Pinned)
+	}
 	if n.local.Unread() {
 		return Step{Op: Read, Node: n.id}
 	}
@@ -173,8 +180,10 @@ func (p planner) deletedHere(n sides) Step {
 		return Step{Op: Forget, Node: n.id}
 	case *n.remote != *n.synced:
 		return agree(n.id, *n.remote)
-	case !p.RemoteIsEmpty(n.id), p.goesWithSettlingFolder(n.id):
+	case p.goesWithSettlingFolder(n.id):
 		return wait(n.id, nobody, Ordinary)
+	case !p.RemoteIsEmpty(n.id):
+		return p.outlivedByUnseen(n.id)
 	}
 	return Step{Op: DeleteRemote, Node: n.id}
 }

@@ -24,7 +24,13 @@ func Record(t *tree.Trees, step Step, out Outcome) {
 		putSynced(t, id, *step.Base)
 	case Forget:
 		t.Synced.Delete(id)
+	case Choose:
+		t.Choices.Put(id, step.Choice)
+	case Need:
+		t.Needed[id] = true
+		t.Agenda.Add(id)
 	case Adopt:
+		inheritChoice(t, id, step.Other)
 		rekey(t, step.Other, id)
 	case Detach:
 		rekey(t, id, out.NewID)
@@ -47,9 +53,13 @@ func Record(t *tree.Trees, step Step, out Outcome) {
 			putSynced(t, id, synced.At(step.To))
 		}
 		putLocal(t, id, out.Local)
-	case RemoveLocal:
+	case RemoveLocal, Evict:
 		for _, litter := range t.LocalChildren(id) {
 			t.Local.Delete(litter)
+			t.Synced.Delete(litter)
+		}
+		if step.Op == Evict && !t.Wanted(t.Remote.Get(id).Parent) {
+			t.Choices.Delete(id) // it says no more than its folder's
 		}
 		t.Local.Delete(id)
 		t.Traces.Delete(id)
@@ -60,6 +70,14 @@ func Record(t *tree.Trees, step Step, out Outcome) {
 func putLocal(t *tree.Trees, id core.NodeID, local tree.Local) {
 	t.Traces.Delete(id)
 	t.Local.Put(id, local)
+	delete(t.Needed, id)
+	if !local.Dir() || !t.RemoteHasRules() {
+		return
+	}
+	// Even a cloud-only folder has its ignore rules while it is here.
+	if rules, found := t.RemoteAt(core.Place{Parent: id, Name: names.Rules}); found {
+		t.Agenda.Add(rules)
+	}
 }
 
 // putSynced shares the remote tree's copy of a node where the two are equal.

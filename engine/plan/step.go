@@ -11,9 +11,10 @@ type Step struct {
 	Node core.NodeID
 	To   core.Place // where the node is to be, for a step that makes or moves it
 	// Other is the node that a Wait is for, if it is one node, or the entry that Adopt takes.
-	Other core.NodeID
-	Base  *tree.Node // what Agree records
-	Cause Cause
+	Other  core.NodeID
+	Base   *tree.Node // what Agree records
+	Cause  Cause
+	Choice tree.Choice // what Choose records
 }
 
 // Op is a kind of step.
@@ -31,6 +32,8 @@ const (
 	Adopt  // take the new local entry Other for this node
 	Detach // take the local file for a new node, beside the server's
 	Split  // take the local entry for one that the server deleted, and the server's for a new one
+	Choose // give the node a choice of its own
+	Need   // have a cloud-only folder made, as the way to something else
 
 	// These change the disk.
 	MakeLocal // a folder
@@ -38,6 +41,7 @@ const (
 	MoveLocal
 	AsideLocal // give it a conflict name
 	RemoveLocal
+	Evict // remove it here alone, as it is cloud-only
 
 	// These change the server.
 	MakeRemote
@@ -48,12 +52,15 @@ const (
 )
 
 var opNames = [...]string{
-	"none", "wait", "read", "agree", "forget", "adopt", "detach", "split",
-	"make-local", "land", "move-local", "aside-local", "remove-local",
+	"none", "wait", "read", "agree", "forget", "adopt", "detach", "split", "choose", "need",
+	"make-local", "land", "move-local", "aside-local", "remove-local", "evict",
 	"make-remote", "update-remote", "move-remote", "aside-remote", "delete-remote",
 }
 
 func (op Op) String() string { return opNames[op] }
+
+// Removes reports whether the step takes an entry off the disk.
+func (op Op) Removes() bool { return op == RemoveLocal || op == Evict }
 
 // OnServer reports whether the step is part of a commit.
 func (op Op) OnServer() bool { return op >= MakeRemote }

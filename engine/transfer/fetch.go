@@ -23,6 +23,31 @@ func (l *Lane) Manifests(ctx context.Context, ids []core.BlobID) (map[core.BlobI
 	return found, err
 }
 
+// Partial returns those of the manifests of which the server lacks a chunk.
+func (l *Lane) Partial(ctx context.Context, ids []core.BlobID) (map[core.BlobID]bool, error) {
+	manifests, err := l.Manifests(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	var chunks []core.BlobID
+	for _, id := range ids {
+		for _, chunk := range manifests[id] {
+			chunks = append(chunks, chunk.ID)
+		}
+	}
+	missing, err := l.store.Missing(ctx, chunks)
+	lacks, partial := map[core.BlobID]bool{}, map[core.BlobID]bool{}
+	for _, id := range missing {
+		lacks[id] = true
+	}
+	for id, m := range manifests {
+		if slices.ContainsFunc(m, func(chunk manifest.Chunk) bool { return lacks[chunk.ID] }) {
+			partial[id] = true
+		}
+	}
+	return partial, err
+}
+
 // download hands over exactly the blobs asked for, each checked against its ID.
 func (l *Lane) download(ctx context.Context, kind core.BlobKind, ids []core.BlobID, each func(core.Blob) error) error {
 	due := make(map[core.BlobID]bool, len(ids))

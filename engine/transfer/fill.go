@@ -57,9 +57,18 @@ func (l *Lane) fillAll(ctx context.Context, all []*need, spots map[core.BlobID]S
 		}
 		batch := layOut(all)
 		all = all[len(batch):]
-		c.run(buf, func() error { return l.fill(c.ctx, batch, spots, buf) })
+		c.run(buf, func() error {
+			return counting(c.ctx, contentOf(batch), func(ctx context.Context) error { return l.fill(ctx, batch, spots, buf) })
+		})
 	}
 	return c.wait()
+}
+
+func contentOf(batch []*need) (bytes int64) {
+	for _, n := range batch {
+		bytes += int64(n.Size) * int64(len(n.slots))
+	}
+	return bytes
 }
 
 // layOut returns the first needs that fit a buffer, end to end. They are aligned

@@ -216,7 +216,7 @@ func (s *sender) ship() {
 	if b := s.open; b != nil {
 		s.open = nil
 		s.run(b.buf, func() error {
-			err := b.send(s.ctx, s.lane.store)
+			err := counting(s.ctx, int64(b.used), func(ctx context.Context) error { return b.send(ctx, s.lane.store) })
 			if err == nil {
 				s.tell(b.parts)
 			}

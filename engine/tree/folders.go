@@ -85,3 +85,12 @@ func (f folders) within(parent core.NodeID) iter.Seq[core.NodeID] {
 		}
 	}
 }
+
+func (f folders) anyWithin(parent core.NodeID, test func(core.NodeID) bool) bool {
+	for id := range f.within(parent) {
+		if test(id) {
+			return true
+		}
+	}
+	return false
+}

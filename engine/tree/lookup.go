@@ -47,12 +47,30 @@ func (t *Trees) RemoteChildren(dir core.NodeID) []core.NodeID {
 
 // HoldsOnlyLitter reports whether a local folder is empty but for litter.
 func (t *Trees) HoldsOnlyLitter(dir core.NodeID) bool {
-	for id := range t.localNames.within(dir) {
-		if t.Local.Get(id).Unknown != Litter {
-			return false
+	return !t.AnyLocalChild(dir, func(id core.NodeID) bool { return t.Local.Get(id).Unknown != Litter })
+}
+
+// AnyLocalChild reports whether a pure test holds for something in a local folder.
+func (t *Trees) AnyLocalChild(dir core.NodeID, test func(core.NodeID) bool) bool {
+	return t.localNames.anyWithin(dir, test)
+}
+
+// AnyRemoteChild reports whether a pure test holds for something in a remote folder.
+func (t *Trees) AnyRemoteChild(dir core.NodeID, test func(core.NodeID) bool) bool {
+	return t.remoteNames.anyWithin(dir, test)
+}
+
+// RulesIn returns a local folder's own file of ignore rules, or nil.
+func (t *Trees) RulesIn(dir core.NodeID) (rules *Local) {
+	if !t.HasRules() {
+		return nil
+	}
+	for _, id := range t.LocalAt(core.Place{Parent: dir, Name: names.Rules}) {
+		if _, is := t.ruleFiles[id]; is && (rules == nil || t.Local.Get(id).Name > rules.Name) {
+			rules = t.Local.Get(id)
 		}
 	}
-	return true
+	return rules
 }
 
 // RemoteIsEmpty reports whether a remote folder has no children.

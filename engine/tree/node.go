@@ -98,6 +98,7 @@ const (
 	Special    Reason = 7
 	Unlistable Reason = 8
 	Unmounted  Reason = 9
+	Unruled    Reason = 10 // the ignore rules for it cannot be read
 )
 
 // IsIgnored reports whether the entry is left out on purpose.

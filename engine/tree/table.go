@@ -9,7 +9,7 @@ import (
 )
 
 type value interface {
-	Node | Local | Trace | struct{}
+	Node | Local | Trace | Choice | struct{}
 }
 
 // Row is a node's value in one table. A nil Value means that it has none.
@@ -125,6 +125,12 @@ func (s *Set) Add(id core.NodeID) bool {
 	s.has[id] = struct{}{}
 	s.order = append(s.order, id)
 	return true
+}
+
+// Has reports whether a node is in the set.
+func (s *Set) Has(id core.NodeID) bool {
+	_, has := s.has[id]
+	return has
 }
 
 // Len counts the nodes.

@@ -22,6 +22,7 @@ type Trees struct {
 	Traces Table[Trace]
 	// Guarded holds the deletions that wait for approval.
 	Guarded Table[struct{}]
+	Choices Table[Choice]
 
 	// Agenda holds the nodes that may need a step.
 	Agenda Set
@@ -29,7 +30,10 @@ type Trees struct {
 	Settling map[core.NodeID]bool
 	// Refused holds the revision against which the server refused a node's edit.
 	Refused map[core.NodeID]core.VersionID
+	// Needed holds the cloud-only folders that are to be made, as the way to something else.
+	Needed map[core.NodeID]bool
 
+	stirred     Set
 	remoteNames folders
 	localNames  folders
 	vacated     map[core.Place]core.NodeID
@@ -39,7 +43,10 @@ type Trees struct {
 	lostFiles   []core.FileID // left the local tree since the last save
 	unknown     map[Reason]map[core.NodeID]struct{}
 	conflicts   map[core.NodeID]struct{}
+	ruleFiles   map[core.NodeID]struct{} // on this disk
+	remoteRules int
 	syncedFiles int
+	unsentFiles int
 	remoteBytes int64
 	journals    int // on either side
 }
@@ -50,6 +57,7 @@ type Rows struct {
 	Local          []Row[Local]
 	Traces         []Row[Trace]
 	Guarded        []Row[struct{}]
+	Choices        []Row[Choice]
 }
 
 // New returns the trees that rows describe.
@@ -58,6 +66,8 @@ func New(root core.NodeID, rows Rows) *Trees {
 		Root:        root,
 		Settling:    map[core.NodeID]bool{},
 		Refused:     map[core.NodeID]core.VersionID{},
+		Needed:      map[core.NodeID]bool{},
+		ruleFiles:   map[core.NodeID]struct{}{},
 		remoteNames: newFolders(),
 		localNames:  newFolders(),
 		vacated:     map[core.Place]core.NodeID{},
@@ -72,12 +82,14 @@ func New(root core.NodeID, rows Rows) *Trees {
 	t.Local = newTable(t.localChanged)
 	t.Traces = newTable(t.traceChanged)
 	t.Guarded = newTable(func(id core.NodeID, _, _ *struct{}) { t.Agenda.Add(id) })
+	t.Choices = newTable(t.choiceChanged)
 
 	t.Remote.load(rows.Remote)
 	t.Synced.load(rows.Synced)
 	t.Traces.load(rows.Traces)
 	t.Local.load(rows.Local)
 	t.Guarded.load(rows.Guarded)
+	t.Choices.load(rows.Choices)
 	return t
 }
 
@@ -86,7 +98,7 @@ func New(root core.NodeID, rows Rows) *Trees {
 func (t *Trees) Unsaved() (Rows, []core.FileID) {
 	rows := Rows{
 		Remote: t.Remote.unsavedRows(), Synced: t.Synced.unsavedRows(), Local: t.Local.unsavedRows(),
-		Traces: t.Traces.unsavedRows(), Guarded: t.Guarded.unsavedRows(),
+		Traces: t.Traces.unsavedRows(), Guarded: t.Guarded.unsavedRows(), Choices: t.Choices.unsavedRows(),
 	}
 	t.lostFiles = slices.DeleteFunc(t.lostFiles, func(file core.FileID) bool {
 		_, back := t.localFiles[file]
@@ -98,13 +110,13 @@ func (t *Trees) Unsaved() (Rows, []core.FileID) {
 // MarkSaved notes that all which [Trees.Unsaved] returned is stored.
 func (t *Trees) MarkSaved() {
 	t.Remote.unsaved, t.Synced.unsaved, t.Local.unsaved = Set{}, Set{}, Set{}
-	t.Traces.unsaved, t.Guarded.unsaved = Set{}, Set{}
+	t.Traces.unsaved, t.Guarded.unsaved, t.Choices.unsaved = Set{}, Set{}, Set{}
 	t.lostFiles = nil
 }
 
 // AgreementUnsaved reports whether anything is unsaved that a scan could not learn again.
 func (t *Trees) AgreementUnsaved() bool {
-	return t.Remote.unsaved.Len()+t.Synced.unsaved.Len()+t.Guarded.unsaved.Len() > 0
+	return t.Remote.unsaved.Len()+t.Synced.unsaved.Len()+t.Guarded.unsaved.Len()+t.Choices.unsaved.Len() > 0
 }
 
 // SightingsUnsaved reports whether anything that the scans found is unsaved.
@@ -112,6 +124,25 @@ func (t *Trees) SightingsUnsaved() bool { return t.Local.unsaved.Len()+t.Traces.
 
 // SyncedFiles counts the files in the synced tree.
 func (t *Trees) SyncedFiles() int { return t.syncedFiles }
+
+// UnsentFiles counts the files here whose content is not known to be on the server.
+func (t *Trees) UnsentFiles() int { return t.unsentFiles }
+
+func unsent(local *Local, synced *Node) int {
+	if local == nil || local.Dir() || local.Unknown != Known || synced != nil && synced.Manifest == local.Manifest {
+		return 0
+	}
+	return 1
+}
+
+// HasRules reports whether this disk has any file of ignore rules.
+func (t *Trees) HasRules() bool { return len(t.ruleFiles) > 0 }
+
+// RemoteHasRules reports whether the server has any.
+func (t *Trees) RemoteHasRules() bool { return t.remoteRules > 0 }
+
+// RuleFiles lists those on this disk.
+func (t *Trees) RuleFiles() []core.NodeID { return SortedKeys(t.ruleFiles) }
 
 // RemoteBytes adds up the sizes of the files in the remote tree.
 func (t *Trees) RemoteBytes() int64 { return t.remoteBytes }
@@ -136,14 +167,28 @@ func (t *Trees) remoteChanged(id core.NodeID, before, after *Node) {
 	t.move(t.remoteNames, id, before.place(), after.place())
 	if before != nil {
 		t.remoteBytes -= before.Size
+		t.remoteRules -= rulesAt(before.Place)
 	}
 	if after != nil {
 		t.remoteBytes += after.Size
+		t.remoteRules += rulesAt(after.Place)
 	}
+	if t.Choices.Len() > 0 && before != nil && after != nil && after.Dir && before.Parent != after.Parent {
+		t.stirred.Add(id)
+	}
+}
+
+func rulesAt(place core.Place) int {
+	if names.IsRules(place.Name) {
+		return 1
+	}
+	return 0
 }
 
 func (t *Trees) syncedChanged(id core.NodeID, before, after *Node) {
 	t.Agenda.Add(id)
+	local := t.Local.Get(id)
+	t.unsentFiles += unsent(local, after) - unsent(local, before)
 	if before != nil && !before.Dir {
 		t.syncedFiles--
 	}
@@ -155,10 +200,13 @@ func (t *Trees) syncedChanged(id core.NodeID, before, after *Node) {
 func (t *Trees) localChanged(id core.NodeID, before, after *Local) {
 	t.Agenda.Add(id)
 	t.move(t.localNames, id, before.place(), after.place())
+	synced := t.Synced.Get(id)
+	t.unsentFiles += unsent(after, synced) - unsent(before, synced)
 	if before != nil {
 		t.unindexFile(before.Stat.ID, id)
 		delete(t.unknown[before.Unknown], id)
 		delete(t.conflicts, id)
+		delete(t.ruleFiles, id)
 		if !before.Dir() && (after == nil || after.Stat.ID != before.Stat.ID) {
 			t.lostFiles = append(t.lostFiles, before.Stat.ID)
 		}
@@ -170,6 +218,9 @@ func (t *Trees) localChanged(id core.NodeID, before, after *Local) {
 	delete(t.vacated, after.Place)
 	if names.IsConflict(after.Name) {
 		t.conflicts[id] = struct{}{}
+	}
+	if names.IsRules(after.Name) && after.Stat.Type == core.TypeFile && after.Unknown == Known {
+		t.ruleFiles[id] = struct{}{}
 	}
 	if after.Unknown != Known {
 		if t.unknown[after.Unknown] == nil {

@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/names"
+	"github.com/craft-cloud/craft-cloud/engine/match"
+	"github.com/craft-cloud/craft-cloud/engine/observe"
+	"github.com/craft-cloud/craft-cloud/engine/plan"
+	"github.com/craft-cloud/craft-cloud/engine/tree"
+)
+
+// ignoring applies the ignore rules to what the server has. The scan applies them to the disk.
+type ignoring struct {
+	book *observe.Rulebook
+	// passedOver holds the server's nodes that the rules keep off this disk, and those
+	// below them. They may be many and never come, so they stay off the agenda.
+	passedOver map[core.NodeID]bool
+	// stale means that the engine has changed the rules, or the paths, since the last scan.
+	stale bool
+}
+
+func newIgnoring(disk core.Fs) ignoring {
+	return ignoring{book: observe.NewRulebook(disk), passedOver: map[core.NodeID]bool{}}
+}
+
+// ruleAt judges an entry that is, or would be, at a place in the local tree.
+func (e *Engine) ruleAt(place core.Place, kind core.EntryType) (tree.Reason, observe.Rule) {
+	rules := e.ignoring.book.In(e.trees, place.Parent)
+	if rules == nil {
+		return rules.Judge("", place.Name, kind) // no path matters
+	}
+	return rules.Judge(e.trees.LocalPath(place.Parent), place.Name, kind)
+}
+
+func (e *Engine) ignoredNow(id core.NodeID) bool {
+	local := e.trees.Local.Get(id)
+	reason, _ := e.ruleAt(local.Place, local.Stat.Type)
+	return reason.IsIgnored()
+}
+
+func entryType(dir bool) core.EntryType {
+	if dir {
+		return core.TypeDir
+	}
+	return core.TypeFile
+}
+
+// passOver sets a node aside if the next scan would ignore it, and reports whether it did.
+func (e *Engine) passOver(id core.NodeID, step plan.Step) (passed bool) {
+	switch {
+	case e.trees.Local.Has(id):
+	case step.Op == plan.Wait:
+		passed = e.ignoring.passedOver[step.Other] && !e.trees.Synced.Has(id)
+	case step.Op == plan.Land, step.Op == plan.MakeLocal:
+		reason, _ := e.ruleAt(step.To, entryType(step.Op == plan.MakeLocal))
+		passed = reason != tree.Known
+	}
+	if passed {
+		e.ignoring.passedOver[id] = true
+	} else {
+		delete(e.ignoring.passedOver, id)
+	}
+	return passed
+}
+
+// awaitsRules reports whether a step would bring something new to either side
+// before the rules that may leave it out are in force.
+func (e *Engine) awaitsRules(step plan.Step) bool {
+	t := e.trees
+	if !e.ignoring.stale && !t.RemoteHasRules() || t.Synced.Has(step.Node) {
+		return false
+	}
+	place := step.To
+	switch step.Op {
+	case plan.Read:
+		place = t.Local.Get(step.Node).Place
+	case plan.Land, plan.MakeLocal, plan.MakeRemote:
+	default:
+		return false
+	}
+	if names.IsRules(place.Name) {
+		return false
+	}
+	for folder := range t.LastSeen(place.Parent) {
+		if e.rulesAreComing(folder) {
+			return true
+		}
+	}
+	return e.ignoring.stale || e.rulesAreComing(e.Root)
+}
+
+func (e *Engine) rulesAreComing(folder core.NodeID) bool {
+	id, found := e.trees.RemoteAt(core.Place{Parent: folder, Name: names.Rules})
+	if _, failed := e.problems.byNode[id]; !found || failed || e.trees.Guarded.Has(id) {
+		return false
+	}
+	return plan.Next(e.trees, id).Op == plan.Land
+}
+
+// followRules has a folder looked at again if a step may have changed what is ignored in it.
+func (e *Engine) followRules(id core.NodeID, before *tree.Local) {
+	t, after := e.trees, e.trees.Local.Get(id)
+	if before == after {
+		return
+	}
+	for _, local := range []*tree.Local{before, after} {
+		if local != nil && names.IsRules(local.Name) {
+			e.lookAgain(t.PathOf(local.Place))
+			e.ignoring.stale = true
+		}
+	}
+	switch {
+	case after == nil || !after.Dir():
+	case before != nil && t.HasRules():
+		e.Notice(core.Hint{Path: t.LocalPath(id), Kind: core.HintLost})
+		e.ignoring.stale = true
+	case len(e.ignoring.passedOver) > 0:
+		for _, child := range t.RemoteChildren(id) {
+			t.Agenda.Add(child)
+		}
+	}
+}
+
+// rulesApplied follows a scan. If the rules or the paths have changed, what was passed over is judged again.
+func (e *Engine) rulesApplied(changes []match.Change) {
+	t, i := e.trees, &e.ignoring
+	changesRuling := func(c match.Change) bool {
+		last := t.Last(c.Node)
+		return last != nil && (names.IsRules(last.Name) || last.Dir() && c.Kind != match.Written) || c.Kind == match.Revealed
+	}
+	if len(i.passedOver) > 0 && (i.stale || slices.ContainsFunc(changes, changesRuling)) {
+		for _, id := range tree.SortedKeys(i.passedOver) {
+			t.Agenda.Add(id)
+		}
+		clear(i.passedOver)
+	}
+	i.stale = false
+}
+
+// Ignored is something that a rule leaves out.
+type Ignored struct {
+	Path core.Path    `json:"path"`
+	Rule observe.Rule `json:"rule"`
+}
+
+// Ignored lists what the rules leave out on either side, but not what is below that.
+func (e *Engine) Ignored() []Ignored {
+	t, all := e.trees, []Ignored{}
+	add := func(place core.Place, kind core.EntryType) {
+		if folder := t.Local.Get(place.Parent); place.Parent == e.Root || folder != nil && folder.Unknown == tree.Known {
+			if reason, rule := e.ruleAt(place, kind); reason.IsIgnored() {
+				all = append(all, Ignored{t.PathOf(place), rule})
+			}
+		}
+	}
+	for _, id := range slices.Concat(t.UnknownFor(tree.Ignored), t.UnknownFor(tree.Litter)) {
+		add(t.Local.Get(id).Place, t.Local.Get(id).Stat.Type)
+	}
+	for _, id := range slices.Concat(tree.SortedKeys(e.ignoring.passedOver), t.Agenda.All()) {
+		if remote := t.Remote.Get(id); remote != nil && !t.Local.Has(id) {
+			add(remote.Place, entryType(remote.Dir))
+		}
+	}
+	slices.SortFunc(all, func(a, b Ignored) int { return cmp.Compare(a.Path, b.Path) })
+	return slices.Compact(all)
+}
