@@ -15,7 +15,6 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/names"
 	"github.com/craft-cloud/craft-cloud/engine/observe"
-	"github.com/craft-cloud/craft-cloud/engine/tree"
 )
 
 // marker says whose a synced folder is. Without it an empty folder, such as the
@@ -114,7 +113,7 @@ func (f folder) checkUnused() error {
 		return fmt.Errorf("%w; choose another --folder", err)
 	}
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
-		return e.Name() != names.Private && observe.Ignores(e.Name(), core.TypeFile) != tree.Litter
+		return e.Name() != names.Private && !observe.IsLitter(e.Name())
 	}) {
 		return &Problem{CodeFolderInUse, fmt.Sprintf("%s is not empty", f),
 			"Add --adopt to sync what is in it (nothing is overwritten or deleted), or choose another --folder"}

@@ -18,10 +18,9 @@ const (
 	safetyScan = 10 * time.Minute // in case an event was missed; events that failed are tried again then
 	// gatherWrites lets a run of writes to a file cost one look. It is far below any wait for quiet.
 	gatherWrites = 25 * time.Millisecond
-	// publishAfter keeps the status file out of the way of a change that is crossing.
-	publishAfter  = 200 * time.Millisecond
-	approvalCheck = 2 * time.Second
-	restAfter     = 2 * time.Second
+	// publishAfter keeps the status out of the way of a change that is crossing.
+	publishAfter = 200 * time.Millisecond
+	restAfter    = 2 * time.Second
 
 	// maxHintsPerRound keeps a storm of events from holding a round off for ever.
 	maxHintsPerRound = 100_000
@@ -45,37 +44,49 @@ type Loop struct {
 	PollInterval time.Duration
 	// Publish is told what the loop is doing, soon after it may have changed.
 	Publish func(Activity)
-	// Approval returns the set of deletions that the user has just approved, or "".
-	Approval func() string
-	// Rewound, if set, returns once the files that a rewind from this machine has deleted,
-	// if it is among the commits up to seen.
-	Rewound func(seen int64) []core.NodeID
+	// Requests are carried out between rounds. It may be nil.
+	Requests <-chan Request
 	// Rest is called when the loop has been idle or offline for a moment after some work.
 	Rest func()
 	// Random returns a number from 0 up to 1, to spread retries.
 	Random func() float64
 
 	watcher  core.Watcher
+	asked    []Request
 	activity Activity
 	tally    engine.Tally
 	probed   bool
 	failures int
 	failedAt time.Time
-	due      struct{ round, scan, publish, approval, rest time.Time }
+	due      struct{ round, scan, publish, rest time.Time }
+}
+
+var errStopping = &Problem{CodeBusy, "the agent is stopping", "Try again"}
+
+// Request is work for the goroutine that has the engine.
+type Request struct {
+	Do func(context.Context, *engine.Engine) error
+	// Afresh has the disk and the server looked at next, even during a backoff.
+	Afresh bool
+	// Answer gets what Do returned, once its effect has been published. It needs room for that.
+	Answer chan<- error
 }
 
 // Run works until ctx ends or a failure needs a person.
 func (l *Loop) Run(ctx context.Context) error {
 	defer l.listenTo(nil)
+	defer func() {
+		for _, request := range l.asked {
+			request.Answer <- errStopping
+		}
+	}()
 	l.scan(time.Now())
 	for ctx.Err() == nil {
 		now := time.Now()
 		if passed(l.due.scan, now) {
 			l.scan(now)
 		}
-		if passed(l.due.approval, now) {
-			l.takeApproval(now)
-		}
+		l.serve(ctx, now)
 		if err := l.work(ctx, now); err != nil {
 			return err
 		}
@@ -115,6 +126,7 @@ func (l *Loop) work(ctx context.Context, now time.Time) (err error) {
 	case passed(retry, now), retry.IsZero() && passed(l.due.round, now):
 		return l.round(ctx)
 	case passed(l.due.round, now):
+		sooner(&l.due.publish, now.Add(publishAfter))
 		if l.due.round, err = l.Engine.Look(ctx); NeedsPerson(err) {
 			return err
 		}
@@ -124,7 +136,7 @@ func (l *Loop) work(ctx context.Context, now time.Time) (err error) {
 
 func (l *Loop) wait(ctx context.Context) {
 	until := l.activity.NextTry
-	for _, due := range []time.Time{l.due.round, l.due.scan, l.due.publish, l.due.approval, l.due.rest} {
+	for _, due := range []time.Time{l.due.round, l.due.scan, l.due.publish, l.due.rest} {
 		sooner(&until, due)
 	}
 	select {
@@ -134,8 +146,18 @@ func (l *Loop) wait(ctx context.Context) {
 		l.due.round = time.Now()
 	case hint, open := <-l.watcher.Hints():
 		l.hear(hint, open)
+	case request := <-l.Requests:
+		l.asked = append(l.asked, request)
 	}
 	// All that is pending goes into the same round, whichever case was chosen.
+	for more := true; more; {
+		select {
+		case request := <-l.Requests:
+			l.asked = append(l.asked, request)
+		default:
+			more = false
+		}
+	}
 	select {
 	case <-l.Engine.Wake():
 		l.due.round = time.Now()
@@ -246,35 +268,31 @@ func (l *Loop) backOff(err error, unreachable bool, now time.Time) {
 	l.activity.Error, l.activity.NextTry = err.Error(), now.Add(delay)
 }
 
-func (l *Loop) takeApproval(now time.Time) {
-	l.due.approval = now.Add(approvalCheck)
-	l.admitRewind(now)
-	switch set := l.Approval(); {
-	case set == "":
-	case l.Engine.Approve(set):
-		l.Log.Info("deletions approved", "set", set)
+func (l *Loop) serve(ctx context.Context, now time.Time) {
+	for _, request := range l.asked {
+		err := request.Do(ctx, l.Engine)
+		if request.Afresh {
+			l.lookAfresh(now)
+		}
 		l.due.round = now
-	default:
-		l.Log.Warn("an approval is discarded: those are not the deletions that wait now", "set", set)
+		l.publish(now)
+		request.Answer <- err
 	}
+	l.asked = nil
 }
 
-// admitRewind lets the deletions go that the user agreed to in a rewind, and reports whether any waited.
-func (l *Loop) admitRewind(now time.Time) bool {
-	if l.Rewound == nil || !l.Engine.ApproveArrivals(l.Rewound(l.Engine.Seen())) {
-		return false
+func (l *Loop) lookAfresh(now time.Time) {
+	if l.Engine.Inquire(); l.activity.Polling != "" {
+		l.Engine.Notice(core.Hint{Kind: core.HintLost})
 	}
-	l.due.round = now
-	return true
+	if l.activity.Error != "" {
+		l.activity.NextTry = now
+	}
 }
 
 func (l *Loop) publish(now time.Time) {
-	report := l.Engine.Report()
-	if report.PendingDeletes != nil && l.admitRewind(now) {
-		return // the round that follows has more to tell
-	}
 	before, a := l.activity, &l.activity
-	a.Report, a.Seen, l.due.publish = report, l.Engine.Seen(), time.Time{}
+	a.Report, l.due.publish = l.Engine.Report(), time.Time{}
 	tally := l.Engine.Tally()
 	switch {
 	case a.Error != "":
@@ -287,11 +305,6 @@ func (l *Loop) publish(now time.Time) {
 	}
 	l.logWaiting("deletions wait for approval", before.PendingDeletes, a.PendingDeletes)
 	l.logWaiting("deletions are held, as the files may only be out of sight", before.HeldDeletes, a.HeldDeletes)
-	if a.PendingDeletes == nil && a.HeldDeletes == nil {
-		l.due.approval = time.Time{}
-	} else {
-		sooner(&l.due.approval, now.Add(approvalCheck))
-	}
 	l.Publish(*a)
 }
 

@@ -86,8 +86,6 @@ func (r *runner) session(ctx context.Context) error {
 		Engine: s.Engine, Probe: s.probe, Log: r.log, Random: rand.Float64,
 		Watch:        func() (core.Watcher, error) { return r.watch(settings) },
 		PollInterval: settings.PollInterval,
-		Approval:     r.home.takeApproval,
-		Rewound:      r.home.takeRewound,
 		Rest:         func() { s.rest(ctx) },
 		Publish:      r.publish,
 	}

@@ -42,9 +42,6 @@ func (h Home) Sync(ctx context.Context, approve string, log hclog.Logger) (out O
 	if err = s.probe(ctx); err == nil {
 		err = Settle(ctx, s.Engine)
 	}
-	if err == nil && s.ApproveArrivals(h.takeRewound(s.Seen())) {
-		err = Settle(ctx, s.Engine)
-	}
 	if err == nil && approve != "" && s.Approve(approve) {
 		out.Approved, err = true, Settle(ctx, s.Engine)
 	}

@@ -14,8 +14,11 @@ func (e *Engine) CatchUp(ctx context.Context) error {
 	if err := e.look(ctx); err != nil {
 		return err
 	}
-	e.feed.behind = true
-	return e.catchUp(ctx)
+	e.Inquire()
+	if err := e.catchUp(ctx); err != nil {
+		return err
+	}
+	return e.inquire(ctx)
 }
 
 // child returns the node that the user would mean by a name in a folder: the one

@@ -18,7 +18,9 @@ import (
 type Report struct {
 	Files int `json:"files"` // synced
 	// Unsent counts the files whose content is not on the server yet, but not those in a folder that is skipped whole.
-	Unsent    int            `json:"unsent"`
+	Unsent int `json:"unsent"`
+	// Unseen means that a part of the folder has yet to be looked at, and may hold more.
+	Unseen    bool           `json:"unseen,omitzero"`
 	CloudOnly []core.Path    `json:"cloud_only"`
 	Skipped   []Skip         `json:"skipped"`
 	Conflicts []ConflictCopy `json:"conflicts"`
@@ -50,7 +52,7 @@ func (e *Engine) Report() Report {
 	t := e.trees
 	r := Report{
 		Files: t.SyncedFiles(), Unsent: t.UnsentFiles(), CloudOnly: e.cloudOnly(), Skipped: e.skipped(), Conflicts: e.conflictCopies(),
-		Burst: e.journal.Burst, StorageFull: e.allowance.full(),
+		Unseen: !e.scope.IsEmpty(), Burst: e.journal.Burst, StorageFull: e.allowance.full(),
 	}
 	if ids := t.Guarded.IDs(); len(ids) > 0 {
 		r.PendingDeletes = &DeleteSet{Set: e.setName(ids), Paths: e.paths(ids)}

@@ -40,8 +40,8 @@ type inquiry struct {
 
 func (q *inquiry) next() time.Time { return earliest(q.afterWork, q.forRoom) }
 
-// Inquire has the next round ask the server about limits, bursts and damage.
-func (e *Engine) Inquire() { e.inquiry.now = true }
+// Inquire has the next round ask the server for its changes, and about limits, bursts and damage.
+func (e *Engine) Inquire() { e.inquiry.now, e.feed.behind = true, true }
 
 func (e *Engine) inquire(ctx context.Context) error {
 	q := &e.inquiry

@@ -1,8 +1,11 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/manifest"
+	"github.com/craft-cloud/craft-cloud/core/names"
 )
 
 // waitingSet returns the deletions that wait under a name. Any that have come since
@@ -35,7 +38,13 @@ func (e *Engine) Approve(name string) bool {
 // Reject brings the files of a set back to the side that lost them, and reports
 // whether that set is one that waits.
 func (e *Engine) Reject(name string) bool {
-	t, ids := e.trees, e.waitingSet(name)
+	ids := e.waitingSet(name)
+	e.reject(ids)
+	return len(ids) > 0
+}
+
+func (e *Engine) reject(ids []core.NodeID) {
+	t := e.trees
 	for _, id := range ids {
 		// Take the loss as agreed, and the side that has the file has something new.
 		switch local, synced, remote := t.Local.Get(id), t.Synced.Get(id), t.Remote.Get(id); {
@@ -51,17 +60,28 @@ func (e *Engine) Reject(name string) bool {
 		}
 		t.Guarded.Delete(id)
 	}
-	return len(ids) > 0
 }
 
-// ApproveArrivals lets those of the nodes go whose deletion came from the server and
-// waits here, and reports whether there were any. The user has seen them elsewhere.
-func (e *Engine) ApproveArrivals(ids []core.NodeID) (approved bool) {
+// DeletedHere lists the files within a path that were deleted or emptied on this disk, and wait for approval.
+func (e *Engine) DeletedHere(within core.Path) []core.Path { return e.paths(e.deletedHere(within)) }
+
+// Recall rejects those deletions.
+func (e *Engine) Recall(within core.Path) { e.reject(e.deletedHere(within)) }
+
+func (e *Engine) deletedHere(within core.Path) []core.NodeID {
+	return slices.DeleteFunc(e.trees.Guarded.IDs(), func(id core.NodeID) bool {
+		way, doomed := e.guard.judge(id)
+		return !doomed || way != up || !names.IsWithin(e.trees.ShownPath(id), within)
+	})
+}
+
+// ApproveArrivals lets those of the nodes go whose deletion has come from the
+// server. The user has agreed to that elsewhere.
+func (e *Engine) ApproveArrivals(ids []core.NodeID) {
 	for _, id := range ids {
-		if way, doomed := e.guard.doomed[id]; doomed && way == down && e.trees.Guarded.Has(id) {
-			e.guard.approved[id], approved = true, true
+		if way, doomed := e.guard.judge(id); doomed && way == down {
+			e.guard.approved[id] = true
 			e.trees.Guarded.Delete(id)
 		}
 	}
-	return approved
 }

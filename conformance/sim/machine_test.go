@@ -60,10 +60,11 @@ type machine struct {
 // run is one life of an agent.
 type run struct {
 	life
-	cancel  context.CancelFunc
-	watcher watcher
-	ended   bool
-	err     error
+	cancel   context.CancelFunc
+	watcher  watcher
+	requests chan agent.Request
+	ended    bool
+	err      error
 }
 
 func newMachine(w *world, name string, disk memfs.Options) *machine {
@@ -104,7 +105,7 @@ func (m *machine) start(continuous bool) {
 	ctx, cancel := context.WithCancel(m.w.ctx)
 	r.cancel, m.agent, m.activity = cancel, r, agent.Activity{State: agent.Syncing}
 	if continuous {
-		r.watcher = make(watcher, 1<<12)
+		r.watcher, r.requests = make(watcher, 1<<12), make(chan agent.Request, 1<<8)
 	}
 	go func() {
 		if r.err = m.w.pass(&r.life, "start"); r.err == nil {
@@ -145,13 +146,10 @@ func (m *machine) work(ctx context.Context, r *run, continuous bool) error {
 	}
 	loop := agent.Loop{
 		Engine: e, Log: log, Probe: remote.Probe, Random: m.dice.Float64,
-		Rest:    func() { m.changesAtRest = m.changes },
-		Watch:   func() (core.Watcher, error) { return r.watcher, nil },
-		Publish: func(now agent.Activity) { m.activity = now },
-		Approval: func() (set string) {
-			set, m.approval = m.approval, ""
-			return set
-		},
+		Rest:     func() { m.changesAtRest = m.changes },
+		Watch:    func() (core.Watcher, error) { return r.watcher, nil },
+		Publish:  func(now agent.Activity) { m.activity = now },
+		Requests: r.requests,
 	}
 	return loop.Run(ctx)
 }
@@ -163,6 +161,18 @@ func (m *machine) syncOnce(ctx context.Context, e *engine.Engine) error {
 	}
 	m.approval, m.activity = "", agent.Activity{State: agent.Stopped, Report: e.Report()}
 	return errors.Join(err, e.Close(ctx))
+}
+
+// approve lets a set of deletions go: now, or else in the next sync.
+func (m *machine) approve(set string) {
+	if m.agent == nil || m.agent.requests == nil {
+		m.approval = set
+		return
+	}
+	m.agent.requests <- agent.Request{Answer: make(chan error, 1), Do: func(_ context.Context, e *engine.Engine) error {
+		e.Approve(set)
+		return nil
+	}}
 }
 
 // stop ends the agent as kill -9 does.

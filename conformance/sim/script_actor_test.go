@@ -132,7 +132,7 @@ func (a *actor) onAgent(verb string, args []string) (known bool) {
 	case "power-cut":
 		a.cutPower()
 	case "approve":
-		a.approval = a.shown
+		a.approve(a.shown)
 	case "net":
 		a.link, a.calls = linkFor(args), nil
 	case "forget-chunks":

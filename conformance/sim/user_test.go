@@ -316,7 +316,8 @@ func (p *person) followAdvice() (asked bool) {
 	}
 	if set := cmp.Or(report.PendingDeletes, report.HeldDeletes); set != nil {
 		p.w.note(p.name, "USER approve")
-		asked, p.approval = true, set.Set
+		asked = true
+		p.approve(set.Set)
 	}
 	return asked
 }

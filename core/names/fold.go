@@ -59,3 +59,8 @@ func LowerASCII(s string) string {
 	}
 	return string(lower)
 }
+
+// IsWithin reports whether a path is dir or is below it, whatever their case.
+func IsWithin[Path ~string](path, dir Path) bool {
+	return dir == "" || strings.HasPrefix(Fold(string(path))+"/", Fold(string(dir))+"/")
+}

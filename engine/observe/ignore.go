@@ -66,6 +66,12 @@ func (r *Rules) Judge(dir core.Path, name string, kind core.EntryType) (tree.Rea
 	return reason, rule
 }
 
+// IsLitter reports whether a file is one that a system leaves in folders by itself.
+func IsLitter(name string) bool {
+	reason, _ := judgeBuiltIn(name, core.TypeFile)
+	return reason == tree.Litter
+}
+
 func judgeBuiltIn(name string, kind core.EntryType) (tree.Reason, Rule) {
 	lower := names.LowerASCII(name)
 	for _, b := range builtIns {
