@@ -1,15 +1,18 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
+	"strings"
 	"time"
-
-	"github.com/BurntSushi/toml"
 
 	"github.com/craft-cloud/craft-cloud/engine"
 	"github.com/craft-cloud/craft-cloud/platform/poll"
+	"github.com/craft-cloud/craft-cloud/platform/private"
+	"github.com/craft-cloud/craft-cloud/platform/tomlfile"
 )
 
 // The values of the watcher setting.
@@ -18,38 +21,88 @@ const (
 	watchPoll = "poll"
 )
 
-const defaultPollInterval = 2 * time.Second
+const (
+	defaultPollInterval   = 2 * time.Second
+	defaultCloudOnlyAbove = 5_000_000_000
+)
 
 // settings is the one file in a home that the user writes. It need not exist.
 type settings struct {
-	Watcher      string        `toml:"watcher"`
-	PollInterval time.Duration `toml:"poll_interval"`
-	Guard        struct {
+	Limit          rateSetting   `toml:"limit"`
+	CloudOnlyAbove sizeSetting   `toml:"cloud_only_above"`
+	Watcher        string        `toml:"watcher"`
+	PollInterval   time.Duration `toml:"poll_interval"`
+	Guard          struct {
 		Files   int `toml:"files"`
 		Percent int `toml:"percent"`
 	} `toml:"guard"`
 }
 
 func (h Home) settings() (settings, error) {
-	s := settings{Watcher: watchAuto, PollInterval: defaultPollInterval}
-	s.Guard.Files, s.Guard.Percent = engine.DefaultGuardLimits.Files, engine.DefaultGuardLimits.Percent
-	found, err := toml.DecodeFile(h.path(settingsFile), &s)
-	switch unknown := found.Undecoded(); {
-	case errors.Is(err, fs.ErrNotExist):
-		return s, nil
-	case err != nil:
-	case len(unknown) > 0:
-		err = fmt.Errorf("unknown key %s; the keys are watcher, poll_interval, guard.files and guard.percent", unknown[0])
-	case s.Watcher != watchAuto && s.Watcher != watchPoll:
-		err = fmt.Errorf("watcher must be %q or %q", watchAuto, watchPoll)
-	case s.PollInterval < 100*time.Millisecond || s.PollInterval > poll.LongestRest:
-		err = errors.New(`poll_interval must be from "100ms" to "10m", with its unit`)
-	case s.Guard.Files < 1:
-		err = errors.New("guard.files must be at least 1")
-	case s.Guard.Percent < 1 || s.Guard.Percent > 100:
-		err = errors.New("guard.percent must be from 1 to 100")
-	default:
-		return s, nil
+	saved, unread := h.readSettings()
+	s, err := parseSettings(saved)
+	return s, h.badSettings(errors.Join(unread, err))
+}
+
+func (h Home) readSettings() (string, error) {
+	saved, err := tomlfile.Read(h.path(settingsFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
 	}
-	return s, &Problem{CodeSettings, fmt.Sprintf("%s: %v", h.path(settingsFile), err), "Correct that file, or remove it to get the defaults"}
+	return saved, err
+}
+
+func parseSettings(saved string) (settings, error) {
+	s := settings{CloudOnlyAbove: defaultCloudOnlyAbove, Watcher: watchAuto, PollInterval: defaultPollInterval}
+	s.Guard.Files, s.Guard.Percent = engine.DefaultGuardLimits.Files, engine.DefaultGuardLimits.Percent
+	file, err := tomlfile.Decode(saved, &s)
+	if err != nil {
+		return s, err
+	}
+	s.Watcher = strings.ToLower(strings.TrimSpace(s.Watcher))
+	return s, file.Locate(s.check())
+}
+
+func (s settings) check() error {
+	switch {
+	case s.Watcher != watchAuto && s.Watcher != watchPoll:
+		return fmt.Errorf("watcher must be %q or %q", watchAuto, watchPoll)
+	case s.PollInterval < 100*time.Millisecond || s.PollInterval > poll.LongestRest:
+		return errors.New(`poll_interval must be from "100ms" to "10m", with its unit`)
+	case s.Guard.Files < 1:
+		return errors.New("guard.files must be at least 1")
+	case s.Guard.Percent < 1 || s.Guard.Percent > 100:
+		return errors.New("guard.percent must be from 1 to 100")
+	}
+	return nil
+}
+
+func (h Home) badSettings(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Problem{CodeSettings, fmt.Sprintf("%s: %v", h.path(settingsFile), err), "Correct that file, or remove it to get the defaults"}
+}
+
+// saveLimit changes that one key. A file with a mistake elsewhere is left as it is.
+func (h Home) saveLimit(bytesPerSecond int64) error {
+	saved, err := h.readSettings()
+	if err == nil {
+		saved, err = tomlfile.Set(saved, "limit", FormatRate(bytesPerSecond))
+	}
+	if err != nil {
+		return h.badSettings(err)
+	}
+	if _, err := parseSettings(saved); err != nil {
+		_, asSaved := h.settings() // whose line numbers are those that the user sees
+		return cmp.Or(asSaved, err)
+	}
+	if err := private.MkdirAll(string(h)); err != nil {
+		return err
+	}
+	path := h.path(settingsFile)
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target // a link into someone's dotfiles stays a link
+	}
+	return private.WriteFile(path, []byte(saved))
 }

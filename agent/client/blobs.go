@@ -40,7 +40,12 @@ func (c *Client) Missing(ctx context.Context, chunks []core.BlobID) (missing []c
 func (c *Client) Upload(ctx context.Context, blobs []core.Blob) error {
 	for len(blobs) > 0 {
 		count, size := c.nextBatch(blobs)
-		err := c.call(ctx, c.batchRequest(blobs[:count], size), nil)
+		err := c.limit.up.pass(ctx, func(ctx context.Context, t *turn) error {
+			if err := t.claim(size); err != nil {
+				return err
+			}
+			return c.call(ctx, c.batchRequest(blobs[:count], size), nil)
+		})
 		switch {
 		case api.CodeOf(err) == api.CodeTooLarge && count > 1:
 			c.batchLimit.Store(min(c.batchLimit.Load(), size/2))
@@ -91,12 +96,20 @@ func (c *Client) Download(ctx context.Context, kind core.BlobKind, ids []core.Bl
 	for part := range slices.Chunk(ids, api.MaxIDs) {
 		for wanted := (api.IDList{IDs: part, Unchecked: true}); len(wanted.IDs) > 0; {
 			got := make(map[core.BlobID]bool, len(wanted.IDs))
-			err := c.call(ctx, c.idRequest("/v1/"+kind.String()+"s/download", wanted), func(body io.Reader) error {
-				return readFrames(body, kind, func(blob core.Blob) error {
-					err := each(blob)
-					got[blob.ID] = got[blob.ID] || err == nil
-					return err
+			err := c.limit.down.pass(ctx, func(ctx context.Context, t *turn) error {
+				r := c.idRequest("/v1/"+kind.String()+"s/download", wanted)
+				r.turn = t
+				err := c.call(ctx, r, func(body io.Reader) error {
+					return readFrames(body, kind, func(blob core.Blob) error {
+						err := each(blob)
+						got[blob.ID] = got[blob.ID] || err == nil
+						return err
+					})
 				})
+				if errors.Is(err, errOutOfTurn) && len(got) > 0 {
+					return io.ErrUnexpectedEOF // only the rest is asked for again
+				}
+				return err
 			})
 			if err == nil {
 				break

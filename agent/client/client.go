@@ -1,7 +1,7 @@
 // Package client speaks the HTTP protocol to a server. It is the engine's Remote
 // for a personal space.
 //
-// It follows no redirect and uses no proxy, and an answer that is not the
+// It follows no redirect, and an answer that is not the
 // server's own, such as a Wi-Fi sign-in page, counts as being offline.
 package client
 
@@ -33,7 +33,7 @@ type Client struct {
 	server    string
 	token     string
 	transport http.RoundTripper
-	pulse     pulse
+	limit     *Limit
 	// known is the newest commit that the engine has named. Every request repeats it.
 	known atomic.Pointer[core.CommitID]
 	// previewCursor follows the previews that have been handed over.
@@ -45,7 +45,10 @@ type Client struct {
 // New returns a client of the server at a URL from [ParseServer]. The token may be
 // empty until after [Client.Login].
 func New(server, token string, transport http.RoundTripper) *Client {
-	c := &Client{server: server, token: token, transport: transport}
+	c := &Client{server: server, token: token, transport: transport, limit: new(Limit)}
+	if network, ok := transport.(*Transport); ok {
+		c.limit = network.limit
+	}
 	c.batchLimit.Store(api.MaxBatchBytes)
 	c.known.Store(&core.CommitID{})
 	return c
@@ -58,6 +61,7 @@ type request struct {
 	body          [][]byte
 	known         core.CommitID
 	anonymous     bool
+	turn          *turn // if set, claimed once the answer's length is known
 }
 
 func jsonRequest[T any](route string, body T) request {
@@ -79,7 +83,7 @@ func callJSON[T any](ctx context.Context, c *Client, r request) (answer T, err e
 
 // call makes a request and hands a successful answer to read, which may be nil.
 func (c *Client) call(ctx context.Context, r request, read func(io.Reader) error) error {
-	ctx, watch := c.pulse.watch(ctx)
+	ctx, watch := c.limit.pulse.watch(ctx)
 	defer watch.end()
 	err := c.exchange(ctx, r, watch, read)
 	if cause := context.Cause(ctx); err != nil && cause != nil {
@@ -124,6 +128,10 @@ func (c *Client) exchange(ctx context.Context, r request, watch *watch, read fun
 		return ErrNotOurServer
 	case read == nil:
 		return nil
+	case r.turn != nil:
+		if err := r.turn.claim(resp.ContentLength); err != nil {
+			return err
+		}
 	}
 	return read(body)
 }

@@ -28,7 +28,7 @@ var (
 func clientOf(t *testing.T, handler http.HandlerFunc) *client.Client {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return client.New(server.URL, "token", client.NewTransport(""))
+	return client.New(server.URL, "token", client.NewTransport("", nil))
 }
 
 // ours marks a handler's answers as a real server's.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"net/url"
 	"sync"
 	"time"
 
@@ -12,15 +13,37 @@ import (
 
 const dialTimeout = 20 * time.Second
 
-// underTLS marks the context of a request whose connection will carry TLS.
-type underTLS struct{}
+// route is how a request reaches the server. Its context carries it to [dial].
+type route struct {
+	secure bool
+	proxy  *url.URL
+}
 
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+type routeKey struct{}
+
+func routeOf(ctx context.Context) route {
+	r, _ := ctx.Value(routeKey{}).(route)
+	return r
+}
+
+func dial(ctx context.Context, network, address string, limit *Limit) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	if ctx.Value(underTLS{}) != nil {
+	if size := limit.pace.Load().receiveBuffer(); size > 0 {
+		_ = conn.(*net.TCPConn).SetReadBuffer(size) // without it the rate is less even, but holds
+	}
+	conn = pacedConn{conn, limit}
+	way := routeOf(ctx)
+	if way.proxy != nil && way.proxy.Scheme == "https" {
+		if conn, err = secureProxy(ctx, conn, way.proxy); err != nil {
+			return nil, err
+		}
+	}
+	if way.secure {
 		return gather.Conn(conn), nil
 	}
 	return bulkConn{conn}, nil

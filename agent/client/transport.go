@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/platform/certs"
@@ -53,14 +55,22 @@ func (e *CertificateError) Error() string {
 }
 
 // Transport carries requests over the network.
-type Transport struct{ *http.Transport }
+type Transport struct {
+	limit   *Limit
+	proxies proxyFinder
+
+	mu   sync.Mutex
+	pool *http.Transport
+	pace *pace // under which the pool's connections were made
+}
 
 // NewTransport trusts only the certificate with the given fingerprint, or without
-// one whatever the system trusts.
+// one whatever the system trusts. It keeps to the limit, which may be nil, and
+// honours HTTPS_PROXY and NO_PROXY.
 //
 // It speaks HTTP/1.1, so each request under way has a connection of its own and a
 // small one never queues behind a large one.
-func NewTransport(pinned string) Transport {
+func NewTransport(pinned string, limits ...*Limit) *Transport {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if pinned != "" {
 		config.InsecureSkipVerify = true // the pin is a stricter check than a chain and a name
@@ -71,30 +81,55 @@ func NewTransport(pinned string) Transport {
 			return nil
 		}
 	}
-	return Transport{&http.Transport{
-		DialContext:         dial,
-		TLSClientConfig:     config,
-		MaxIdleConnsPerHost: 48,
-		IdleConnTimeout:     time.Minute,
-		DisableCompression:  true,
+	limit := cmp.Or(cmp.Or(limits...), new(Limit))
+	return &Transport{limit: limit, proxies: proxiesFromEnvironment(), pool: &http.Transport{
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			return dial(ctx, network, address, limit)
+		},
+		Proxy:                  proxyOf,
+		OnProxyConnectResponse: checkTunnel,
+		TLSClientConfig:        config,
+		MaxIdleConnsPerHost:    48,
+		IdleConnTimeout:        time.Minute,
+		DisableCompression:     true,
 	}}
+}
+
+// connections begins anew when the limit has changed, since a socket's buffer stays sized for the old rate.
+func (t *Transport) connections() *http.Transport {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if now := t.limit.pace.Load(); now != t.pace {
+		t.pool.CloseIdleConnections()
+		t.pool, t.pace = t.pool.Clone(), now
+	}
+	return t.pool
 }
 
 // RoundTrip says in plain words why no connection was made. An untrusted
 // certificate is a [CertificateError].
-func (t Transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.URL.Scheme == "https" {
-		req = req.WithContext(context.WithValue(req.Context(), underTLS{}, true))
+func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	proxy, err := t.proxies(req.URL)
+	if err != nil {
+		return nil, err
 	}
-	resp, err := t.Transport.RoundTrip(req)
+	ctx := context.WithValue(req.Context(), routeKey{}, route{secure: req.URL.Scheme == "https", proxy: proxy})
+	resp, err := t.connections().RoundTrip(req.WithContext(ctx))
+	if err != nil && proxy != nil {
+		return nil, explainProxied(proxy, err)
+	}
+	return resp, explain(err)
+}
+
+func explain(err error) error {
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return nil, &CertificateError{Fingerprint: certs.Fingerprint(untrusted.UnverifiedCertificates[0].Raw), Cause: untrusted.Err}
+		return &CertificateError{Fingerprint: certs.Fingerprint(untrusted.UnverifiedCertificates[0].Raw), Cause: untrusted.Err}
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
-		return nil, errors.New("what answers there does not speak HTTPS; check the port, or write http:// for a server on this machine")
+		return errors.New("what answers there does not speak HTTPS; check the port, or write http:// for a server on this machine")
 	}
 	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
-		return nil, fmt.Errorf("the server cannot be reached (%w); check the network, the address, and that the server is running", failure.Err)
+		return fmt.Errorf("the server cannot be reached (%w); check the network, the address, and that the server is running", failure.Err)
 	}
-	return resp, err
+	return err
 }

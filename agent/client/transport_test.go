@@ -1,11 +1,9 @@
 package client_test
 
 import (
-	"context"
 	"errors"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -62,7 +60,7 @@ func TestOnlyThePinnedCertificateIsTrusted(t *testing.T) {
 	server, requests := newTLSServer(t)
 	shown := certs.Fingerprint(server.Certificate().Raw)
 	for pinned, want := range map[string]string{"": "does not know", certs.Fingerprint([]byte("the old one")): "has changed"} {
-		for call, err := range everyCall(t.Context(), client.New(server.URL, "token", client.NewTransport(pinned))) {
+		for call, err := range everyCall(t.Context(), client.New(server.URL, "token", client.NewTransport(pinned, nil))) {
 			if untrusted, ok := errors.AsType[*client.CertificateError](err); !ok || untrusted.Fingerprint != shown || untrusted.Pinned != pinned {
 				t.Errorf("%s: got %v, want to be shown %s", call, err, shown)
 			}
@@ -72,28 +70,17 @@ func TestOnlyThePinnedCertificateIsTrusted(t *testing.T) {
 	if n := requests.Load(); n > 0 {
 		t.Errorf("%d requests reached a server that is not trusted", n)
 	}
-	if err := client.New(server.URL, "", client.NewTransport(shown)).Probe(t.Context()); err != nil {
+	if err := client.New(server.URL, "", client.NewTransport(shown, nil)).Probe(t.Context()); err != nil {
 		t.Error(err)
 	}
 }
 
 func TestTheWrongSchemeIsNamed(t *testing.T) {
-	probe := func(url string) error { return client.New(url, "", client.NewTransport("")).Probe(t.Context()) }
+	probe := func(url string) error { return client.New(url, "", client.NewTransport("", nil)).Probe(t.Context()) }
 	secure, _ := newTLSServer(t)
 	wantMessage(t, probe(strings.Replace(secure.URL, "https:", "http:", 1)), "write its address with https://")
 
 	plain := httptest.NewServer(jsonOf(info))
 	defer plain.Close()
 	wantMessage(t, probe(strings.Replace(plain.URL, "http:", "https:", 1)), "does not speak HTTPS")
-}
-
-func TestProxySettingsAreIgnored(t *testing.T) {
-	t.Setenv("HTTPS_PROXY", "http://proxy.test:3128")
-	t.Setenv("NO_PROXY", "none.test")
-	// No proxy is ever used for loopback, so the server needs a name, and is not really dialled.
-	transport := client.NewTransport("")
-	transport.DialContext = func(_ context.Context, _, address string) (net.Conn, error) {
-		return nil, errors.New("dialled " + address)
-	}
-	wantMessage(t, client.New("https://nas.test:8420", "", transport).Probe(t.Context()), "dialled nas.test:8420")
 }

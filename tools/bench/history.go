@@ -43,7 +43,7 @@ func upkeep(versions int) workload {
 // commitVersions makes files of ten versions each, through the API, which is faster than a folder.
 func (c *craft) commitVersions(ctx context.Context, versions int) error {
 	const each = 10
-	device, _, err := client.New(c.url, "", client.NewTransport("")).Login(ctx, api.LoginRequest{Username: user, Password: c.password, DeviceName: "filler"})
+	device, _, err := client.New(c.url, "", client.NewTransport("", nil)).Login(ctx, api.LoginRequest{Username: user, Password: c.password, DeviceName: "filler"})
 	if err != nil {
 		return err
 	}
