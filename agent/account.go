@@ -30,8 +30,10 @@ type account struct {
 
 func (a account) marker() marker { return marker{thisFormat, a.Space, a.Root} }
 
-func (a account) client() *client.Client {
-	return client.New(a.Server, a.Token, client.NewTransport(a.Fingerprint))
+func (a account) client() *client.Client { return a.limitedClient(nil) }
+
+func (a account) limitedClient(limit *client.Limit) *client.Client {
+	return client.New(a.Server, a.Token, client.NewTransport(a.Fingerprint, limit))
 }
 
 func (h Home) account() (account, error) {
@@ -53,8 +55,8 @@ func (h Home) account() (account, error) {
 	return a, nil
 }
 
-// Current returns who the machine is signed in as, if anyone.
-func (h Home) Current() (Account, bool) {
+// Account returns who the machine is signed in as.
+func (h Home) Account() (Account, error) {
 	a, err := h.account()
-	return a.Account, err == nil
+	return a.Account, err
 }

@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 
@@ -16,26 +15,40 @@ import (
 // copyBatches is how many batches of a copy are under way at once.
 const copyBatches = 8
 
-// SaveCopy downloads a version to an absolute path that is free. The file appears there only once it is whole.
-func (p *Past) SaveCopy(ctx context.Context, version api.PastVersion, to string) error {
+// saveCopy downloads a version to a path that is free. The file appears there only once it is whole.
+func (p *past) saveCopy(ctx context.Context, named, to string) (*api.PastVersion, error) {
+	if !filepath.IsAbs(to) {
+		return nil, refuse(CodeBadRequest, "the path of the copy, %s, is not absolute", to)
+	}
+	history, err := p.history(ctx)
+	if err != nil {
+		return nil, err
+	}
+	version, err := history.pick(named)
+	if err != nil {
+		return nil, err
+	}
+	if settings, err := p.home.settings(); err == nil && p.shift == nil {
+		p.limit.Set(int64(settings.Limit))
+	}
 	disk, err := osfs.Open(filepath.Dir(to))
 	if err != nil {
-		return fmt.Errorf("%w; choose a file in a folder that is there", err)
+		return nil, refuse(CodeBadRequest, "%v; choose a file in a folder that is there", err)
 	}
 	defer disk.Close()
 	name := core.Path(filepath.Base(to))
 	if _, err = disk.Stat(name); err == nil {
 		err = fs.ErrExist
 	} else if errors.Is(err, fs.ErrNotExist) {
-		err = p.download(ctx, disk, version, name)
+		err = p.download(ctx, disk, *version, name)
 	}
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s is already there, and is never overwritten; choose another name", to)
+		return nil, refuse(CodeBadRequest, "%s is already there, and is never overwritten; choose another name", to)
 	}
-	return p.explain(err)
+	return version, p.explain(err)
 }
 
-func (p *Past) download(ctx context.Context, disk core.Fs, version api.PastVersion, name core.Path) error {
+func (p *past) download(ctx context.Context, disk core.Fs, version api.PastVersion, name core.Path) error {
 	lane := transfer.NewLane(disk, p.remote, copyBatches, transfer.NewWindow(copyBatches))
 	manifests, err := lane.Manifests(ctx, []core.BlobID{version.Manifest})
 	if err != nil {

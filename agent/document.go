@@ -24,7 +24,7 @@ type header struct {
 var thisFormat = header{documentFormat}
 
 type document interface {
-	account | marker | savedStatus | namedSet | rewound | endedBurst
+	account | marker | savedStatus | savedEndpoint | namedSet | header
 }
 
 // readDocument reads one of the agent's files. If it is damaged, remedy says what to do.

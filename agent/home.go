@@ -19,29 +19,63 @@ type Home string
 
 // What a home holds.
 const (
-	accountFile    = "account.json"
-	settingsFile   = "settings.toml"
-	stateFile      = "state.db"
-	statusFile     = "status.json"
-	shownFile      = "shown.json"
-	approvalFile   = "approval.json"
-	rewoundFile    = "rewound.json"
-	endedBurstFile = "burst.json"
-	lockFile       = "lock"
+	accountFile  = "account.json"
+	settingsFile = "settings.toml"
+	stateFile    = "state.db"
+	statusFile   = "status.json"
+	shownFile    = "shown.json"
+	pauseFile    = "pause.json"
+	controlFile  = "control.json"
+	lockFile     = "lock"
 )
 
 func (h Home) path(name string) string { return filepath.Join(string(h), name) }
+
+// commandPatience is how long a command that holds the lock without syncing is waited for.
+const commandPatience = 20 * time.Second
 
 // lock makes this process the only agent that works from the home.
 func (h Home) lock(ctx context.Context) (*flock.Flock, error) {
 	if err := private.MkdirAll(string(h)); err != nil {
 		return nil, fmt.Errorf("make the data folder: %w; choose another --data-dir", err)
 	}
-	lock, err := takeLock(ctx, h.path(lockFile), "with the data folder "+string(h))
-	if err == nil {
-		removeLeftovers(string(h), accountFile, stateFile, statusFile, shownFile, approvalFile, rewoundFile, endedBurstFile)
+	for deadline := time.Now().Add(commandPatience); ; {
+		lock, err := takeLock(ctx, h.path(lockFile), "with the data folder "+string(h))
+		if err == nil {
+			_ = h.remove(controlFile) // a killed agent's; it is replaced if it stays
+			removeLeftovers(string(h), accountFile, stateFile, statusFile, shownFile, pauseFile, controlFile)
+		}
+		if codeOf(err) != CodeBusy || h.has(controlFile) || time.Now().After(deadline) {
+			return lock, err
+		}
 	}
-	return lock, err
+}
+
+// Endpoint is where the control API is served, on 127.0.0.1.
+type Endpoint struct {
+	Port  int    `json:"port"`
+	Token string `json:"token"`
+}
+
+type savedEndpoint struct {
+	header
+	Endpoint
+}
+
+func (h Home) announce(endpoint Endpoint) error {
+	return writeDocument(h.path(controlFile), savedEndpoint{thisFormat, endpoint})
+}
+
+// Endpoint returns that of the agent which is at work from the home, if one is.
+// A killed agent's port may be another program's by now, and is never returned.
+func (h Home) Endpoint() (Endpoint, bool) {
+	saved, err := readDocument[savedEndpoint](h.path(controlFile), "")
+	return saved.Endpoint, err == nil && h.locked()
+}
+
+func (h Home) has(file string) bool {
+	_, err := os.Stat(h.path(file))
+	return err == nil
 }
 
 // locked reports whether an agent is working from the home.
@@ -71,7 +105,7 @@ func takeLock(ctx context.Context, path, where string) (*flock.Flock, error) {
 
 // forgetState removes all that was known of a folder.
 func (h Home) forgetState() error {
-	return h.remove(stateFile+"-wal", stateFile, statusFile, shownFile, approvalFile, rewoundFile, endedBurstFile)
+	return h.remove(stateFile+"-wal", stateFile, statusFile, shownFile, pauseFile)
 }
 
 func (h Home) remove(names ...string) error {

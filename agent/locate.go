@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -10,24 +9,21 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
-// Locate returns the server's path for one on this disk, which need not exist.
-func (p *Past) Locate(path string) (core.Path, error) {
-	root := p.account.Folder
-	// A ".." leads up from where the working folder really is.
-	if here, err := os.Getwd(); err == nil && !filepath.IsAbs(path) && filepath.VolumeName(path) == "" && !os.IsPathSeparator(path[0]) {
-		path = filepath.Join(resolve(here), path)
+// Locate returns the server's path for one that is absolute, or else relative to
+// the synced folder. It need not exist.
+func (a Account) Locate(path string) (core.Path, error) {
+	root := a.Folder
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(root, filepath.FromSlash(path))
 	}
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
+	path = filepath.Clean(path)
 	// Links inside the folder are never followed, so the path as written comes first.
 	for _, spelling := range []string{path, resolve(path)} {
 		if rel, inside := below(spelling, root); inside {
 			return core.Path(norm.NFC.String(rel)), nil
 		}
 	}
-	return "", fmt.Errorf("%s is not inside the synced folder %s; give a path there", path, root)
+	return "", refuse(CodeBadRequest, "%s is not inside the synced folder %s; give a path there", path, root)
 }
 
 // below returns what follows dir in path, with slashes. The disk is asked too, since
@@ -50,6 +46,14 @@ func below(path, dir string) (rel string, inside bool) {
 }
 
 // OnDisk returns where a server's path is on this disk.
-func (p *Past) OnDisk(path core.Path) string {
-	return filepath.Join(p.account.Folder, filepath.FromSlash(string(path)))
+func (a Account) OnDisk(path core.Path) string {
+	return filepath.Join(a.Folder, filepath.FromSlash(string(path)))
+}
+
+// Absolute is filepath.Abs, except that a ".." leads up from where the working folder really is.
+func Absolute(path string) (string, error) {
+	if here, err := os.Getwd(); err == nil && path != "" && !filepath.IsAbs(path) && filepath.VolumeName(path) == "" && !os.IsPathSeparator(path[0]) && !filepath.IsLocal(path) {
+		path = filepath.Join(resolve(here), path)
+	}
+	return filepath.Abs(path)
 }

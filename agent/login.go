@@ -5,102 +5,161 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/craft-cloud/craft-cloud/agent/client"
-	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/platform/certs"
 )
 
-// SignIn is a request to sign in.
+// SignIn is a request to sign in. Folder is absolute; it and Device have defaults.
 type SignIn struct {
-	Account            // Folder is absolute
-	Fingerprint string // of the certificate to pin, if the user gave one
-	Adopt       bool   // sync a folder that already has files
-	// Trust asks the user about a certificate that the system does not know.
-	Trust func(*client.CertificateError) error
-	// Password is asked for only once the server is trusted.
-	Password func() (string, error)
+	Account
+	Password    string `json:"password"`
+	Fingerprint string `json:"fingerprint"` // of the certificate to pin
+	Adopt       bool   `json:"adopt"`       // sync a folder that already has files
+}
+
+// SignedIn is how far a sign-in came. Exactly one field is set.
+type SignedIn struct {
+	// Untrusted asks for the request again with that fingerprint, if the user confirms it.
+	Untrusted *Certificate `json:"untrusted,omitempty"`
+	// NeedsPassword means that all else is in order.
+	NeedsPassword bool     `json:"needs_password,omitzero"`
+	Account       *Account `json:"account,omitempty"`
+}
+
+// Certificate is one that the system does not trust.
+type Certificate struct {
+	Fingerprint string `json:"fingerprint"`
+	Changed     bool   `json:"changed"` // since this machine signed in
+	Reason      string `json:"reason"`
 }
 
 // Login makes a device on the server and sets up the folder. Signing in again to
 // the same account and folder keeps all that is known of it.
-func (h Home) Login(ctx context.Context, in SignIn) (Account, error) {
-	dir := folder(in.Folder)
-	if err := cmp.Or(dir.checkApart(h), checkNotSynced(string(h)), checkNotSynced(in.Folder)); err != nil {
-		return Account{}, err
-	}
-	lock, err := h.lock(ctx)
-	if err != nil {
-		return Account{}, err
-	}
-	defer lock.Close()
+func (a *Agent) Login(ctx context.Context, in SignIn) (SignedIn, error) {
+	h := a.home
 	before, err := h.account()
 	signedIn := err == nil
-	if problem := h.diagnose(err); !signedIn && (problem == nil || problem.Code != CodeNotSignedIn) {
-		return Account{}, err
+	if !signedIn && codeOf(err) != CodeNotSignedIn {
+		return SignedIn{}, err
+	}
+	if err := in.complete(before.Account); err != nil {
+		return SignedIn{}, &Refusal{CodeBadRequest, err.Error()}
+	}
+	dir := folder(in.Folder)
+	if err := cmp.Or(dir.checkApart(h), checkNotSynced(string(h)), checkNotSynced(in.Folder)); err != nil {
+		return SignedIn{}, err
 	}
 	if signedIn && (before.Folder != in.Folder || !strings.EqualFold(before.User, in.User)) {
-		return Account{}, &Problem{CodeSignedIn, fmt.Sprintf("this machine already syncs %s as %s", before.Folder, before.User),
+		return SignedIn{}, &Problem{CodeSignedIn, fmt.Sprintf("this machine already syncs %s as %s", before.Folder, before.User),
 			"Run `craft-cloud-agent logout` first, or give another --data-dir"}
 	}
 	// Whose a marker is shows only after signing in. A folder without one can be refused now.
 	if !dir.marked() && !in.Adopt {
 		if err := dir.checkUnused(); err != nil {
-			return Account{}, err
+			return SignedIn{}, err
 		}
 	}
 
-	a := account{header: thisFormat, Account: in.Account}
+	now := account{header: thisFormat, Account: in.Account}
 	if signedIn && before.Server == in.Server {
-		a.Fingerprint = before.Fingerprint
+		now.Fingerprint = before.Fingerprint
 	}
-	if err := a.trustServer(ctx, in); err != nil {
-		return Account{}, h.explain(err)
+	if untrusted, err := now.trustServer(ctx, in.Fingerprint); err != nil || untrusted != nil {
+		return SignedIn{Untrusted: untrusted}, h.explain(err)
 	}
-	if err := a.newDevice(ctx, in); err != nil {
-		return Account{}, h.explain(err)
+	if in.Password == "" {
+		return SignedIn{NeedsPassword: true}, nil
 	}
-	if err := h.setUp(ctx, &a, in.Adopt, before.Space); err != nil {
-		_ = a.client().RevokeDevice(ctx, a.DeviceID) // its token was never saved
-		return Account{}, h.explain(err)
+	if err := now.newDevice(ctx, in); err != nil {
+		return SignedIn{}, h.explain(err)
 	}
-	if signedIn && before.Space == a.Space {
-		_ = a.client().RevokeDevice(ctx, before.DeviceID) // it may be revoked already
+	if err := a.changeAccount(ctx, func() error { return h.setUp(ctx, &now, in.Adopt) }); err != nil {
+		_ = now.client().RevokeDevice(ctx, now.DeviceID) // its token was never saved
+		return SignedIn{}, h.explain(err)
 	}
-	return a.Account, nil
+	if signedIn && before.Space == now.Space {
+		_ = now.client().RevokeDevice(ctx, before.DeviceID) // it may be revoked already
+	}
+	return SignedIn{Account: &now.Account}, nil
 }
 
-// trustServer settles which certificate is trusted: the one given, else the one
-// pinned before, else any that the system trusts, else the one that the user confirms.
-func (a *account) trustServer(ctx context.Context, in SignIn) error {
-	a.Fingerprint = cmp.Or(in.Fingerprint, a.Fingerprint)
-	err := a.client().Probe(ctx)
-	untrusted, ok := errors.AsType[*client.CertificateError](err)
-	if !ok {
+func (a *Agent) changeAccount(ctx context.Context, change func() error) error {
+	return a.exclusively(ctx, func() error {
+		err := change()
+		if a.shift != nil {
+			a.board.begin(Syncing)
+		}
+		return err
+	})
+}
+
+// DefaultFolder is in the user's home folder.
+const DefaultFolder = "Craft Cloud"
+
+// complete checks what was given and fills in the rest.
+func (in *SignIn) complete(current Account) (err error) {
+	if in.Server, err = client.ParseServer(in.Server); err != nil {
 		return err
 	}
 	if in.Fingerprint != "" {
-		return &Problem{CodeCertificate, fmt.Sprintf("the server's certificate has the fingerprint %s, not the one given", untrusted.Fingerprint),
+		if !strings.HasPrefix(in.Server, "https:") {
+			return errors.New("--fingerprint needs an https:// address")
+		}
+		if in.Fingerprint, err = certs.ParseFingerprint(in.Fingerprint); err != nil {
+			return fmt.Errorf("--fingerprint: %w", err)
+		}
+	}
+	if in.Device = cmp.Or(in.Device, current.Device); in.Device == "" {
+		if in.Device, err = os.Hostname(); err != nil {
+			return fmt.Errorf("%w; give --device-name", err)
+		}
+	}
+	if in.Folder = cmp.Or(in.Folder, current.Folder); in.Folder == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return fmt.Errorf("%w; give --folder", err)
+		}
+		in.Folder = filepath.Join(home, DefaultFolder)
+	}
+	switch in.Folder = filepath.Clean(in.Folder); {
+	case in.User == "":
+		return errors.New("the user's name is missing")
+	case !filepath.IsAbs(in.Folder):
+		return fmt.Errorf("the folder %s is not an absolute path", in.Folder)
+	case strings.ContainsRune(in.Folder, utf8.RuneError): // which is what JSON makes of a stray byte
+		return fmt.Errorf("the path %s is not valid UTF-8; rename it, or choose another --folder", in.Folder)
+	}
+	return nil
+}
+
+// trustServer settles which certificate is trusted: the one given, else the one
+// pinned before, else any that the system trusts. Another is for the user to confirm.
+func (a *account) trustServer(ctx context.Context, given string) (*Certificate, error) {
+	a.Fingerprint = cmp.Or(given, a.Fingerprint)
+	err := a.client().Probe(ctx)
+	untrusted, ok := errors.AsType[*client.CertificateError](err)
+	if !ok {
+		return nil, err
+	}
+	if given != "" {
+		return nil, &Problem{CodeCertificate, fmt.Sprintf("the server's certificate has the fingerprint %s, not the one given", untrusted.Fingerprint),
 			"Your password was not sent. Check the address and the fingerprint with the server's admin"}
 	}
 	// A server may have moved from its own certificate to an authority's, which will be renewed.
 	if a.Fingerprint = ""; untrusted.Pinned != "" && a.client().Probe(ctx) == nil {
-		return nil
+		return nil, nil
 	}
-	if err := in.Trust(untrusted); err != nil {
-		return err
-	}
-	a.Fingerprint = untrusted.Fingerprint
-	return a.client().Probe(ctx)
+	return &Certificate{untrusted.Fingerprint, untrusted.Pinned != "", untrusted.Error()}, nil
 }
 
 func (a *account) newDevice(ctx context.Context, in SignIn) error {
-	password, err := in.Password()
-	if err != nil {
-		return err
-	}
-	_, device, err := a.client().Login(ctx, api.LoginRequest{Username: in.User, Password: password, DeviceName: in.Device})
+	_, device, err := a.client().Login(ctx, api.LoginRequest{Username: in.User, Password: in.Password, DeviceName: in.Device})
 	if refusal, ok := errors.AsType[*api.Error](err); ok && !refusal.Disabled {
 		switch what := "the server refused the sign-in: " + refusal.Message; refusal.Code {
 		case api.CodeUnauthorized:
@@ -113,9 +172,8 @@ func (a *account) newDevice(ctx context.Context, in SignIn) error {
 	return err
 }
 
-// setUp marks the folder for the account's space and saves the account. Any saved
-// state is that of the space named before.
-func (h Home) setUp(ctx context.Context, a *account, adopt bool, before core.SpaceID) error {
+// setUp marks the folder for the account's space and saves the account.
+func (h Home) setUp(ctx context.Context, a *account, adopt bool) error {
 	space, err := a.client().Space(ctx)
 	if err != nil {
 		return err
@@ -134,7 +192,7 @@ func (h Home) setUp(ctx context.Context, a *account, adopt bool, before core.Spa
 		}
 	}
 	// What was known of another folder must go before this one is marked, or its files would look deleted.
-	if !ours || before != a.Space {
+	if before, _ := h.account(); !ours || before.Space != a.Space || before.Folder != a.Folder {
 		if err := h.forgetState(); err != nil {
 			return err
 		}
@@ -149,20 +207,18 @@ func (h Home) setUp(ctx context.Context, a *account, adopt bool, before core.Spa
 }
 
 // Logout revokes this device, unless local, and forgets the account. The files stay.
-func (h Home) Logout(ctx context.Context, local bool) error {
-	lock, err := h.lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	a, err := h.account()
-	if problem := h.diagnose(err); err != nil && (!local || problem == nil || problem.Code == CodeNotSignedIn) {
-		return err
-	}
-	if !local {
-		if err := a.client().RevokeDevice(ctx, a.DeviceID); err != nil && api.CodeOf(err) != api.CodeUnauthorized {
-			return fmt.Errorf("%w. You are still signed in; `craft-cloud-agent logout --local` signs out without the server", h.explain(err))
+func (a *Agent) Logout(ctx context.Context, local bool) error {
+	h := a.home
+	return a.changeAccount(ctx, func() error {
+		account, err := h.account()
+		if code := codeOf(err); err != nil && (!local || code == "" || code == CodeNotSignedIn) {
+			return err
 		}
-	}
-	return errors.Join(h.remove(accountFile), h.forgetState())
+		if !local {
+			if err := account.client().RevokeDevice(ctx, account.DeviceID); err != nil && api.CodeOf(err) != api.CodeUnauthorized {
+				return fmt.Errorf("%w. You are still signed in; `craft-cloud-agent logout --local` signs out without the server", h.explain(err))
+			}
+		}
+		return errors.Join(h.remove(accountFile), h.forgetState())
+	})
 }

@@ -56,6 +56,7 @@ type Loop struct {
 	activity Activity
 	tally    engine.Tally
 	probed   bool
+	unworked bool // no round has followed the last request
 	failures int
 	failedAt time.Time
 	due      struct{ round, scan, publish, rest time.Time }
@@ -68,6 +69,8 @@ type Request struct {
 	Do func(context.Context, *engine.Engine) error
 	// Afresh has the disk and the server looked at next, even during a backoff.
 	Afresh bool
+	// Glance says that Do changes nothing, so that no round need follow.
+	Glance bool
 	// Answer gets what Do returned, once its effect has been published. It needs room for that.
 	Answer chan<- error
 }
@@ -226,6 +229,7 @@ func (l *Loop) round(ctx context.Context) (err error) {
 		err = l.Probe(ctx)
 	}
 	unreachable := err != nil
+	l.unworked = false
 	if !unreachable {
 		err = l.Engine.Round(ctx)
 	}
@@ -274,7 +278,9 @@ func (l *Loop) serve(ctx context.Context, now time.Time) {
 		if request.Afresh {
 			l.lookAfresh(now)
 		}
-		l.due.round = now
+		if !request.Glance {
+			l.due.round, l.unworked = now, true
+		}
 		l.publish(now)
 		request.Answer <- err
 	}
@@ -297,7 +303,7 @@ func (l *Loop) publish(now time.Time) {
 	switch {
 	case a.Error != "":
 		a.State = Offline
-	case l.Engine.Busy():
+	case l.Engine.Busy() || l.unworked:
 		a.State = Syncing
 	case before.State != Idle || tally != l.tally:
 		l.logWork(tally)

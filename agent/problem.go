@@ -46,6 +46,34 @@ const (
 	CodeNested        Code = "folders_nested"
 )
 
+// Refusal means that what was asked for cannot be done as it was asked. Nothing has changed.
+type Refusal struct {
+	Code    Code
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// The refusals.
+const (
+	CodeBadRequest Code = "bad_request"
+	CodeNoSuchPath Code = "no_such_path"
+	CodeChanged    Code = "changed" // since the caller last looked
+	CodePaused     Code = "paused"
+)
+
+func refuse(code Code, format string, args ...any) error {
+	return &Refusal{code, fmt.Sprintf(format, args...)}
+}
+
+// codeOf is empty unless err is a [Problem].
+func codeOf(err error) Code {
+	if problem := Home("").diagnose(err); problem != nil {
+		return problem.Code
+	}
+	return ""
+}
+
 const loginAgain = "run `craft-cloud-agent login` again"
 
 // aboutFolder reports whether the problem can be looked at again without the network.

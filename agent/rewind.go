@@ -2,68 +2,62 @@ package agent
 
 import (
 	"context"
-	"errors"
+	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 )
 
-// PlanRewind tells what a rewind would change.
-func (p *Past) PlanRewind(ctx context.Context, rewind api.Rewind) (api.Outcome, error) {
-	rewind.DryRun = true
-	plan, err := p.remote.Rewind(ctx, rewind)
-	return plan, p.explain(err)
+// Rewinding is a request to put a path back as it was. It has one of Checkpoint and Time.
+type Rewinding struct {
+	Path       string    `json:"path"`
+	Checkpoint string    `json:"checkpoint"`
+	Time       time.Time `json:"time,omitzero"`
+	// Plan is empty to learn what would change. That answer's plan then has exactly that done.
+	Plan string `json:"plan"`
 }
 
-// Rewind carries out a plan that the user has seen, and nothing else.
-func (p *Past) Rewind(ctx context.Context, rewind api.Rewind, plan api.Outcome) (api.Outcome, error) {
-	rewind.ID, rewind.Plan = core.NewID[core.CommitID](), plan.Plan
-	done, err := p.remote.Rewind(ctx, rewind)
-	if api.CodeOf(err) == api.CodeConflict {
-		return done, errors.New("files have changed since that list was made, so nothing was rewound; run the command again")
+// Rewind tells what a rewind would change, or carries out a plan that the user has seen.
+func (a *Agent) Rewind(ctx context.Context, in Rewinding) (done BroughtBack, err error) {
+	p, err := a.past(ctx, in.Path)
+	if err != nil {
+		return done, err
+	}
+	rewind := api.Rewind{Path: p.path, Checkpoint: in.Checkpoint, Time: in.Time, Plan: in.Plan, DryRun: in.Plan == ""}
+	if rewind.DryRun {
+		done, err = p.sendWork(ctx)
+	} else {
+		rewind.ID, err = core.NewID[core.CommitID](), p.recall(ctx)
 	}
 	if err != nil {
+		return done, err
+	}
+	outcome, err := p.remote.Rewind(ctx, rewind)
+	if api.CodeOf(err) == api.CodeConflict && !rewind.DryRun {
+		return done, refuse(CodeChanged, "files have changed since that list was made, so nothing was rewound; run the command again")
+	}
+	if done.Outcome = &outcome; err != nil || rewind.DryRun {
 		return done, p.explain(err)
 	}
-	if err := p.noteRewound(ctx, done.Head); err != nil {
+	agreed, err := p.removedBy(ctx, outcome)
+	if err != nil {
 		p.log.Warn("the rewind's deletions may wait for approval here", "error", err)
 	}
-	p.reviewBurst(ctx)
-	return done, nil
+	done.Standing, err = p.receive(ctx, agreed)
+	return done, err
 }
 
-// rewound holds the files that a rewind from this machine deleted or emptied. The user has agreed to that.
-type rewound struct {
-	header
-	Seq   int64         `json:"seq"` // of its commit
-	Nodes []core.NodeID `json:"nodes"`
-}
-
-// noteRewound reads the rewind's commit back, since an outcome lists only its first changes.
-func (p *Past) noteRewound(ctx context.Context, commit core.Position) error {
-	changes, err := p.remote.Changes(ctx, commit.Seq-1, commit.Commit, false)
-	if err != nil {
-		return err
+// removedBy returns the files that a rewind deleted or emptied. It reads the
+// commit back, since an outcome lists only its first changes.
+func (p *past) removedBy(ctx context.Context, done api.Outcome) (nodes []core.NodeID, err error) {
+	if len(done.Changes) == 0 {
+		return nil, nil
 	}
-	note := rewound{header: thisFormat, Seq: commit.Seq}
+	changes, err := p.remote.Changes(ctx, done.Head.Seq-1, done.Head.Commit, false)
 	for _, node := range changes.Nodes {
-		if node.Seq == commit.Seq && node.Kind == core.KindFile && (node.Deleted || node.Version.Size == 0) {
-			note.Nodes = append(note.Nodes, node.ID)
+		if node.Seq == done.Head.Seq && node.Kind == core.KindFile && (node.Deleted || node.Version.Size == 0) {
+			nodes = append(nodes, node.ID)
 		}
 	}
-	if len(note.Nodes) == 0 {
-		return nil
-	}
-	return writeDocument(p.home.path(rewoundFile), note)
-}
-
-// takeRewound returns a rewind's files if its commit is among those up to seen.
-// It uses the note up, so that no later deletion is approved by it.
-func (h Home) takeRewound(seen int64) []core.NodeID {
-	note, err := readDocument[rewound](h.path(rewoundFile), "")
-	if err != nil || note.Seq > seen {
-		return nil
-	}
-	_ = h.remove(rewoundFile) // the next rewind replaces it
-	return note.Nodes
+	return nodes, err
 }

@@ -7,13 +7,11 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
-
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/platform/watch"
 )
 
-// How long a pause lasts before its cause is looked at again.
+// How long a problem pauses the agent before it is looked at again.
 const (
 	folderRecheck      = 5 * time.Second
 	certificateRecheck = time.Minute // a Wi-Fi sign-in page shows its own, but not for long
@@ -21,82 +19,70 @@ const (
 )
 
 // Run keeps the folder in sync until ctx ends. A [Problem] pauses it, and it goes
-// on by itself once that is put right.
-func (h Home) Run(ctx context.Context, log hclog.Logger) error {
-	a, err := h.account()
+// on by itself once that is put right. With awaitLogin, not being signed in yet is one of those.
+func (a *Agent) Run(ctx context.Context, awaitLogin bool) error {
+	if _, err := a.home.account(); err != nil && (!awaitLogin || codeOf(err) != CodeNotSignedIn) {
+		return err
+	}
+	working, err := a.beginShift(ctx)
 	if err != nil {
 		return err
 	}
-	lock, err := h.lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	_ = h.takeApproval() // one left from before is about a list that may be long gone
-	r := &runner{home: h, account: a, log: log, status: (&statusWriter{home: h, log: log, continuous: true}).start()}
-	defer func() { r.status.end(Stopped, r.pausedBy, time.Time{}) }()
-	log.Info("syncing", "folder", a.Folder, "server", a.Server, "user", a.User)
-
+	r := &runner{Agent: working}
+	defer func() { r.shift.end(r.pausedBy) }()
 	for first := true; ctx.Err() == nil; first = false {
-		err := h.explain(r.session(ctx))
-		if ctx.Err() != nil {
-			break
+		if r.home.has(pauseFile) {
+			r.board.halt(Paused, nil)
+			r.rest(ctx, time.Time{})
+			continue
 		}
-		problem := h.diagnose(err)
-		if problem != nil && (problem.Code == CodeDamagedFile || problem.Code == CodeNewerFormat || problem.Code == CodeSettings || problem.Code == CodeBusy && first) {
-			r.pausedBy = problem
-			return problem // there is nothing to run on
+		interrupted, err := r.shift.untilErrand(ctx, r.session)
+		if interrupted || ctx.Err() != nil {
+			continue
 		}
-		r.pause(ctx, err, recheckAfter(problem))
+		err = r.home.explain(err)
+		if code := codeOf(err); code == CodeDamagedFile || code == CodeNewerFormat || first && (code == CodeSettings || code == CodeBusy) {
+			r.pausedBy = err
+			return err // there is nothing to run on
+		}
+		r.pause(ctx, err)
 	}
-	log.Info("stopped")
+	a.log.Info("stopped")
 	return nil
 }
 
-func recheckAfter(problem *Problem) time.Duration {
-	switch {
-	case problem == nil, problem.aboutFolder():
-		return folderRecheck
-	case problem.Code == CodeCertificate:
-		return certificateRecheck
-	}
-	return serverRecheck
-}
-
-// runner is what lasts of a [Home.Run] from one session to the next.
+// runner is what lasts of an [Agent.Run] from one session to the next.
 type runner struct {
-	home     Home
-	account  account
-	log      hclog.Logger
-	status   *statusWriter
-	pausedBy error
+	*Agent
+	announced Account
+	pausedBy  error
 }
 
 // session runs the loop until a problem or ctx ends it.
 func (r *runner) session(ctx context.Context) error {
-	settings, err := r.home.settings()
+	s, err := r.open(ctx, true)
 	if err != nil {
 		return err
 	}
-	s, err := r.home.open(ctx, r.account, true, r.log)
-	if err != nil {
-		return err
+	if account := s.account.Account; account != r.announced {
+		r.announced = account
+		r.log.Info("syncing", "folder", account.Folder, "server", account.Server, "user", account.User)
 	}
 	loop := Loop{
-		Engine: s.Engine, Probe: s.probe, Log: r.log, Random: rand.Float64,
-		Watch:        func() (core.Watcher, error) { return r.watch(settings) },
-		PollInterval: settings.PollInterval,
+		Engine: s.Engine, Probe: s.probe, Log: r.log, Random: rand.Float64, Requests: r.shift.requests,
+		Watch:        s.watch,
+		PollInterval: s.settings.PollInterval,
 		Rest:         func() { s.rest(ctx) },
 		Publish:      r.publish,
 	}
 	return cmp.Or(loop.Run(ctx), s.close(ctx))
 }
 
-func (r *runner) watch(s settings) (core.Watcher, error) {
-	if s.Watcher == watchPoll {
+func (s *session) watch() (core.Watcher, error) {
+	if s.settings.Watcher == watchPoll {
 		return nil, fmt.Errorf("%s has watcher = %q", settingsFile, watchPoll)
 	}
-	return watch.New(r.account.Folder)
+	return watch.New(s.account.Folder)
 }
 
 func (r *runner) publish(now Activity) {
@@ -104,14 +90,41 @@ func (r *runner) publish(now Activity) {
 		r.pausedBy = nil
 		r.log.Info("no longer paused")
 	}
-	r.status.write(now)
+	r.board.post(now)
 }
 
-func (r *runner) pause(ctx context.Context, cause error, length time.Duration) {
+func (r *runner) pause(ctx context.Context, cause error) {
 	if r.pausedBy == nil || r.pausedBy.Error() != cause.Error() {
 		r.log.Error("paused", "reason", cause)
 	}
 	r.pausedBy = cause
-	r.status.end(Paused, cause, time.Time{})
-	_ = sleep(ctx, length) // the caller looks at ctx
+	r.board.halt(Paused, cause)
+	r.rest(ctx, time.Now().Add(recheckAfter(r.home.diagnose(cause))))
+}
+
+func recheckAfter(problem *Problem) time.Duration {
+	switch {
+	case problem == nil, problem.aboutFolder(), problem.Code == CodeSettings:
+		return folderRecheck
+	case problem.Code == CodeCertificate:
+		return certificateRecheck
+	}
+	return serverRecheck
+}
+
+// rest answers requests until the given time, if there is one, or until an errand has changed things.
+func (r *runner) rest(ctx context.Context, until time.Time) {
+	for over := at(until); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-over:
+			return
+		case errand := <-r.shift.errands:
+			errand()
+			return
+		case request := <-r.shift.requests:
+			request.Answer <- r.briefly(ctx, request.Do)
+		}
+	}
 }

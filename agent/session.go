@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -8,8 +9,6 @@ import (
 	"os"
 	"slices"
 	"time"
-
-	"github.com/hashicorp/go-hclog"
 
 	"github.com/craft-cloud/craft-cloud/agent/state"
 	"github.com/craft-cloud/craft-cloud/core"
@@ -21,33 +20,42 @@ import (
 // session is an engine at work on the real folder, with all that it holds open.
 type session struct {
 	*engine.Engine
-	probe func(context.Context) error
-	state *state.DB
-	held  []io.Closer
+	account  account
+	settings settings
+	probe    func(context.Context) error
+	state    *state.DB
+	board    *board
+	held     []io.Closer
 }
 
 // open claims the folder and loads its state. The caller holds the home's lock.
-func (h Home) open(ctx context.Context, a account, continuous bool, log hclog.Logger) (_ *session, err error) {
+func (a *Agent) open(ctx context.Context, continuous bool) (_ *session, err error) {
+	h, log := a.home, a.log
+	account, err := h.account()
+	if err != nil {
+		return nil, err
+	}
 	settings, err := h.settings()
 	if err != nil {
 		return nil, err
 	}
-	remote := a.client()
-	s := &session{probe: remote.Probe}
+	a.limit.Set(int64(settings.Limit))
+	remote := account.limitedClient(a.limit)
+	s := &session{account: account, settings: settings, probe: remote.Probe, board: a.board}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.release())
 		}
 	}()
-	claim, err := folder(a.Folder).claim(ctx, h, a.marker())
+	claim, err := folder(account.Folder).claim(ctx, h, account.marker())
 	if err != nil {
 		return nil, err
 	}
 	s.held = append(s.held, claim)
 	if !claim.Locked() {
-		log.Warn("this disk has no locks, so make sure that no other agent syncs the folder", "folder", a.Folder)
+		log.Warn("this disk has no locks, so make sure that no other agent syncs the folder", "folder", account.Folder)
 	}
-	disk, err := osfs.Open(a.Folder)
+	disk, err := osfs.Open(account.Folder)
 	if err != nil {
 		return nil, err
 	}
@@ -58,11 +66,30 @@ func (h Home) open(ctx context.Context, a account, continuous bool, log hclog.Lo
 	}
 	s.state, s.held = db, append(s.held, db)
 	s.Engine, err = engine.Open(ctx, engine.Config{
-		Disk: disk, Remote: remote, State: db, Root: a.Root, Device: a.Device, Log: log,
+		Disk: disk, Remote: remote, State: db, Root: account.Root, Device: account.Device, Log: log,
 		Now: time.Now, NewID: core.NewID[[16]byte], CheckFolder: claim.check, Continuous: continuous,
-		Guard: engine.GuardLimits(settings.Guard),
+		Guard: engine.GuardLimits(settings.Guard), CloudOnlyAbove: int64(settings.CloudOnlyAbove),
 	})
+	s.board.follow(s.Engine)
 	return s, err
+}
+
+// hearPatience is how long a command that can do without the server waits for it.
+const hearPatience = 10 * time.Second
+
+// hearIfOnline brings the trees up to date. Without the server, what it last said has to do.
+func (s *session) hearIfOnline(ctx context.Context) error {
+	patient, cancel := context.WithTimeout(ctx, hearPatience)
+	defer cancel()
+	err := s.probe(patient)
+	if err == nil {
+		return s.CatchUp(ctx)
+	}
+	if ctx.Err() == nil {
+		s.Log.Warn("going by what the server last said", "error", err)
+	}
+	_, err = s.Look(ctx)
+	return cmp.Or(err, ctx.Err())
 }
 
 // openState makes the file itself, since SQLite would let others read it.
@@ -76,6 +103,7 @@ func (h Home) openState(ctx context.Context) (*state.DB, error) {
 }
 
 func (s *session) close(ctx context.Context) error {
+	s.board.follow(nil)
 	return errors.Join(s.Close(context.WithoutCancel(ctx)), s.release())
 }
 

@@ -2,14 +2,12 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"os"
-	"reflect"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
-
 	"github.com/craft-cloud/craft-cloud/engine"
+	"github.com/craft-cloud/craft-cloud/platform/console"
 )
 
 // State is what the agent is doing.
@@ -21,7 +19,7 @@ const (
 	Idle    State = "idle"
 	Syncing State = "syncing"
 	Offline State = "offline" // something failed that may pass, and is being tried again
-	Paused  State = "paused"  // by a Problem
+	Paused  State = "paused"  // by the user, or by a Problem
 )
 
 // Activity is what a running agent has to say.
@@ -35,106 +33,97 @@ type Activity struct {
 	Polling string `json:"polling,omitempty"`
 	// LastSynced is when it last finished all that there was to do.
 	LastSynced time.Time `json:"last_synced,omitzero"`
-	// Seen numbers the server's newest commit that it has taken in.
-	Seen int64 `json:"seen,omitzero"`
 	engine.Report
 }
 
 // Status is the answer to `status`.
 type Status struct {
+	// Safe means that all work on this disk is known to be on the server. Summary says that, or why not.
+	Safe    bool   `json:"safe"`
+	Summary string `json:"summary"`
 	Activity
 	Account
+	Burst    *BurstAdvice     `json:"burst,omitempty"`
+	Progress *engine.Progress `json:"progress,omitempty"`
+	// OnHold means that the user has paused syncing, whether or not an agent is running.
+	OnHold bool `json:"on_hold,omitzero"`
+	// Limit is in bytes a second.
+	Limit int64 `json:"limit,omitzero"`
 }
 
-type savedStatus struct {
-	header
-	Activity
-	// Continuous tells `run`, which takes approvals, from a one-off `sync`.
-	Continuous bool `json:"continuous,omitzero"`
+// BurstAdvice is a burst of overwrites, with the commands that end it.
+type BurstAdvice struct {
+	engine.Burst
+	Rewind  string `json:"rewind"`
+	Dismiss string `json:"dismiss"`
 }
 
-// Status reports on the agent, whether or not one is running. The deletions that
-// it lists count as shown.
-func (h Home) Status() (Status, error) {
-	a, err := h.account()
-	if err != nil {
+// AdviseOn returns nil for no burst.
+func AdviseOn(burst *engine.Burst) *BurstAdvice {
+	if burst == nil {
+		return nil
+	}
+	name := console.ShellWord(burst.Checkpoint)
+	return &BurstAdvice{*burst, "craft-cloud-agent rewind --to " + name, "craft-cloud-agent checkpoint --delete " + name}
+}
+
+// freshPatience is how long a status waits for an engine that is in the middle of a round.
+const freshPatience = 300 * time.Millisecond
+
+// Status reports on the agent, whether or not one is running. It needs no network.
+func (a *Agent) Status(ctx context.Context) (Status, error) {
+	if now, _ := a.board.read(); a.shift != nil && now.State != Paused {
+		patient, cancel := context.WithTimeout(ctx, freshPatience)
+		defer cancel()
+		if a.shift.ask(patient, Request{Do: doNothing, Glance: true}) != nil {
+			return a.status(true)
+		}
+	}
+	return a.LastStatus()
+}
+
+// LastStatus is the status as it was last posted.
+func (a *Agent) LastStatus() (Status, error) { return a.status(false) }
+
+func (a *Agent) status(stale bool) (Status, error) {
+	account, err := a.home.account()
+	if err != nil && a.shift == nil {
 		return Status{}, err
 	}
-	saved, readable := h.savedStatus()
-	status := Status{saved.Activity, a.Account}
-	if h.burstEnded(status.Burst) {
-		status.Burst = nil
+	s := Status{Account: account.Account, OnHold: a.home.has(pauseFile)}
+	if a.shift == nil {
+		s.Activity = a.home.lastActivity(account)
+	} else {
+		s.Activity, _ = a.board.read()
 	}
-	switch {
-	case !h.locked():
-		status.State, status.NextTry, status.Polling = Stopped, time.Time{}, ""
-		if status.Problem != nil && status.Problem.aboutFolder() {
-			status.Problem = nil
+	if s.Unseen = s.Unseen || stale; stale && s.State == Idle {
+		s.State = Syncing
+	}
+	if progress := a.board.progress(); progress != (engine.Progress{}) {
+		s.Progress = &progress
+	}
+	if settings, err := a.home.settings(); err == nil {
+		s.Limit = int64(settings.Limit)
+	}
+	s.Burst = AdviseOn(s.Report.Burst)
+	s.Safe, s.Summary = s.judge()
+	return s, nil
+}
+
+// lastActivity is what can be told without asking an agent.
+func (h Home) lastActivity(a account) Activity {
+	last, readable := h.savedStatus()
+	switch last.Unseen = true; {
+	case !h.locked() || readable && last.State == Stopped:
+		last.State, last.NextTry, last.Polling = Stopped, time.Time{}, ""
+		if last.Problem != nil && last.Problem.aboutFolder() {
+			last.Problem = nil
 		}
 		dir := folder(a.Folder)
-		status.Problem = cmp.Or(h.diagnose(dir.checkApart(h)), h.diagnose(dir.check(a.marker())), status.Problem)
+		last.Problem = cmp.Or(h.diagnose(dir.checkApart(h)), h.diagnose(dir.check(a.marker())), last.Problem)
 	case !readable:
-		status.State = Syncing
-		status.Error = fmt.Sprintf("the agent has not written its status; if this lasts, check that there is room in %s", h)
+		last.State = Syncing
+		last.Error = fmt.Sprintf("the agent has not written its status; if this lasts, check that there is room in %s", h)
 	}
-	_ = h.noteShown(status.PendingDeletes) // on a full disk they can still be read, and approved by name
-	return status, nil
-}
-
-// savedStatus is empty if the file cannot be read, since the next sync writes it anew.
-func (h Home) savedStatus() (saved savedStatus, readable bool) {
-	saved, err := readDocument[savedStatus](h.path(statusFile), "")
-	if err != nil {
-		nothing := engine.Report{Skipped: []engine.Skip{}, Conflicts: []engine.ConflictCopy{}}
-		return savedStatus{Activity: Activity{State: Stopped, Report: nothing}}, false
-	}
-	return saved, true
-}
-
-// statusWriter keeps the status file up to date. Syncing goes on if it cannot.
-type statusWriter struct {
-	home       Home
-	log        hclog.Logger
-	continuous bool
-	last       Activity
-	failing    bool // last is not in the file
-}
-
-// newStatusWriter starts the status of a one-off sync.
-func (h Home) newStatusWriter(log hclog.Logger) *statusWriter {
-	return (&statusWriter{home: h, log: log}).start()
-}
-
-func (w *statusWriter) start() *statusWriter {
-	before, _ := w.home.savedStatus()
-	w.write(Activity{State: Syncing, LastSynced: before.LastSynced, Report: before.Report})
-	return w
-}
-
-func (w *statusWriter) write(now Activity) {
-	if now.LastSynced.IsZero() {
-		now.LastSynced = w.last.LastSynced
-	}
-	if !w.failing && reflect.DeepEqual(now, w.last) {
-		return
-	}
-	path, saved := w.home.path(statusFile), savedStatus{thisFormat, now, w.continuous}
-	err := writeDocument(path, saved)
-	// The old status would be a lie, and on a full disk its room may be enough for the new.
-	if err != nil && os.Remove(path) == nil {
-		err = writeDocument(path, saved)
-	}
-	if err != nil && !w.failing {
-		w.log.Warn("cannot write the status file", "error", err)
-	}
-	w.last, w.failing = now, err != nil
-}
-
-// end records the state that the agent is left in, and why.
-func (w *statusWriter) end(state State, err error, nextTry time.Time) {
-	now := Activity{State: state, NextTry: nextTry, Problem: w.home.diagnose(err), Report: w.last.Report}
-	if err != nil && now.Problem == nil {
-		now.Error = err.Error()
-	}
-	w.write(now)
+	return last
 }

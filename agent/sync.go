@@ -3,10 +3,10 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
-
+	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/engine"
 )
 
@@ -19,44 +19,87 @@ type Outcome struct {
 
 // Sync works until there is nothing left to do. If the set of deletions named
 // approve then waits, it lets them go.
-func (h Home) Sync(ctx context.Context, approve string, log hclog.Logger) (out Outcome, err error) {
-	a, err := h.account()
-	if err != nil {
-		return out, err
+func (a *Agent) Sync(ctx context.Context, approve string) (Outcome, error) {
+	var t task
+	var approved bool
+	if approve != "" {
+		t.after = func(_ context.Context, e *engine.Engine) error {
+			approved = e.Approve(approve)
+			return nil
+		}
 	}
-	lock, err := h.lock(ctx)
-	if err != nil {
-		return out, err
-	}
-	defer lock.Close()
-	status := h.newStatusWriter(log)
-	defer func() {
-		err = h.explain(err)
-		status.end(Stopped, err, time.Time{})
-	}()
-
-	s, err := h.open(ctx, a, false, log)
-	if err != nil {
-		return out, err
-	}
-	if err = s.probe(ctx); err == nil {
-		err = Settle(ctx, s.Engine)
-	}
-	if err == nil && approve != "" && s.Approve(approve) {
-		out.Approved, err = true, Settle(ctx, s.Engine)
-	}
-	out.Report, out.Tally = s.Report(), s.Tally()
-	done := Activity{State: Syncing, Report: out.Report}
-	if err = cmp.Or(err, s.close(ctx)); err == nil {
-		done.LastSynced = time.Now()
-		_ = h.noteShown(out.PendingDeletes) // on a full disk they can still be approved by name
-	}
-	status.write(done)
+	out, err := a.sync(ctx, t)
+	out.Approved = approved
 	return out, err
 }
 
+var errInterrupted = errors.New("another command has stopped this sync; nothing is lost")
+
+func (a *Agent) sync(ctx context.Context, t task) (out Outcome, err error) {
+	if _, err := a.home.account(); err != nil {
+		return out, err
+	}
+	working, err := a.beginShift(ctx)
+	if err != nil {
+		return out, err
+	}
+	defer func() { working.shift.end(err) }()
+	interrupted, err := working.shift.untilErrand(ctx, func(ctx context.Context) error {
+		s, err := working.open(ctx, false)
+		if err != nil {
+			return err
+		}
+		err = s.sync(ctx, t, working.shift.requests)
+		out = Outcome{Report: s.Report(), Tally: s.Tally()}
+		done := Activity{State: Syncing, Report: out.Report}
+		if err = cmp.Or(err, s.close(ctx)); err == nil {
+			done.LastSynced = time.Now()
+		}
+		a.board.post(done)
+		return err
+	})
+	if interrupted {
+		return out, errInterrupted
+	}
+	return out, a.home.explain(err)
+}
+
+func (s *session) sync(ctx context.Context, t task, requests <-chan Request) error {
+	offline := s.probe(ctx)
+	if t.before != nil && !NeedsPerson(offline) {
+		if offline == nil {
+			offline = s.CatchUp(ctx)
+		}
+		if err := t.before(ctx, s.Engine); err != nil {
+			return cmp.Or(offline, err) // the server may know better
+		}
+	}
+	if offline != nil {
+		return offline
+	}
+	serve := func(request Request) {
+		if request.Afresh {
+			s.Notice(core.Hint{Kind: core.HintLost})
+			s.Inquire()
+		}
+		err := request.Do(ctx, s.Engine)
+		s.board.amend(s.Report())
+		request.Answer <- err
+	}
+	err := settle(ctx, s.Engine, requests, serve)
+	if err != nil || t.after == nil {
+		return err
+	}
+	if err := t.after(ctx, s.Engine); err != nil {
+		return err
+	}
+	return settle(ctx, s.Engine, requests, serve)
+}
+
 // Settle runs rounds until the engine has nothing left to do.
-func Settle(ctx context.Context, e *engine.Engine) error {
+func Settle(ctx context.Context, e *engine.Engine) error { return settle(ctx, e, nil, nil) }
+
+func settle(ctx context.Context, e *engine.Engine, requests <-chan Request, serve func(Request)) error {
 	for {
 		if err := e.Round(ctx); err != nil || !e.Busy() {
 			return err
@@ -66,6 +109,8 @@ func Settle(ctx context.Context, e *engine.Engine) error {
 			return ctx.Err()
 		case <-e.Wake():
 		case <-at(e.Due()):
+		case request := <-requests:
+			serve(request)
 		}
 	}
 }

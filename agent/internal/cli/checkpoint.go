@@ -5,8 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/craft-cloud/craft-cloud/agent/control"
 	"github.com/craft-cloud/craft-cloud/core"
-	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/platform/console"
 )
 
 func newCheckpoint() *cobra.Command {
@@ -31,16 +32,16 @@ machine. The server keeps that state until the checkpoint is deleted.`,
 			}
 			return argsBetween(1, 1, "a name, --list or --delete NAME")(cmd, args)
 		},
-		RunE: withPast(func(v visit, args []string) error {
+		RunE: withAgent(func(c caller, args []string) error {
 			switch {
 			case list:
-				return v.listCheckpoints(asJSON)
+				return c.listCheckpoints(asJSON)
 			case remove == "":
-				return v.makeCheckpoint(args[0])
+				return c.makeCheckpoint(args[0])
 			}
-			err := v.DeleteCheckpoint(v.ctx, remove)
+			_, err := control.DeleteCheckpoint.Do(c.ctx, c.Conn, control.Named{Name: remove})
 			if err == nil {
-				v.out.line("Deleted the checkpoint %s. No file has changed.", shellWord(remove))
+				c.out.line("Deleted the checkpoint %s. No file has changed.", console.ShellWord(remove))
 			}
 			return err
 		}),
@@ -51,17 +52,14 @@ machine. The server keeps that state until the checkpoint is deleted.`,
 	return cmd
 }
 
-func (v visit) makeCheckpoint(name string) error {
-	standing, err := v.sendWork()
+func (c caller) makeCheckpoint(name string) error {
+	made, err := control.MakeCheckpoint.Do(c.ctx, c.Conn, control.Named{Name: name})
 	if err != nil {
 		return err
 	}
-	checkpoint, err := v.CreateCheckpoint(v.ctx, name)
-	if err != nil {
-		return err
-	}
-	v.out.line("Made the checkpoint. To go back to it, run `craft-cloud-agent rewind --to %s`.", shellWord(checkpoint.Name))
-	v.out.skips("Not in it as they are here, since they are skipped:", standing.Skipped)
+	c.noteHaste(made.Behind != "")
+	c.out.line("Made the checkpoint. To go back to it, run `craft-cloud-agent rewind --to %s`.", console.ShellWord(made.Checkpoint.Name))
+	c.out.skips("Not in it as they are here, since they are skipped:", made.Skipped)
 	return nil
 }
 
@@ -71,21 +69,21 @@ var causes = map[core.CheckpointCause]string{
 	core.CauseRewind: "before a rewind",
 }
 
-func (v visit) listCheckpoints(asJSON bool) error {
-	all, err := v.Checkpoints(v.ctx)
+func (c caller) listCheckpoints(asJSON bool) error {
+	all, err := control.Checkpoints.Do(c.ctx, c.Conn, "")
 	switch {
 	case err != nil:
 		return err
 	case asJSON:
-		return printJSON(v.out.w, api.Checkpoints{Checkpoints: append([]core.Checkpoint{}, all...)})
-	case len(all) == 0:
-		v.out.line("There are no checkpoints.")
+		return printJSON(c.out.w, all)
+	case len(all.Checkpoints) == 0:
+		c.out.line("There are no checkpoints.")
 		return nil
 	}
 	rows := [][]string{{"MADE", "HOW", "NAME"}}
-	for _, checkpoint := range all {
+	for _, checkpoint := range all.Checkpoints {
 		rows = append(rows, []string{localTime(checkpoint.Created), causes[checkpoint.Cause], checkpoint.Name})
 	}
-	v.out.table(rows)
+	c.out.table(rows)
 	return nil
 }

@@ -7,11 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"strings"
 	"syscall"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
 	"github.com/craft-cloud/craft-cloud/agent"
@@ -64,6 +61,7 @@ func Main() int {
 type homeCommand func(cmd *cobra.Command, home agent.Home, args []string) error
 
 func newRoot() *cobra.Command {
+	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "craft-cloud-agent",
 		Short: "Keep a folder the same on every machine",
@@ -88,39 +86,23 @@ Exit codes: 0 done; 1 try again, or mistyped; 2 deletions wait for approval; 3 n
 	root.SetFlagErrorFunc(usageError)
 	root.PersistentFlags().String("data-dir", "", "where the agent keeps its sign-in and state (default: craft-cloud in your data folder)")
 	_ = root.MarkPersistentFlagDirname("data-dir") // the flag exists
-	root.AddCommand(newLogin(), newLogout(), newSync(), newRun(), newStatus(), newHistory(), newRestore(), newTrash(), newCheckpoint(), newRewind())
-	return root
-}
-
-func usageError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-}
-
-func noArgs(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return usageError(cmd, fmt.Errorf("%s does not take %q", cmd.Name(), args[0]))
-	}
-	return nil
-}
-
-func absolute(path string) (string, error) {
-	path, err := expandHome(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.Abs(path)
-}
-
-// expandHome expands a leading ~, which shells leave alone in quotes and after "=".
-func expandHome(path string) (string, error) {
-	if rest, cut := strings.CutPrefix(path, "~"); cut && (rest == "" || os.IsPathSeparator(rest[0])) {
-		user, err := os.UserHomeDir()
-		if err != nil {
-			return "", fmt.Errorf("%w; write %s in full", err, path)
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Sync:", []*cobra.Command{newRun(), newSync(), newStatus(), newPause(), newResume(), newLimit(), newSaved()}},
+		{"Choose what is on this disk:", []*cobra.Command{newList(), newPin(), newUnpin()}},
+		{"Decide:", []*cobra.Command{newConflicts(), newResolve(), newApprove(), newReject()}},
+		{"Get things back:", []*cobra.Command{newHistory(), newRestore(), newTrash(), newCheckpoint(), newRewind()}},
+		{"Set up:", []*cobra.Command{newLogin(), newLogout()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
 		}
-		path = user + rest
 	}
-	return path, nil
+	return root
 }
 
 func withHome(run homeCommand) func(*cobra.Command, []string) error {
@@ -136,22 +118,4 @@ func withHome(run homeCommand) func(*cobra.Command, []string) error {
 		}
 		return run(cmd, agent.Home(dir), args)
 	}
-}
-
-func newLogger(cmd *cobra.Command) hclog.Logger {
-	return safeLogger{hclog.New(&hclog.LoggerOptions{Output: cmd.ErrOrStderr(), TimeFormat: "2006-01-02 15:04:05"})}
-}
-
-// safeLogger keeps file names and servers' messages from acting on the terminal.
-type safeLogger struct{ hclog.Logger }
-
-func (l safeLogger) Info(message string, args ...any)  { l.Logger.Info(message, asText(args)...) }
-func (l safeLogger) Warn(message string, args ...any)  { l.Logger.Warn(message, asText(args)...) }
-func (l safeLogger) Error(message string, args ...any) { l.Logger.Error(message, asText(args)...) }
-
-func asText(args []any) []any {
-	for i, arg := range args {
-		args[i] = console.Text(fmt.Sprint(arg))
-	}
-	return args
 }

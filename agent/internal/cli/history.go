@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/craft-cloud/craft-cloud/agent"
-	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/agent/control"
 )
 
 func newHistory() *cobra.Command {
@@ -17,24 +15,25 @@ func newHistory() *cobra.Command {
 file through moves and renames. The file may be in the trash.`,
 		Example: "  craft-cloud-agent history poster.psd\n  craft-cloud-agent history ~/Craft\\ Cloud/poster.psd --json",
 		Args:    argsBetween(1, 1, "the path of a file"),
-		RunE: withPast(func(v visit, args []string) error {
-			path, err := v.locate(args[0])
+		RunE: withAgent(func(c caller, args []string) error {
+			at, err := c.locate(args[0])
 			if err != nil {
 				return err
 			}
-			found, versions, err := v.Versions(v.ctx, path)
+			history, err := control.History.Do(c.ctx, c.Conn, at.onDisk)
 			if err != nil {
 				return err
 			}
 			if asJSON {
-				return printJSON(v.out.w, api.History{Versions: versions})
+				return printJSON(c.out.w, history)
 			}
 			rows := [][]string{{"VERSION", "SAVED", "SIZE", "DEVICE", "NAME"}}
-			for i, id := range agent.ShortIDs(versions) {
-				rows = append(rows, []string{id, localTime(versions[i].Time), humanize.IBytes(uint64(versions[i].Size)), versions[i].Device, versions[i].Name})
+			for i, id := range history.ShortIDs() {
+				version := history.Versions[i]
+				rows = append(rows, []string{id, localTime(version.Time), size(version.Size), version.Device, version.Name})
 			}
-			if v.out.table(rows); found.Deleted {
-				v.out.line("It is in the trash. To bring it back, run `craft-cloud-agent restore %s`.", shellWord(v.OnDisk(path)))
+			if c.out.table(rows); history.InTrash {
+				c.out.line("It is in the trash. To bring it back, run `craft-cloud-agent restore %s`.", at.word())
 			}
 			return nil
 		}),

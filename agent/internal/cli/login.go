@@ -1,22 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"os"
-	"strings"
-	"unicode/utf8"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/craft-cloud/craft-cloud/agent"
-	"github.com/craft-cloud/craft-cloud/agent/client"
-	"github.com/craft-cloud/craft-cloud/platform/certs"
+	"github.com/craft-cloud/craft-cloud/agent/control"
 	"github.com/craft-cloud/craft-cloud/platform/console"
 )
-
-const defaultFolder = "~/Craft Cloud"
 
 func newLogin() *cobra.Command {
 	var in agent.SignIn
@@ -38,27 +31,26 @@ folder, after a new certificate or address, keeps the sync state.`,
 			return nil
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: withHome(func(cmd *cobra.Command, home agent.Home, args []string) error {
-			if err := completeSignIn(&in, home, args[0]); err != nil {
-				return err
-			}
-			in.Trust = func(shown *client.CertificateError) error { return askTrust(cmd, shown) }
-			in.Password = func() (string, error) {
-				return console.ReadPassword(cmd.InOrStdin(), cmd.ErrOrStderr(), "Password for "+console.Text(in.User)+": ")
-			}
-			a, err := home.Login(cmd.Context(), in)
-			if err != nil {
-				return err
-			}
-			out := printer{cmd.OutOrStdout()}
-			out.line("Signed in as %s on the device %s. The synced folder is %s.", a.User, a.Device, a.Folder)
-			out.line("Next: `craft-cloud-agent run` keeps it in sync, and `craft-cloud-agent sync` syncs it once.")
-			return nil
-		}),
 	}
+	cmd.RunE = withAgent(func(c caller, args []string) (err error) {
+		if in.Server = args[0]; in.Folder != "" {
+			if in.Folder, err = absolute(in.Folder); err != nil {
+				return err
+			}
+		}
+		a, err := c.signIn(cmd.InOrStdin(), in)
+		if err != nil {
+			return err
+		}
+		c.out.line("Signed in as %s on the device %s. The synced folder is %s.", a.User, a.Device, a.Folder)
+		if _, atWork := c.home.Endpoint(); !atWork {
+			c.out.line("Next: `craft-cloud-agent run` keeps it in sync, and `craft-cloud-agent sync` syncs it once.")
+		}
+		return nil
+	})
 	flags := cmd.Flags()
 	flags.StringVar(&in.User, "user", "", "your account on the server")
-	flags.StringVar(&in.Folder, "folder", "", "the folder to sync (default: "+defaultFolder+")")
+	flags.StringVar(&in.Folder, "folder", "", "the folder to sync (default: ~/"+agent.DefaultFolder+")")
 	flags.StringVar(&in.Device, "device-name", "", "this machine's name in conflict copies and device lists (default: its host name)")
 	flags.BoolVar(&in.Adopt, "adopt", false, "sync a folder that already has files in it")
 	flags.StringVar(&in.Fingerprint, "fingerprint", "", "trust only the certificate with this `SHA256` fingerprint")
@@ -66,47 +58,41 @@ folder, after a new certificate or address, keeps the sync state.`,
 	return cmd
 }
 
-// completeSignIn checks what was typed and fills in the rest.
-func completeSignIn(in *agent.SignIn, home agent.Home, server string) (err error) {
-	if in.Server, err = client.ParseServer(server); err != nil {
-		return err
-	}
-	if in.Fingerprint != "" {
-		if !strings.HasPrefix(in.Server, "https:") {
-			return errors.New("--fingerprint needs an https:// address")
+// signIn asks for the password only once the server is trusted.
+func (c caller) signIn(answers io.Reader, in agent.SignIn) (*agent.Account, error) {
+	for {
+		step, err := control.Login.Do(c.ctx, c.Conn, in)
+		switch {
+		case err != nil, step.Account != nil:
+			return step.Account, err
+		case step.Untrusted != nil:
+			in.Fingerprint, err = step.Untrusted.Fingerprint, askTrust(answers, c.notes, step.Untrusted)
+		default:
+			in.Password, err = console.ReadPassword(answers, c.notes.w, "Password for "+console.Text(in.User)+": ")
+			if err == nil && in.Password == "" {
+				err = errors.New("the password is empty; run the command again")
+			}
 		}
-		if in.Fingerprint, err = certs.ParseFingerprint(in.Fingerprint); err != nil {
-			return fmt.Errorf("--fingerprint: %w", err)
+		if err != nil {
+			return nil, err
 		}
 	}
-	current, _ := home.Current()
-	if in.Device = cmp.Or(in.Device, current.Device); in.Device == "" {
-		if in.Device, err = os.Hostname(); err != nil {
-			return fmt.Errorf("%w; give --device-name", err)
-		}
-	}
-	in.Folder, err = absolute(cmp.Or(in.Folder, current.Folder, defaultFolder))
-	if !utf8.ValidString(in.Folder) {
-		return fmt.Errorf("the path %s is not valid UTF-8; rename it, or choose another --folder", in.Folder)
-	}
-	return err
 }
 
-func askTrust(cmd *cobra.Command, shown *client.CertificateError) error {
-	refused := &agent.Problem{Code: agent.CodeCertificate, What: shown.Error(),
+func askTrust(answers io.Reader, out printer, shown *agent.Certificate) error {
+	refused := &agent.Problem{Code: agent.CodeCertificate, What: shown.Reason,
 		Next: "Your password was not sent. If the server printed the same fingerprint when it started, add --fingerprint " + shown.Fingerprint}
-	if !console.IsTerminal(cmd.InOrStdin()) {
+	if !console.IsTerminal(answers) {
 		return refused
 	}
-	out := printer{cmd.ErrOrStderr()}
-	if shown.Pinned != "" {
+	if shown.Changed {
 		out.line("The server's certificate has CHANGED since this machine signed in. Unless its admin")
 		out.line("made a new one, someone may be posing as the server. Its SHA-256 fingerprint is now")
 	} else {
 		out.line("This machine does not know the server's certificate. Its SHA-256 fingerprint is")
 	}
 	out.line("  %s", shown.Fingerprint)
-	trusted, err := console.Confirm(cmd.InOrStdin(), cmd.ErrOrStderr(), "Is that what the server printed when it started?")
+	trusted, err := console.Confirm(answers, out.w, "Is that what the server printed when it started?")
 	if err == nil && !trusted {
 		return refused
 	}
@@ -120,14 +106,13 @@ func newLogout() *cobra.Command {
 		Short:   "Sign this machine out; its files stay",
 		Example: "  craft-cloud-agent logout\n  craft-cloud-agent logout --local",
 		Args:    noArgs,
-		RunE: withHome(func(cmd *cobra.Command, home agent.Home, _ []string) error {
-			if err := home.Logout(cmd.Context(), local); err != nil {
+		RunE: withAgent(func(c caller, _ []string) error {
+			if _, err := control.Logout.Do(c.ctx, c.Conn, control.SignOut{Local: local}); err != nil {
 				return err
 			}
-			out := printer{cmd.OutOrStdout()}
-			out.line("Signed out. Your files stay where they are.")
+			c.out.line("Signed out. Your files stay where they are.")
 			if local {
-				out.line("The server accepts this device until an admin runs `craft-cloud-server device revoke`.")
+				c.out.line("The server accepts this device until an admin runs `craft-cloud-server device revoke`.")
 			}
 			return nil
 		}),

@@ -1,15 +1,15 @@
 package cli
 
 import (
+	"bufio"
+	"encoding/json"
 	"fmt"
 	"io"
-	"regexp"
-	"runtime"
 	"strings"
 	"text/tabwriter"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
+	"github.com/dustin/go-humanize"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/engine"
@@ -36,17 +36,23 @@ func (p printer) table(rows [][]string) {
 
 func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
 
-var plainWord = regexp.MustCompile(`^[\w./:+-]+$`)
+func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
-// shellWord writes text so that it can be pasted into a command.
-func shellWord(text string) string {
-	switch {
-	case plainWord.MatchString(text):
-		return text
-	case runtime.GOOS == "windows":
-		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+// printJSON also escapes what JSON allows and a terminal would act on.
+func printJSON[Value any](w io.Writer, value Value) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	out := bufio.NewWriter(w)
+	for _, r := range string(data) + "\n" {
+		if char := string(r); r > '~' && console.Text(char) != char {
+			fmt.Fprintf(out, `\u%04x`, r)
+		} else {
+			_, _ = out.WriteString(char) // Flush reports a failure
+		}
+	}
+	return out.Flush()
 }
 
 // listed is the most lines that one list prints.
@@ -72,45 +78,4 @@ func (p printer) paths(heading string, paths []core.Path) {
 
 func (p printer) skips(heading string, skips []engine.Skip) {
 	p.list(heading, len(skips), func(i int) string { return string(skips[i].Path) + " " + skips[i].Reason })
-}
-
-// burstAdvice is a burst, with the commands that end it.
-type burstAdvice struct {
-	engine.Burst
-	Rewind  string `json:"rewind"`
-	Dismiss string `json:"dismiss"`
-}
-
-func adviseOn(burst *engine.Burst) *burstAdvice {
-	if burst == nil {
-		return nil
-	}
-	name := shellWord(burst.Checkpoint)
-	return &burstAdvice{*burst, "craft-cloud-agent rewind --to " + name, "craft-cloud-agent checkpoint --delete " + name}
-}
-
-func (p printer) report(r engine.Report) {
-	if r.StorageFull {
-		p.line("")
-		p.line("The account's storage on the server is full, so new and changed files wait. Ask its admin for more room.")
-		p.line("Downloads, moves and deletions go on.")
-	}
-	p.skips("Skipped:", r.Skipped)
-	p.list("Conflict copies (keep, rename or delete them like any file):", len(r.Conflicts), func(i int) string { return string(r.Conflicts[i].Path) })
-	if set := r.HeldDeletes; set != nil {
-		p.paths("Missing here but not deleted elsewhere, as they may only be out of sight:", set.Paths)
-		p.paths("They may be behind:", set.Behind)
-		p.line("If they are gone for good, run `craft-cloud-agent sync --approve-deletes=%s`.", set.Set)
-	}
-	if set := r.PendingDeletes; set != nil {
-		p.paths("Waiting for approval to delete or empty "+english.Plural(len(set.Paths), "file", "")+":", set.Paths)
-		p.line("Check the list, then run `craft-cloud-agent sync --approve-deletes=%s`.", set.Set)
-	}
-	if burst := adviseOn(r.Burst); burst != nil {
-		p.line("")
-		p.line("Many files were overwritten around %s. If that was not meant, this undoes it:", localTime(burst.Time))
-		p.line("  %s", burst.Rewind)
-		p.line("If it was, this dismisses the notice:")
-		p.line("  %s", burst.Dismiss)
-	}
 }

@@ -1,17 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/craft-cloud/craft-cloud/agent"
-	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/agent/control"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/engine"
 )
@@ -41,17 +39,22 @@ With --as, saves a copy instead and changes nothing else.`,
 			}
 			return argsBetween(1, 2, "a path, and perhaps a version")(cmd, args)
 		},
-		RunE: withPast(func(v visit, args []string) error {
-			path, err := v.locate(args[0])
-			switch {
-			case err != nil:
-				return err
-			case as != "":
-				return v.saveCopy(path, args[1:], as)
-			case len(args) > 1:
-				return v.restoreVersion(path, args[1])
+		RunE: withAgent(func(c caller, args []string) error {
+			at, err := c.locate(args[0])
+			in := agent.Restoring{Path: at.onDisk, Version: cmp.Or(args[1:]...), All: all}
+			if err == nil && as != "" {
+				in.As, err = absolute(as)
 			}
-			return v.restoreDeleted(path, all)
+			if err != nil {
+				return err
+			}
+			done, err := control.Restore.Do(c.ctx, c.Conn, in)
+			if err == nil && as != "" {
+				c.out.line("Saved the version of %s as %s.", localTime(done.Version.Time), in.As)
+			} else if err == nil {
+				c.restored(at, done)
+			}
+			return err
 		}),
 	}
 	cmd.Flags().StringVar(&as, "as", "", "save a copy as the new `FILE`, anywhere; without VERSION, of the latest")
@@ -59,110 +62,46 @@ With --as, saves a copy instead and changes nothing else.`,
 	return cmd
 }
 
-func (v visit) saveCopy(path core.Path, named []string, as string) error {
-	to, err := absolute(as)
-	if err != nil {
-		return err
-	}
-	_, versions, err := v.Versions(v.ctx, path)
-	if err != nil {
-		return err
-	}
-	version := versions[0]
-	if len(named) > 0 {
-		if version, err = agent.PickVersion(versions, named[0]); err != nil {
-			return err
+func (c caller) restored(at target, done agent.BroughtBack) {
+	c.noteHaste(done.Hasty)
+	switch outcome := done.Outcome; {
+	case done.Version != nil:
+		c.out.line("Restored %s to its version of %s.", at, localTime(done.Version.Time))
+		// Its own name may have been taken.
+		if !slices.ContainsFunc(outcome.Changes, func(change api.Change) bool { return change.Path == at.path }) {
+			c.out.changes(*outcome)
 		}
-	}
-	if err := v.SaveCopy(v.ctx, version, to); err != nil {
-		return err
-	}
-	v.out.line("Saved the version of %s as %s.", localTime(version.Time), to)
-	return nil
-}
-
-func (v visit) restoreVersion(path core.Path, name string) error {
-	standing, err := v.sendWork()
-	if err != nil {
-		return err
-	}
-	found, versions, err := v.Versions(v.ctx, path)
-	if err != nil {
-		return err
-	}
-	version, err := agent.PickVersion(versions, name)
-	if err != nil {
-		return err
-	}
-	if v.deletedHere(standing, path) {
-		return v.approveFirst(standing.PendingDeletes, "restore "+shellWord(v.OnDisk(path))+" "+name)
-	}
-	done, err := v.Restore(v.ctx, found.Node, version.ID, false)
-	if err != nil {
-		return err
-	}
-	v.out.line("Restored %s to its version of %s.", path, localTime(version.Time))
-	v.out.newName(path, done)
-	return v.receive(done, path)
-}
-
-func (v visit) restoreDeleted(path core.Path, all bool) error {
-	standing, err := v.sendWork()
-	if err != nil {
-		return err
-	}
-	found, err := v.Find(v.ctx, path)
-	if err != nil {
-		return err
-	}
-	switch {
-	case found.Deleted:
-	case v.deletedHere(standing, path):
-		return v.restoreAfterApproval(standing.PendingDeletes, path, all)
-	case found.Kind == core.KindFile:
-		return fmt.Errorf("%s is not in the trash; to go back to an earlier version, add one from `craft-cloud-agent history`", v.OnDisk(path))
-	case !all:
-		return fmt.Errorf("%s is not in the trash; add --all to bring back all that was deleted from it", v.OnDisk(path))
-	}
-	done, err := v.Restore(v.ctx, found.Node, core.VersionID{}, all)
-	if err != nil {
-		return err
-	}
-	if len(done.Changes) == 0 {
-		v.out.line("The trash has nothing from %s.", v.OnDisk(path))
-		return nil
-	}
-	v.out.line("Restored from the trash:")
-	if v.out.changes(done); done.Left > 0 {
-		v.out.line("The trash still has %s deleted from it at other times. To get those too, run `craft-cloud-agent restore %s --all`.",
-			english.Plural(done.Left, "item", ""), shellWord(v.OnDisk(path)))
-	}
-	return v.receive(done, path)
-}
-
-// restoreAfterApproval gives the command that brings back what is deleted or emptied at a path.
-func (v visit) restoreAfterApproval(set *engine.DeleteSet, path core.Path, all bool) error {
-	command := "restore " + shellWord(v.OnDisk(path))
-	switch info, err := os.Lstat(v.OnDisk(path)); {
-	case all, err == nil && info.IsDir():
-		command += " --all"
-	case err == nil:
-		_, versions, err := v.Versions(v.ctx, path)
-		if err != nil {
-			return err
+	case outcome != nil && len(outcome.Changes) > 0:
+		c.out.line("Restored from the trash:")
+		if c.out.changes(*outcome); outcome.Left > 0 {
+			c.out.line("The trash still has %s deleted from it at other times. To get those too, run `craft-cloud-agent restore %s --all`.",
+				english.Plural(outcome.Left, "item", ""), at.word())
 		}
-		command += " " + versions[0].ID.String()
+	case len(done.Recalled) == 0:
+		c.out.line("The trash has nothing from %s.", at.onDisk)
+	default:
+		c.out.line("Restored %s.", at)
 	}
-	return v.approveFirst(set, command)
+	c.out.paths("These were deleted here and waited for approval. They come back too:", done.Recalled)
+	c.arrived(at, *done.Standing)
 }
 
-// newName tells where a file has come back, if its own name was taken.
-func (p printer) newName(path core.Path, done api.Outcome) {
-	if len(done.Changes) > 0 && !slices.ContainsFunc(done.Changes, func(c api.Change) bool { return c.Path == path }) {
-		p.changes(done)
+func (c caller) noteHaste(hasty bool) {
+	if hasty {
+		c.notes.line("The running agent has not finished syncing, so this goes by what the server has now.")
 	}
 }
 
-func isWithin(path, dir core.Path) bool {
-	return dir == "" || strings.HasPrefix(string(path)+"/", string(dir)+"/")
+// arrived says how much of a change to the past has reached this disk.
+func (c caller) arrived(scope target, standing agent.Standing) {
+	c.noteBehind(standing)
+	standing.Skipped = c.warnOfSkipped(scope, standing.Skipped)
+	c.report(standing.Report)
+}
+
+// warnOfSkipped names what a change to the past does not reach on this disk, and returns the other skips.
+func (c caller) warnOfSkipped(scope target, skips []engine.Skip) []engine.Skip {
+	within, others := skipsAt(skips, scope.path)
+	c.out.skips("Not put back on this disk, since they are skipped and so stay as they are here:", within)
+	return others
 }

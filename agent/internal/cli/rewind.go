@@ -13,9 +13,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/craft-cloud/craft-cloud/agent"
+	"github.com/craft-cloud/craft-cloud/agent/control"
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
-	"github.com/craft-cloud/craft-cloud/engine"
 	"github.com/craft-cloud/craft-cloud/platform/console"
 )
 
@@ -40,19 +40,20 @@ A TIME is local, and reads like ` + timeExamples + `.`,
 			return argsBetween(0, 1, "a path that is not empty, or none")(cmd, args)
 		},
 	}
-	cmd.RunE = withPast(func(v visit, args []string) error {
-		rewind, err := v.target(to)
-		if err == nil && len(args) > 0 {
-			rewind.Path, err = v.locate(args[0])
-		}
+	cmd.RunE = withAgent(func(c caller, args []string) error {
+		at, err := c.locateOrAll(args)
 		if err != nil {
 			return err
 		}
-		return v.rewind(rewind, func(question string) error {
+		rewind, err := c.pointIn(to)
+		if err != nil {
+			return err
+		}
+		return c.rewind(at, rewind, func() error {
 			if yes {
 				return nil
 			}
-			return askToRewind(cmd.InOrStdin(), cmd.ErrOrStderr(), question)
+			return askToRewind(cmd.InOrStdin(), cmd.ErrOrStderr())
 		})
 	})
 	cmd.Flags().StringVar(&to, "to", "", "the `TIME` or the checkpoint to go back to")
@@ -60,22 +61,22 @@ A TIME is local, and reads like ` + timeExamples + `.`,
 	return cmd
 }
 
-// target reads --to. A checkpoint wins over a time that is written the same.
-func (v visit) target(to string) (api.Rewind, error) {
+// pointIn reads --to. A checkpoint wins over a time that is written the same.
+func (c caller) pointIn(to string) (agent.Rewinding, error) {
 	now := time.Now()
-	all, err := v.Checkpoints(v.ctx)
-	if err != nil || slices.ContainsFunc(all, func(c core.Checkpoint) bool { return c.Name == norm.NFC.String(to) }) {
-		return api.Rewind{Checkpoint: to}, err
+	all, err := control.Checkpoints.Do(c.ctx, c.Conn, "")
+	if err != nil || slices.ContainsFunc(all.Checkpoints, func(point core.Checkpoint) bool { return point.Name == norm.NFC.String(to) }) {
+		return agent.Rewinding{Checkpoint: to}, err
 	}
 	at, err := parseTime(to, now)
 	if errors.Is(err, errNoTime) {
 		err = fmt.Errorf("%q is neither a checkpoint nor a time; see `craft-cloud-agent checkpoint --list`, or write a time like %s", to, timeExamples)
 	}
-	return api.Rewind{Time: at}, err
+	return agent.Rewinding{Time: at}, err
 }
 
-func askToRewind(in io.Reader, prompts io.Writer, question string) error {
-	agreed, err := console.Confirm(in, prompts, question)
+func askToRewind(in io.Reader, prompts io.Writer) error {
+	agreed, err := console.Confirm(in, prompts, "Rewind?")
 	if !console.IsTerminal(in) {
 		fmt.Fprintln(prompts) // no answer was echoed
 	}
@@ -85,73 +86,47 @@ func askToRewind(in io.Reader, prompts io.Writer, question string) error {
 	return errors.New("nothing was changed by the rewind; answer y, or add --yes to rewind without being asked")
 }
 
-func (v visit) rewind(rewind api.Rewind, ask func(question string) error) error {
-	standing, err := v.sendWork()
+func (c caller) rewind(at target, rewind agent.Rewinding, ask func() error) error {
+	rewind.Path = at.onDisk
+	planned, err := control.Rewind.Do(c.ctx, c.Conn, rewind)
 	if err != nil {
 		return err
 	}
-	plan, err := v.PlanRewind(v.ctx, rewind)
-	if err == nil && v.deletedHere(standing, rewind.Path) {
-		if standing, err = v.sendDeletions(standing.PendingDeletes, rewind, ask); err == nil {
-			plan, err = v.PlanRewind(v.ctx, rewind)
-		}
-	}
-	if err != nil {
-		return err
-	}
+	plan := *planned.Outcome
 	what, where := "all files", ""
-	if rewind.Path != "" {
-		what, where = string(rewind.Path), shellWord(v.OnDisk(rewind.Path))+" "
+	if at.path != "" {
+		what, where = at.String(), at.word()+" "
 	}
 	state := "the start, before any file"
 	if !plan.To.IsZero() {
 		state = "the state of " + localTime(plan.To)
 	}
-	if plan.Inexact {
-		v.out.line("The state at that very time is no longer kept. The nearest kept one before it is used.")
+	if c.noteHaste(planned.Hasty); plan.Inexact {
+		c.out.line("The state at that very time is no longer kept. The nearest kept one before it is used.")
 	}
-	if len(plan.Changes) == 0 {
-		v.out.line("Nothing to rewind: nothing on the server differs from %s.", state)
-		v.warnOfSkipped(standing, rewind.Path)
+	if len(plan.Changes)+len(planned.Recalled) == 0 {
+		c.out.line("Nothing to rewind: nothing on the server differs from %s.", state)
+		c.warnOfSkipped(at, planned.Standing.Skipped)
 		return nil
 	}
-	v.out.line("Rewinding %s to %s: %s.", what, state, countChanges(plan))
-	v.out.changes(plan)
-	if err := ask("Rewind?"); err != nil {
+	c.out.line("Rewinding %s to %s: %s.", what, state, cmp.Or(countChanges(plan), "no change on the server"))
+	c.out.changes(plan)
+	c.out.paths("These deletions wait for approval here, and are called off:", planned.Recalled)
+	if err := ask(); err != nil {
 		return err
 	}
-	done, err := v.Rewind(v.ctx, rewind, plan)
-	if err != nil {
-		return err
-	}
-	v.out.line("Rewound. To undo that, run `craft-cloud-agent rewind %s--to %s`.", where, shellWord(done.Undo))
-	return v.receive(done, rewind.Path)
-}
-
-// sendDeletions makes deletions that wait part of what a rewind undoes. A set is approved
-// as a whole, so one that reaches beyond the rewind is left to the user.
-func (v visit) sendDeletions(set *engine.DeleteSet, rewind api.Rewind, ask func(question string) error) (agent.Standing, error) {
-	again := "rewind "
-	if rewind.Path != "" {
-		again += shellWord(v.OnDisk(rewind.Path)) + " "
-	}
-	again += "--to " + shellWord(cmp.Or(rewind.Checkpoint, rewind.Time.Format(time.RFC3339Nano)))
-	if slices.ContainsFunc(set.Paths, func(path core.Path) bool { return !isWithin(path, rewind.Path) }) {
-		return agent.Standing{}, v.approveFirst(set, again)
-	}
-	v.out.paths("These deletions wait for approval. They must reach the server's history before a rewind can undo them:", set.Paths)
-	if err := ask("Send them, and go on to the rewind?"); err != nil {
-		return agent.Standing{}, err
-	}
-	standing, err := v.SendDeletions(v.ctx, set.Set)
+	rewind.Plan = plan.Plan
+	done, err := control.Rewind.Do(c.ctx, c.Conn, rewind)
 	switch {
 	case err != nil:
-	case standing.Behind:
-		err = fmt.Errorf("the running agent is still sending those deletions; once `craft-cloud-agent status` says idle, run `craft-cloud-agent %s`", again)
-	case v.deletedHere(standing, rewind.Path):
-		err = v.approveFirst(standing.PendingDeletes, again)
+		return err
+	case done.Outcome.Undo == "":
+		c.out.line("Rewound.")
+	default:
+		c.out.line("Rewound. To undo that, run `craft-cloud-agent rewind %s--to %s`.", where, console.ShellWord(done.Outcome.Undo))
 	}
-	return standing, err
+	c.arrived(at, *done.Standing)
+	return nil
 }
 
 // changeWords has each kind of change, as a line of a list and as a count say it.

@@ -1,95 +1,140 @@
 package cli
 
 import (
-	"bufio"
-	"encoding/json"
+	"cmp"
 	"fmt"
-	"io"
+	"regexp"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/craft-cloud/craft-cloud/agent"
-	"github.com/craft-cloud/craft-cloud/core/api"
-	"github.com/craft-cloud/craft-cloud/platform/console"
+	"github.com/craft-cloud/craft-cloud/agent/control"
+	"github.com/craft-cloud/craft-cloud/core/names"
+	"github.com/craft-cloud/craft-cloud/engine"
 )
 
 func newStatus() *cobra.Command {
-	var asJSON bool
+	var asJSON, ignored bool
 	cmd := &cobra.Command{
-		Use:     "status",
-		Short:   "Show what the agent is doing, and what it skips or waits for",
-		Example: "  craft-cloud-agent status\n  craft-cloud-agent status --json",
-		Args:    noArgs,
-		RunE: withHome(func(cmd *cobra.Command, home agent.Home, _ []string) error {
-			status, err := home.Status()
-			if err != nil {
+		Use:   "status [PATH]",
+		Short: "Show whether your work is safe, or how one path stands",
+		Long: `Says whether your work is safe, what the agent is doing, and what it skips or waits for.
+
+With a PATH, says whether that is synced, waiting, cloud-only, skipped or ignored, and why.`,
+		Example: "  craft-cloud-agent status\n  craft-cloud-agent status renders/frame-12.exr\n  craft-cloud-agent status --ignored",
+		Args:    argsBetween(0, 1, "a path that is not empty, or none"),
+		RunE: withAgent(func(c caller, args []string) error {
+			if len(args) == 0 && !ignored {
+				return c.status(asJSON)
+			}
+			at, err := c.locateOrAll(args)
+			switch {
+			case err != nil:
 				return err
+			case ignored:
+				return c.ignored(at, asJSON)
 			}
-			if asJSON {
-				return printJSON(cmd.OutOrStdout(), statusJSON{status, adviseOn(status.Burst)})
-			}
-			printStatus(printer{cmd.OutOrStdout()}, status)
-			return nil
+			return c.explain(at, asJSON)
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&ignored, "ignored", false, "list what is ignored, and by which rule")
 	return cmd
 }
 
-// statusJSON is a status whose burst comes with what to do about it.
-type statusJSON struct {
-	agent.Status
-	Burst *burstAdvice `json:"burst,omitempty"`
-}
-
-type listing interface {
-	statusJSON | api.History | api.Trash | api.Checkpoints
-}
-
-// printJSON also escapes what JSON allows and a terminal would act on.
-func printJSON[L listing](w io.Writer, value L) error {
-	data, err := json.MarshalIndent(value, "", "  ")
+func (c caller) status(asJSON bool) error {
+	s, err := control.Status.Do(c.ctx, c.Conn, "")
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(w)
-	for _, r := range string(data) + "\n" {
-		if char := string(r); r > '~' && console.Text(char) != char {
-			fmt.Fprintf(out, `\u%04x`, r)
-		} else {
-			_, _ = out.WriteString(char) // Flush reports a failure
-		}
+	if asJSON {
+		c.home.NoteShown(s.PendingDeletes)
+		return printJSON(c.out.w, s)
 	}
-	return out.Flush()
-}
-
-var headlines = map[agent.State]string{
-	agent.Stopped: "Not running: changes wait for `craft-cloud-agent run` or `sync`.",
-	agent.Idle:    "Running, with nothing left to do.",
-	agent.Syncing: "Syncing.",
-	agent.Offline: "Offline, retrying. Your work is kept, and syncs once the error below has passed.",
-	agent.Paused:  "Paused. Nothing is synced or deleted meanwhile.",
-}
-
-func printStatus(out printer, s agent.Status) {
-	out.line("%s", headlines[s.State])
+	field := func(name, format string, args ...any) {
+		c.out.line("  %-12s %s", name+":", fmt.Sprintf(format, args...))
+	}
+	c.out.line("%s", s.Summary)
+	field("Agent", "%s", s.State)
 	if s.Problem != nil {
-		out.line("  Problem:     %s", s.Problem.Error())
+		field("Problem", "%s", s.Problem.Error())
 	}
 	if s.Error != "" {
-		out.line("  Last error:  %s", s.Error)
+		field("Last error", "%s", s.Error)
 	}
 	if !s.NextTry.IsZero() {
-		out.line("  Next try:    %s", localTime(s.NextTry))
+		field("Next try", "%s", localTime(s.NextTry))
+	}
+	if s.Progress != nil {
+		for way, pace := range []engine.Pace{s.Progress.Up, s.Progress.Down} {
+			if pace.Files > 0 {
+				field(directionNames[way], "%s", describePace(pace))
+			}
+		}
+	}
+	if s.Limit > 0 {
+		field("Limit", "%s/s each way", size(s.Limit))
 	}
 	if s.Polling != "" {
-		out.line("  Polling for changes, so they are noticed later: %s", s.Polling)
+		c.out.line("  Polling for changes, so they are noticed later: %s", s.Polling)
 	}
-	out.line("  Folder:      %s (%s synced)", s.Folder, english.Plural(s.Files, "file", ""))
-	out.line("  Account:     %s at %s, on the device %s", s.User, s.Server, s.Device)
+	field("Folder", "%s (%s synced)", s.Folder, english.Plural(s.Files, "file", ""))
+	field("Account", "%s at %s, on the device %s", s.User, s.Server, s.Device)
 	if !s.LastSynced.IsZero() {
-		out.line("  Last synced: %s", localTime(s.LastSynced))
+		field("Last synced", "%s", localTime(s.LastSynced))
 	}
-	out.report(s.Report)
+	if s.Burst != nil {
+		s.Report.Burst = &s.Burst.Burst // in JSON the advice takes its place
+	}
+	c.cloudOnly(s.CloudOnly)
+	c.report(s.Report)
+	return nil
+}
+
+func (c caller) explain(at target, asJSON bool) error {
+	why, err := control.Explain.Do(c.ctx, c.Conn, at.onDisk)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return printJSON(c.out.w, why)
+	}
+	c.out.line("%s: %s", at, why.State)
+	c.out.line("  %s %s.", cmp.Or(string(why.Cause), "It"), why.Reason)
+	switch _, name := cmp.Or(why.Cause, why.Path).Split(); {
+	case why.State == engine.PathCloudOnly:
+		c.out.line("  To get it, run `craft-cloud-agent pin %s`.", at.word())
+	case why.Rule == nil, name == names.Private:
+	case why.Rule.File == "":
+		c.out.line("  To sync it, add the line !%s to a file named %s in its folder or one above.", globSigns.ReplaceAllString(name, `\$0`), names.Rules)
+	default:
+		c.out.line("  To sync it, change that line, or add the line !%s after it.", globSigns.ReplaceAllString(name, `\$0`))
+	}
+	return nil
+}
+
+// globSigns are those that a name which syncs can hold.
+var globSigns = regexp.MustCompile(`[\[\]]`)
+
+func (c caller) ignored(within target, asJSON bool) error {
+	list, err := control.Ignored.Do(c.ctx, c.Conn, within.onDisk)
+	switch {
+	case err != nil:
+		return err
+	case asJSON:
+		return printJSON(c.out.w, list)
+	case len(list.Ignored) == 0:
+		c.out.line("Nothing in %s is ignored.", within)
+		return nil
+	}
+	rows := [][]string{{"IGNORED", "RULE", "FROM"}}
+	for _, item := range list.Ignored {
+		from := "built in"
+		if item.Rule.File != "" {
+			from = fmt.Sprintf("%s, line %d", item.Rule.File, item.Rule.Line)
+		}
+		rows = append(rows, []string{string(item.Path), item.Rule.Pattern, from})
+	}
+	c.out.table(rows)
+	return nil
 }

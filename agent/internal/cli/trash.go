@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/craft-cloud/craft-cloud/agent/control"
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 )
@@ -19,15 +19,16 @@ func newTrash() *cobra.Command {
 		Long:    `Lists the deleted files and folders that "restore" can bring back, the latest last.`,
 		Example: "  craft-cloud-agent trash\n  craft-cloud-agent trash --json",
 		Args:    noArgs,
-		RunE: withPast(func(v visit, _ []string) error {
-			items, err := v.Trash(v.ctx)
+		RunE: withAgent(func(c caller, _ []string) error {
+			trash, err := control.Trash.Do(c.ctx, c.Conn, "")
+			items := trash.Items
 			switch {
 			case err != nil:
 				return err
 			case asJSON:
-				return printJSON(v.out.w, api.Trash{Items: append([]api.TrashItem{}, items...)})
+				return printJSON(c.out.w, trash)
 			case len(items) == 0:
-				v.out.line("The trash is empty.")
+				c.out.line("The trash is empty.")
 				return nil
 			}
 			slices.SortStableFunc(items, func(a, b api.TrashItem) int {
@@ -35,13 +36,13 @@ func newTrash() *cobra.Command {
 			})
 			rows := [][]string{{"DELETED", "SIZE", "PATH"}}
 			for _, item := range items {
-				size, path := humanize.IBytes(uint64(item.Size)), string(item.Path)
+				bytes, path := size(item.Size), string(item.Path)
 				if item.Kind == core.KindDir {
-					size, path = "-", path+"/"
+					bytes, path = "-", path+"/"
 				}
-				rows = append(rows, []string{localTime(item.Deleted), size, path})
+				rows = append(rows, []string{localTime(item.Deleted), bytes, path})
 			}
-			v.out.table(rows)
+			c.out.table(rows)
 			return nil
 		}),
 	}

@@ -1,0 +1,173 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"os"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/engine"
+)
+
+// board is where an agent posts what it is doing, for other goroutines to read.
+// It also keeps the status file, which says it once the agent has stopped.
+type board struct {
+	home Home
+	log  hclog.Logger
+
+	mu      sync.Mutex
+	now     Activity
+	changed chan struct{} // closed when now is replaced
+	engine  *engine.Engine
+	failing bool // now is not in the file
+}
+
+func newBoard(home Home, log hclog.Logger) *board {
+	return &board{home: home, log: log, changed: make(chan struct{})}
+}
+
+func (b *board) read() (now Activity, changed <-chan struct{}) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.now, b.changed
+}
+
+// follow has the progress read from an engine, which may be nil.
+func (b *board) follow(e *engine.Engine) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.engine = e
+}
+
+func (b *board) progress() engine.Progress {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.engine == nil {
+		return engine.Progress{}
+	}
+	return b.engine.Progress()
+}
+
+// begin takes up from what the file says. The caller holds the home's lock.
+func (b *board) begin(state State) {
+	now, _ := b.home.savedStatus()
+	if now.State, now.Unseen = state, true; state != Stopped {
+		now = Activity{State: state, LastSynced: now.LastSynced, Report: now.Report}
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.replace(now)
+	b.save()
+}
+
+func (b *board) post(now Activity) {
+	b.change(func(before Activity) Activity {
+		if now.LastSynced.IsZero() {
+			now.LastSynced = before.LastSynced
+		}
+		return now
+	})
+}
+
+func (b *board) amend(report engine.Report) {
+	b.change(func(now Activity) Activity {
+		now.Report = report
+		return now
+	})
+}
+
+// halt records that no engine is at work, and why.
+func (b *board) halt(state State, cause error) {
+	b.change(func(before Activity) Activity {
+		now := Activity{State: state, Problem: b.home.diagnose(cause), LastSynced: before.LastSynced, Report: before.Report}
+		if _, slip := errors.AsType[*Refusal](cause); cause != nil && now.Problem == nil && !slip {
+			now.Error = cause.Error()
+		}
+		now.Unseen = true
+		return now
+	})
+}
+
+func (b *board) change(to func(Activity) Activity) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now := to(b.now)
+	news := !reflect.DeepEqual(now, b.now)
+	if news {
+		b.replace(now)
+	}
+	// A flush would hold up the change that is crossing.
+	if (news || b.failing) && now.State != Syncing {
+		b.save()
+	}
+}
+
+func (b *board) replace(now Activity) {
+	close(b.changed)
+	b.now, b.changed = now, make(chan struct{})
+}
+
+// save only warns of a failure, since syncing can go on.
+func (b *board) save() {
+	path, saved := b.home.path(statusFile), savedStatus{thisFormat, b.now}
+	err := writeDocument(path, saved)
+	// The old status would be a lie, and on a full disk its room may be enough for the new.
+	if err != nil && os.Remove(path) == nil {
+		err = writeDocument(path, saved)
+	}
+	if err != nil && !b.failing {
+		b.log.Warn("cannot write the status file", "error", err)
+	}
+	b.failing = err != nil
+}
+
+type savedStatus struct {
+	header
+	Activity
+}
+
+// savedStatus is empty if the file cannot be read, since the next sync writes it anew.
+func (h Home) savedStatus() (saved Activity, readable bool) {
+	doc, err := readDocument[savedStatus](h.path(statusFile), "")
+	if saved = doc.Activity; err != nil {
+		saved = Activity{State: Stopped, Report: engine.Report{Skipped: []engine.Skip{}, Conflicts: []engine.ConflictCopy{}}}
+	}
+	saved.CloudOnly = append([]core.Path{}, saved.CloudOnly...)
+	return saved, err == nil
+}
+
+// progressEvery is how often a watcher is told of transfers.
+const progressEvery = 250 * time.Millisecond
+
+// Watch calls onStatus now and whenever the status may have changed, and onProgress as
+// transfers go on and when they end. It returns once ctx ends or either fails.
+func (a *Agent) Watch(ctx context.Context, onStatus func() error, onProgress func(engine.Progress) error) error {
+	var told engine.Progress
+	var next time.Time
+	now, changed := a.board.read()
+	for err := onStatus(); ; {
+		if err != nil {
+			return err
+		}
+		if now.State == Syncing || told != (engine.Progress{}) {
+			sooner(&next, time.Now().Add(progressEvery))
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-changed:
+			now, changed = a.board.read()
+			err = onStatus()
+		case <-at(next):
+			progress := a.board.progress()
+			if next = (time.Time{}); progress != told {
+				told, err = progress, onProgress(progress)
+			}
+		}
+	}
+}

@@ -1,0 +1,51 @@
+package agent
+
+import "context"
+
+// Pause stops all transfers at once. It lasts until [Agent.Resume], across restarts.
+func (a *Agent) Pause(ctx context.Context) error {
+	if _, err := a.home.account(); err != nil {
+		return err
+	}
+	if err := writeDocument(a.home.path(pauseFile), thisFormat); err != nil || a.shift == nil {
+		return err
+	}
+	return a.exclusively(ctx, func() error {
+		a.log.Info("paused until `craft-cloud-agent resume`")
+		a.board.halt(Paused, nil)
+		return nil
+	})
+}
+
+// Resume ends a pause. An agent that is offline, or held up by a problem, tries again now.
+func (a *Agent) Resume(ctx context.Context) error {
+	if err := a.home.remove(pauseFile); err != nil || a.shift == nil {
+		return err
+	}
+	if now, _ := a.board.read(); now.State != Paused && now.State != Offline {
+		return nil
+	}
+	return a.exclusively(ctx, func() error {
+		a.log.Info("resumed")
+		a.board.halt(Syncing, nil)
+		return nil
+	})
+}
+
+// Limit is a rate in each direction. Zero is none.
+type Limit struct {
+	BytesPerSecond int64 `json:"bytes_per_second"`
+}
+
+// SetLimit saves a rate as [ParseRate] reads it, and applies it to the transfers under way.
+func (a *Agent) SetLimit(typed string) (Limit, error) {
+	rate, err := ParseRate(typed)
+	if err != nil {
+		return Limit{}, &Refusal{CodeBadRequest, err.Error()}
+	}
+	if err := a.home.saveLimit(rate); err != nil {
+		return Limit{}, err
+	}
+	a.limit.Set(rate)
+	return Limit{rate}, nil
+}
