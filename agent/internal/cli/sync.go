@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -79,12 +80,14 @@ that is down and a drive that is unplugged, and goes on by itself.`,
 		Example: "  craft-cloud-agent run",
 		Args:    noArgs,
 		RunE: withHome(func(cmd *cobra.Command, home agent.Home, _ []string) error {
-			log, err := home.OpenLog()
-			if err != nil {
-				return err
+			logTo := io.Discard
+			if log, err := home.OpenLog(); err != nil {
+				newLogger(cmd.ErrOrStderr()).Warn("going on without a log file", "error", err)
+			} else {
+				logTo = log
+				defer log.Close()
 			}
-			defer log.Close()
-			return call(cmd, home, log, func(c caller) error { return c.Local.Run(c.ctx, awaitLogin) })
+			return call(cmd, home, logTo, func(c caller) error { return c.Local.Run(c.ctx, awaitLogin) })
 		}),
 	}
 	cmd.Flags().BoolVar(&awaitLogin, "await-login", false, "if not signed in, wait for that; for launchers")
