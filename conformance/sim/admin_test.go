@@ -155,6 +155,10 @@ func (a *admin) setStorage(limit int64) {
 
 // takeHoliday keeps every machine off for longer than some windows, or all.
 func (a *admin) takeHoliday() {
+	if a.solo {
+		// A machine that is killed between making an entry and recording it takes that for its user's work.
+		a.runFor(0)
+	}
 	a.interrupt()
 	for _, p := range a.people {
 		if p.agent != nil {

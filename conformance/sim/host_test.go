@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 
 	"github.com/craft-cloud/craft-cloud/backends/memory"
@@ -152,8 +153,19 @@ func (m gatedMeta) Apply(ctx context.Context, space core.SpaceID, change core.Ch
 	if err == nil {
 		m.host.commits++
 		m.host.onCommit(change)
+		m.host.traceCommit(change)
 	}
 	return err
+}
+
+// traceCommit shows nodes by the ends of their IDs.
+func (h *host) traceCommit(change core.ChangeSet) {
+	if h.w.trace == nil {
+		return
+	}
+	for _, n := range change.Nodes {
+		fmt.Fprintf(h.w.trace, "COMMIT %d: %s %x is %x/%s, content %.2x, deleted %t\n", change.Seq, n.Kind, n.ID[14:], n.Parent[14:], n.Name, n.Version.Manifest[:], n.Deleted)
+	}
 }
 
 type gatedBlobs struct {
