@@ -123,12 +123,17 @@ func (h History) pick(name string) (*api.PastVersion, error) {
 	return nil, refuse(CodeBadRequest, "%d versions end in %q; give the ID as `craft-cloud-agent history` prints it now", len(matches), name)
 }
 
-// Trash lists what is in the trash, in the order of deletion.
-func (a *Agent) Trash(ctx context.Context) (api.Trash, error) {
+// Trash is all that can be restored, in the order of deletion.
+type Trash struct {
+	Items []api.TrashItem `json:"items"`
+}
+
+// Trash lists it.
+func (a *Agent) Trash(ctx context.Context) (Trash, error) {
 	p, err := a.past(ctx, "")
 	if err != nil {
-		return api.Trash{}, err
+		return Trash{}, err
 	}
 	items, err := p.remote.Trash(ctx)
-	return api.Trash{Items: append([]api.TrashItem{}, items...)}, p.explain(err)
+	return Trash{Items: append([]api.TrashItem{}, items...)}, p.explain(err)
 }

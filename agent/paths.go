@@ -110,6 +110,9 @@ func (a *Agent) Ignored(ctx context.Context, path string) (list IgnoredList, err
 
 // Keep pins a path, or makes it cloud-only.
 func (a *Agent) Keep(ctx context.Context, path string, kept engine.Kept) (Standing, error) {
+	if path == "" {
+		return Standing{}, &Refusal{CodeBadRequest, `the path is missing; the whole folder is "."`}
+	}
 	if kept != engine.KeptHere && kept != engine.KeptCloudOnly {
 		return Standing{}, &Refusal{CodeBadRequest, fmt.Sprintf("kept must be %q or %q", engine.KeptHere, engine.KeptCloudOnly)}
 	}

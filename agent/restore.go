@@ -35,6 +35,9 @@ type BroughtBack struct {
 
 // Restore makes a version current, takes something out of the trash, or saves a copy.
 func (a *Agent) Restore(ctx context.Context, in Restoring) (done BroughtBack, err error) {
+	if in.Path == "" {
+		return done, refuse(CodeBadRequest, "the path is missing")
+	}
 	if in.All && (in.As != "" || in.Version != "") {
 		return done, refuse(CodeBadRequest, "all is for a folder, and goes with neither a version nor a copy")
 	}

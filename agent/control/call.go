@@ -20,11 +20,15 @@ type Call[In, Out any] struct {
 	decode func(*http.Request) (In, error)
 }
 
-// handlers holds every call by its pattern.
-var handlers = map[string]func(*agent.Agent, http.ResponseWriter, *http.Request){}
+type servable interface {
+	serve(*agent.Agent, http.ResponseWriter, *http.Request)
+}
+
+// calls holds every call by its pattern.
+var calls = map[string]servable{}
 
 func declare[In, Out any](c Call[In, Out]) Call[In, Out] {
-	handlers[c.method+" "+c.route] = c.serve
+	calls[c.method+" "+c.route] = c
 	return c
 }
 

@@ -70,7 +70,7 @@ var (
 	Ignored = query("ignored", (*agent.Agent).Ignored)
 	List    = query("folders", (*agent.Agent).List)
 	History = query("history", (*agent.Agent).History)
-	Trash   = query("trash", func(a *agent.Agent, ctx context.Context, _ string) (api.Trash, error) {
+	Trash   = query("trash", func(a *agent.Agent, ctx context.Context, _ string) (agent.Trash, error) {
 		return a.Trash(ctx)
 	})
 	Checkpoints = query("checkpoints", func(a *agent.Agent, ctx context.Context, _ string) (api.Checkpoints, error) {

@@ -30,8 +30,8 @@ func Listen(a *agent.Agent) (agent.Endpoint, io.Closer, error) {
 	endpoint := agent.Endpoint{Port: listener.Addr().(*net.TCPAddr).Port, Token: rand.Text()}
 	stopping, stop := context.WithCancel(context.Background())
 	mux := http.NewServeMux()
-	for pattern, serve := range handlers {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { serve(a, w, r) })
+	for pattern, call := range calls {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { call.serve(a, w, r) })
 	}
 	mux.HandleFunc(eventsPattern, func(w http.ResponseWriter, r *http.Request) { streamEvents(stopping, a, w, r) })
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {

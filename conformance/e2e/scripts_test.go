@@ -71,6 +71,7 @@ func runScripts(t *testing.T, dir string, more map[string]command) {
 		"eventually": plain((*rig).eventually), "capture": plain((*rig).capture), "replace": plain((*rig).replace),
 		"generate": plain((*rig).generate), "accidents": plain((*rig).accidents),
 		"store": plain((*rig).store), "move": plain((*rig).move), "join": plain((*rig).join), "balance": plain((*rig).balance),
+		"launcher": plain((*rig).launcher), "control": plain((*rig).control), "events": plain((*rig).events),
 		"signin": plain((*rig).signIn), "poll": plain((*rig).poll), "polled": plain((*rig).awaitPoll),
 	}
 	for _, name := range []string{server, twin, "laptop", "desktop"} {
