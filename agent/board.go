@@ -1,12 +1,10 @@
 package agent
 
 import (
-	"context"
 	"errors"
 	"os"
 	"reflect"
 	"sync"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -22,7 +20,7 @@ type board struct {
 
 	mu      sync.Mutex
 	now     Activity
-	changed chan struct{} // closed when now is replaced
+	changed chan struct{} // closed when there may be something new to read
 	engine  *engine.Engine
 	failing bool // now is not in the file
 }
@@ -98,7 +96,8 @@ func (b *board) change(to func(Activity) Activity) {
 	defer b.mu.Unlock()
 	now := to(b.now)
 	news := !reflect.DeepEqual(now, b.now)
-	if news {
+	// An idle agent may be fetching what another machine has yet to commit.
+	if news || b.engine != nil && b.engine.Progress() != (engine.Progress{}) {
 		b.replace(now)
 	}
 	// A flush would hold up the change that is crossing.
@@ -139,35 +138,4 @@ func (h Home) savedStatus() (saved Activity, readable bool) {
 	}
 	saved.CloudOnly = append([]core.Path{}, saved.CloudOnly...)
 	return saved, err == nil
-}
-
-// progressEvery is how often a watcher is told of transfers.
-const progressEvery = 250 * time.Millisecond
-
-// Watch calls onStatus now and whenever the status may have changed, and onProgress as
-// transfers go on and when they end. It returns once ctx ends or either fails.
-func (a *Agent) Watch(ctx context.Context, onStatus func() error, onProgress func(engine.Progress) error) error {
-	var told engine.Progress
-	var next time.Time
-	now, changed := a.board.read()
-	for err := onStatus(); ; {
-		if err != nil {
-			return err
-		}
-		if now.State == Syncing || told != (engine.Progress{}) {
-			sooner(&next, time.Now().Add(progressEvery))
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-changed:
-			now, changed = a.board.read()
-			err = onStatus()
-		case <-at(next):
-			progress := a.board.progress()
-			if next = (time.Time{}); progress != told {
-				told, err = progress, onProgress(progress)
-			}
-		}
-	}
 }
