@@ -3,18 +3,15 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/BurntSushi/toml"
-)
 
-// maxFileBytes is far above any config or secret, and stops a path to the wrong file early.
-const maxFileBytes = 1 << 20
+	"github.com/craft-cloud/craft-cloud/platform/tomlfile"
+)
 
 // Config is a checked file. Its paths are absolute, and its secrets have been read.
 type Config struct {
@@ -55,7 +52,7 @@ func Default() Config {
 
 // Load reads the file at path. The error is fs.ErrNotExist only if that file is absent.
 func Load(path string) (Config, error) {
-	text, err := readFile(path)
+	text, err := tomlfile.Read(path)
 	if err != nil {
 		return Config{}, err
 	}
@@ -69,29 +66,34 @@ func Load(path string) (Config, error) {
 // Parse reads the text of a file that is in the folder dir.
 func Parse(text, dir string) (Config, error) {
 	c := Default()
-	found, err := toml.Decode(text, &c)
+	file, err := tomlfile.Decode(text, &c)
 	if err != nil {
-		return Config{}, cmp.Or(wrongType(err), withoutSecrets(err))
+		return Config{}, withoutSecrets(err)
 	}
-	if err := checkKeys(found); err != nil {
-		return Config{}, err
+	if err := c.complete(file.MetaData, dir); err != nil {
+		return Config{}, file.Locate(err)
 	}
-	err = errors.Join(c.checkBackends(found), c.checkListen(), c.checkProxies(), c.checkLogLevel(), c.checkStoredBytes(), CheckPath("data_dir", c.DataDir))
+	return c, nil
+}
+
+// complete checks the values, makes paths absolute and reads secrets.
+func (c *Config) complete(found toml.MetaData, dir string) error {
+	err := errors.Join(c.checkBackends(found), c.checkListen(), c.checkProxies(), c.checkLogLevel(), c.checkStoredBytes(), CheckPath("data_dir", c.DataDir))
 	if err != nil {
-		return Config{}, err
+		return err
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
-		return Config{}, err
+		return err
 	}
 	if c.DataDir, err = resolveFolder("data_dir", dir, c.DataDir); err != nil {
-		return Config{}, err
+		return err
 	}
 	for _, s := range c.secrets() {
 		if err := s.read(dir); err != nil {
-			return Config{}, err
+			return err
 		}
 	}
-	return c, errors.Join(c.checkTLS(), c.Meta.complete(dir), c.Blobs.complete(dir, c.DataDir))
+	return errors.Join(c.checkTLS(), c.Meta.complete(dir), c.Blobs.complete(dir, c.DataDir))
 }
 
 // Starter returns the text of a new file.
@@ -123,17 +125,4 @@ func resolveFolder(key, dir, path string) (string, error) {
 		return "", fmt.Errorf("%s is %s, which is a file; name a folder", key, path)
 	}
 	return path, nil
-}
-
-func readFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if len(text) > maxFileBytes {
-		return "", fmt.Errorf("%s is over %d MiB, so it is not the right file", path, maxFileBytes>>20)
-	}
-	return string(text), err
 }

@@ -14,10 +14,12 @@ import (
 	"github.com/BurntSushi/toml"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/craft-cloud/craft-cloud/platform/tomlfile"
 )
 
 func TestExampleHasEveryKeyAndItsDefault(t *testing.T) {
-	text, err := readFile("../../../craft-cloud.toml.example")
+	text, err := tomlfile.Read("../../../craft-cloud.toml.example")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +28,7 @@ func TestExampleHasEveryKeyAndItsDefault(t *testing.T) {
 	if err != nil || len(found.Undecoded()) > 0 {
 		t.Fatalf("unknown keys %v, error %v", found.Undecoded(), err)
 	}
-	for _, key := range keys() {
+	for _, key := range tomlfile.Keys[Config]() {
 		if !found.IsDefined(strings.Split(key, ".")...) {
 			t.Errorf("the example lacks %s", key)
 		}
@@ -41,7 +43,7 @@ func TestExampleHasEveryKeyAndItsDefault(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	dir := t.TempDir()
-	for name, text := range map[string]string{"empty": "\r\n", "utf16": "\xff\xfea\x00", "huge": strings.Repeat("x", maxFileBytes+1)} {
+	for name, text := range map[string]string{"empty": "\r\n", "utf16": "\xff\xfea\x00", "huge": strings.Repeat("x", tomlfile.MaxBytes+1)} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -77,10 +79,10 @@ func TestMistakesAreNamed(t *testing.T) {
 		`tls.key_file = "~/key.pem"`:     "only a shell knows ~",
 		`tls.key_file = "D:\tls"`:        "single quotes",
 		`listen = "unclosed`:             "line 1",
-		"\xff\xfel\x00i\x00":             "UTF-16",
+		"l\x00i\x00":                     "UTF-16",
 		`data_dir = ""`:                  "data_dir is empty",
 		`data_dir = "~/data"`:            "only a shell knows ~",
-		`data_dir = "C:\Users"`:          `"data_dir"`,
+		`data_dir = "C:\Users"`:          "single quotes",
 		`log_level = "loud"`:             `log_level is "loud"`,
 		`behind_proxy = "yes"`:           "behind_proxy takes true or false",
 		`behind_proxy = true`:            "needs the proxy's address in trusted_proxies",
@@ -131,6 +133,33 @@ func TestFileAsWindowsSavesIt(t *testing.T) {
 	proxies := []netip.Prefix{netip.MustParsePrefix("10.0.0.1/32"), netip.MustParsePrefix("fd00::/8")}
 	if err != nil || c.DataDir != filepath.Join(filepath.Dir(path), "my data") || !slices.Equal(c.Proxies(), proxies) {
 		t.Errorf("got %+v, %v", c, err)
+	}
+}
+
+func TestFormsOfOneFileReadAlike(t *testing.T) {
+	const clean = "log_level = 'warn'\nstored_bytes_per_user = '1GiB'\n[meta]\nbackend = 'sqlite'\n[gc]\ngrace = '2h'\n"
+	want, err := Parse(clean, ".")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, saved := range []string{
+		"\xff\xfe" + strings.Join(strings.Split(strings.ReplaceAll(clean, "\n", "\r\n"), ""), "\x00") + "\x00",
+		"\tLOG_LEVEL='warn'\n Stored_Bytes_Per_User  =  '1 gib'\n[ Meta ]\nBackend='SQLite' # mine\n[GC]\nGrace='2H'",
+	} {
+		if got, err := Parse(saved, "."); err != nil || !cmp.Equal(got, want) {
+			t.Errorf("%q: got %+v, %v", saved, got, err)
+		}
+	}
+}
+
+func TestMistakesNameTheirLine(t *testing.T) {
+	for _, line := range []string{
+		`listen = “:8420”`, `listen = 8420`, `Listen = "8420"`, `lisen = ""`, `behind_proxy = True`, `log_level = "loud"`, `meta.backend = "mysql"`,
+		`data_dir = "D:\Art"`, `data_dir = D:\Art`, `data_dir = "\\nas\temp"`, `gc.grace = "soon"`, `tls.key_file = "absent"`, `meta.url = "a\q"`,
+	} {
+		if _, err := Parse("\ufeff# mine\r\n"+line+"\r\n", t.TempDir()); err == nil || !strings.Contains(err.Error(), "line 2") {
+			t.Errorf("%s: got %v", line, err)
+		}
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
+
+	"github.com/craft-cloud/craft-cloud/platform/tomlfile"
 )
 
 const fileSuffix = "_file"
@@ -57,7 +59,7 @@ func (s secret) read(dir string) error {
 		return err
 	}
 	path := resolve(dir, s.file)
-	text, err := readFile(path)
+	text, err := tomlfile.Read(path)
 	if unread, ok := errors.AsType[*fs.PathError](err); ok {
 		// The path is left out, as it may be the secret itself. The cause is not
 		// wrapped, or it would pass for the absence of the config file.

@@ -24,7 +24,7 @@ func TestMistakesInStoresAreNamedWithoutTheirSecrets(t *testing.T) {
 		"[meta.options]\na = 1":                            `meta.options belongs to the backend "plugin"`,
 		"blobs.path = '~/blobs'":                           "only a shell knows ~",
 		bucket + "path = 'p'":                              `blobs.path belongs to the backend "disk"`,
-		bucket + "secret_access_key = hunter":              "line 4, at or after blobs.secret_access_key, is not valid TOML",
+		bucket + "secret_access_key = hunter":              "line 4 has a value without quotes",
 		bucket + "session_token = 12hunter":                "line 4",
 		bucket + "url_file = 'f'":                          "blobs.url and blobs.url_file are both set",
 		postgres:                                           "needs meta.url or meta.url_file",
