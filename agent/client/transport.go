@@ -70,7 +70,7 @@ type Transport struct {
 //
 // It speaks HTTP/1.1, so each request under way has a connection of its own and a
 // small one never queues behind a large one.
-func NewTransport(pinned string, limits ...*Limit) *Transport {
+func NewTransport(pinned string, limit *Limit) *Transport {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if pinned != "" {
 		config.InsecureSkipVerify = true // the pin is a stricter check than a chain and a name
@@ -81,7 +81,7 @@ func NewTransport(pinned string, limits ...*Limit) *Transport {
 			return nil
 		}
 	}
-	limit := cmp.Or(cmp.Or(limits...), new(Limit))
+	limit = cmp.Or(limit, new(Limit))
 	return &Transport{limit: limit, proxies: proxiesFromEnvironment(), pool: &http.Transport{
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			return dial(ctx, network, address, limit)
