@@ -55,6 +55,28 @@ func (s *Server) login(c *call) error {
 	return c.sendJSON(http.StatusOK, response)
 }
 
+func (s *Server) changePassword(c *call) error {
+	body, err := c.body(maxLoginBytes)
+	if err != nil {
+		return err
+	}
+	var change api.PasswordChange
+	if err := body.decodeJSON(&change); err != nil {
+		return err
+	}
+	from := clientAddress(c.r, s.proxies)
+	err = s.accounts.ChangePassword(c.ctx, c.user, change, from)
+	if api.CodeOf(err) == api.CodeForbidden {
+		s.log.Warn("wrong current password", "user", c.user.Name, "device", c.device.ID, "address", from)
+	}
+	if err != nil {
+		return err
+	}
+	s.log.Info("changed a password", "user", c.user.Name, "device", c.device.ID, "address", from)
+	c.sendStatus(http.StatusNoContent)
+	return nil
+}
+
 func (s *Server) listDevices(c *call) error {
 	devices, err := s.meta.Devices(c.ctx, c.user.ID)
 	if err != nil {

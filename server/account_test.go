@@ -58,6 +58,40 @@ func TestSignInLimitForAnAccount(t *testing.T) {
 	})
 }
 
+func (c *client) passwd(current, next string) answer {
+	return c.post("auth/password", api.PasswordChange{Current: current, New: next})
+}
+
+func TestChangePassword(t *testing.T) {
+	const next = "battery staple"
+	r := newRig(t)
+	ana, bo := r.newUser("ana"), r.newUser("bo")
+	other := r.signIn("ana")
+	r.stranger().passwd(password, next).is(http.StatusUnauthorized)
+	ana.passwd("wrong", next).refused(api.CodeForbidden, "the current password is wrong")
+	ana.passwd("", next).refused(api.CodeInvalid, "needs current_password")
+	ana.passwd(password, "short").refused(api.CodeInvalid, "8 to 1024 bytes")
+	ana.login("ana", next).is(http.StatusUnauthorized)
+
+	ana.passwd(password, next).is(http.StatusNoContent)
+	ana.login("ana", password).is(http.StatusUnauthorized)
+	ana.login("ana", next).is(http.StatusOK)
+	other.get("space").is(http.StatusOK)
+	bo.login("bo", password).is(http.StatusOK)
+}
+
+func TestChangingAPasswordSharesTheSignInLimit(t *testing.T) {
+	simulate(t, func(_ *testing.T, _ *rig, ana *client) {
+		for range 5 {
+			ana.passwd("wrong", "battery staple").is(http.StatusForbidden)
+			ana.login("ana", "wrong").is(http.StatusUnauthorized)
+		}
+		ana.passwd(password, "battery staple").refused(api.CodeRateLimited, "try again in 5m0s")
+		time.Sleep(5 * time.Minute)
+		ana.passwd(password, "battery staple").is(http.StatusNoContent)
+	})
+}
+
 func TestSignInLimitForAnAddress(t *testing.T) {
 	type origin struct{ peer, forwarded string }
 	const proxy = "10.0.0.1:1"

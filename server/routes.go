@@ -25,6 +25,7 @@ func (s *Server) routes() *http.ServeMux {
 	mount("/api/info", methods{"GET": info})
 	mount("/api/v1/info", methods{"GET": info})
 	mount("/api/v1/auth/login", methods{"POST": s.login})
+	mount("/api/v1/auth/password", s.signedIn(methods{"POST": s.changePassword}))
 	mount("/api/v1/devices", s.signedIn(methods{"GET": s.listDevices}))
 	mount("/api/v1/devices/{id}", s.signedIn(methods{"DELETE": s.revokeDevice}))
 

@@ -55,6 +55,17 @@ func (c *Client) Space(ctx context.Context) (api.Space, error) {
 	return space, err
 }
 
+// ChangePassword replaces the account's password. Its devices stay signed in.
+func (c *Client) ChangePassword(ctx context.Context, change api.PasswordChange) error {
+	return c.call(ctx, jsonRequest("/v1/auth/password", change), nil)
+}
+
+// Devices lists those that are signed in to the account.
+func (c *Client) Devices(ctx context.Context) ([]api.Device, error) {
+	list, err := callJSON[api.Devices](ctx, c, get("/v1/devices", nil))
+	return list.Devices, err
+}
+
 // RevokeDevice signs one of the account's devices out.
 func (c *Client) RevokeDevice(ctx context.Context, device core.DeviceID) error {
 	return c.call(ctx, request{method: http.MethodDelete, route: "/v1/devices/" + device.String()}, nil)

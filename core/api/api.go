@@ -63,6 +63,12 @@ type LoginRequest struct {
 	DeviceName string `json:"device_name"`
 }
 
+// PasswordChange is the body of POST /auth/password.
+type PasswordChange struct {
+	Current string `json:"current_password"`
+	New     string `json:"new_password"`
+}
+
 // LoginResponse holds a token that is shown only once.
 type LoginResponse struct {
 	DeviceID core.DeviceID `json:"device_id"`

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"regexp"
 	"strings"
 	"time"
@@ -95,4 +96,27 @@ func (a *Accounts) SetPassword(ctx context.Context, user core.UserID, password s
 		return err
 	}
 	return a.meta.SetPasswordHash(ctx, user, hashPassword(password, a.cost).String())
+}
+
+// ChangePassword is [Accounts.SetPassword] for a user who knows their current one.
+// A wrong one counts as a failed sign-in, but is forbidden and not unauthorized:
+// the device's token is still good.
+func (a *Accounts) ChangePassword(ctx context.Context, user core.User, change api.PasswordChange, from netip.Addr) error {
+	if change.Current == "" {
+		return api.Errorf(api.CodeInvalid, "changing a password needs current_password and new_password")
+	}
+	if err := CheckPassword(change.New); err != nil {
+		return err
+	}
+	if err := a.awaitHashing(ctx); err != nil {
+		return err
+	}
+	defer a.hashing.Release(1)
+	_, err := a.checkCredentials(ctx, user.Name, change.Current, from)
+	if api.CodeOf(err) == api.CodeUnauthorized {
+		return api.Errorf(api.CodeForbidden, "the current password is wrong")
+	} else if err != nil {
+		return err
+	}
+	return a.SetPassword(ctx, user.ID, change.New)
 }

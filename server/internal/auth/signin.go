@@ -34,7 +34,11 @@ func (a *Accounts) SignIn(ctx context.Context, request api.LoginRequest, from ne
 	if err := checkRequest(request); err != nil {
 		return api.LoginResponse{}, err
 	}
-	user, err := a.checkCredentials(ctx, request, from)
+	if err := a.awaitHashing(ctx); err != nil {
+		return api.LoginResponse{}, err
+	}
+	defer a.hashing.Release(1)
+	user, err := a.checkCredentials(ctx, request.Username, request.Password, from)
 	if err != nil {
 		return api.LoginResponse{}, err
 	}
@@ -87,25 +91,28 @@ func checkRequest(request api.LoginRequest) error {
 	return nil
 }
 
-func (a *Accounts) checkCredentials(ctx context.Context, request api.LoginRequest, from netip.Addr) (core.User, error) {
-	// The turn comes before the count, so that a busy server costs nobody a try.
+// awaitHashing takes a turn, which the caller releases. It comes before a try is
+// counted, so that a busy server costs nobody one.
+func (a *Accounts) awaitHashing(ctx context.Context) error {
 	waiting, cancel := context.WithTimeout(ctx, hashingWait)
 	defer cancel()
 	if err := a.hashing.Acquire(waiting, 1); err != nil {
-		return core.User{}, &api.Error{Code: api.CodeRateLimited, Message: "the server is busy with other sign-ins; try again", RetryAfter: time.Second}
+		return &api.Error{Code: api.CodeRateLimited, Message: "the server is busy with other sign-ins; try again", RetryAfter: time.Second}
 	}
-	defer a.hashing.Release(1)
+	return nil
+}
 
-	attempt := newAttempt(a.meta, request.Username, from)
+func (a *Accounts) checkCredentials(ctx context.Context, username, password string, from netip.Addr) (core.User, error) {
+	attempt := newAttempt(a.meta, username, from)
 	if err := attempt.count(ctx); err != nil {
 		return core.User{}, err
 	}
-	user, hash, err := a.findHash(ctx, request.Username)
+	user, hash, err := a.findHash(ctx, username)
 	if err != nil {
 		// No password was tried, so an outage must not lock out those who keep trying.
 		return core.User{}, errors.Join(err, attempt.forgive(ctx))
 	}
-	if !hash.matches(request.Password) {
+	if !hash.matches(password) {
 		return core.User{}, api.Errorf(api.CodeUnauthorized, "the username or the password is wrong")
 	}
 	return user, attempt.forgive(ctx)
