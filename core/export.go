@@ -21,6 +21,9 @@ type Exports interface {
 // MaxRecords is the most records that one [Records] holds.
 const MaxRecords = 1000
 
+// MaxReceipts is the most receipts among them, since each may be large.
+const MaxReceipts = 16
+
 // Records is one part of an export. Its lists count as coming in the order below.
 type Records struct {
 	// Generation is set in one part, unless it is zero. It does not count as a record.
@@ -29,6 +32,7 @@ type Records struct {
 	Spaces  []Space
 	Users   []User
 	Devices []DeviceRecord
+	Keys    []SSHKey
 	Packs   []PackRecord
 
 	// Space is the one that all the rest belong to.
@@ -40,12 +44,13 @@ type Records struct {
 	Blobs    []BlobRecord
 
 	Checkpoints []Checkpoint
+	Receipts    []Receipt // expired ones too, until they are forgotten
 }
 
 // Len returns how many records the part holds.
 func (r Records) Len() int {
-	return len(r.Spaces) + len(r.Users) + len(r.Devices) + len(r.Packs) +
-		len(r.Commits) + len(r.Nodes) + len(r.History) + len(r.Versions) + len(r.Blobs) + len(r.Checkpoints)
+	return len(r.Spaces) + len(r.Users) + len(r.Devices) + len(r.Keys) + len(r.Packs) +
+		len(r.Commits) + len(r.Nodes) + len(r.History) + len(r.Versions) + len(r.Blobs) + len(r.Checkpoints) + len(r.Receipts)
 }
 
 // DeviceRecord is a device, with when it was revoked if it was.

@@ -17,6 +17,12 @@ type History interface {
 	// NodesAt returns each node's newest recorded state whose Seq is at most seq,
 	// deleted or not, in any order. A node that has none is left out.
 	NodesAt(ctx context.Context, space SpaceID, seq int64, nodes []NodeID) ([]Node, error)
+	// NodesNamed returns the live node at each place as of seq, each once, in any order.
+	// Names match by their bytes. Its cost does not grow with the space or the folder.
+	NodesNamed(ctx context.Context, space SpaceID, seq int64, places []Place) ([]Node, error)
+	// ChildrenAt returns up to limit of a folder's live nodes as of seq whose names follow after,
+	// ordered by the bytes of the name. Its cost is the folder's recorded states in that span of names.
+	ChildrenAt(ctx context.Context, space SpaceID, seq int64, folder NodeID, after string, limit int) ([]Node, error)
 	// ListHistory returns up to limit recorded states that follow after, by node ID and then Seq.
 	ListHistory(ctx context.Context, space SpaceID, after StateKey, limit int) ([]Node, error)
 

@@ -37,7 +37,7 @@ type User struct {
 // TokenHash is all that is stored of a device's token.
 type TokenHash [32]byte
 
-// Device is one sign-in of an account.
+// Device is one sign-in of an account, or a token if it has an Access.
 type Device struct {
 	ID       DeviceID
 	User     UserID
@@ -45,9 +45,10 @@ type Device struct {
 	Token    TokenHash
 	Created  time.Time
 	LastUsed time.Time
+	Access   Access
 }
 
-// Accounts keeps users and their devices. A missing one is ErrNotFound.
+// Accounts keeps users, their devices and their keys. A missing one is ErrNotFound.
 type Accounts interface {
 	// CreateUser adds a user and the empty personal space. A taken name is ErrExists.
 	CreateUser(ctx context.Context, user User, space Space) error
@@ -56,8 +57,8 @@ type Accounts interface {
 	Users(ctx context.Context) ([]User, error)
 	SetPasswordHash(ctx context.Context, user UserID, hash string) error
 	SetDisabled(ctx context.Context, user UserID, disabled bool) error
-	// RemoveUser deletes a user, their devices, and their space's commits, nodes, history,
-	// versions and checkpoints. The space itself stays, with a zero Tally and Quota and
+	// RemoveUser deletes a user, their devices and keys, and their space's commits, nodes, history,
+	// versions, checkpoints and receipts. The space itself stays, with a zero Tally and Quota and
 	// with its OldestSeq at its head. So do its blobs and packs, until they are collected.
 	RemoveUser(ctx context.Context, user UserID) error
 
@@ -73,6 +74,12 @@ type Accounts interface {
 	TouchDevice(ctx context.Context, device DeviceID, at time.Time) error
 	// RevokeDevice makes a device missing, to this call too. History keeps its name.
 	RevokeDevice(ctx context.Context, device DeviceID, at time.Time) error
+
+	// AddKey is ErrExists if the user has a key of that Hash. Another user may have it too.
+	AddKey(ctx context.Context, key SSHKey) error
+	// Keys lists a user's keys by Created, and then by Hash.
+	Keys(ctx context.Context, user UserID) ([]SSHKey, error)
+	RemoveKey(ctx context.Context, user UserID, key KeyHash) error
 }
 
 // Space is one tree with its history.
@@ -135,12 +142,15 @@ type ChangeSet struct {
 	Time   time.Time
 	Device DeviceID
 	// Nodes holds the new state of each touched node, once, with Seq and Changed
-	// equal to the commit's. They may swap slots among themselves.
+	// equal to the commit's. They may swap slots among themselves. There may be none.
 	Nodes []SlottedNode
 	// Manifests are those that the commit's new versions name.
 	Manifests []BlobID
 	// Tally takes the place of the space's.
 	Tally Tally
+	// Receipt, if any, takes the place of one with its Key. The commit then also forgets some of
+	// the space's receipts whose Expires is not after Time: at least two, if there are that many.
+	Receipt *Receipt
 }
 
 // MaxChangeNodes is the most nodes in one [ChangeSet]. Only a rewind or a restore has over 1,000.
@@ -180,6 +190,8 @@ type Trees interface {
 	// FindCommit returns where a commit stands in the space's history, or ErrNotFound.
 	// The Epoch is the space's present one.
 	FindCommit(ctx context.Context, space SpaceID, commit CommitID) (Position, error)
+	// FindReceipt is ErrNotFound if there is none with that key, or its Expires is not after now.
+	FindReceipt(ctx context.Context, space SpaceID, key ReceiptKey, now time.Time) (Receipt, error)
 	// ListNodes returns the present state of the nodes that follow query.After.
 	ListNodes(ctx context.Context, space SpaceID, query NodeQuery) (NodePage, error)
 	// NodeHistory returns every recorded state of a node, newest first.

@@ -9,7 +9,7 @@ import (
 
 const (
 	userColumns   = `users.id, users.name, password_hash, admin, disabled, space, users.created`
-	deviceColumns = `devices.id, owner, devices.name, token_hash, devices.created, last_used`
+	deviceColumns = `devices.id, owner, devices.name, token_hash, devices.created, last_used, scope, scope_space, expires`
 )
 
 var selectDeviceNames = newBatch(`SELECT id, name FROM devices WHERE id IN ({?})`)
@@ -19,7 +19,10 @@ func userFields(u *core.User) fields {
 }
 
 func deviceFields(d *core.Device) fields {
-	return fields{idField(d.ID[:]), idField(d.User[:]), &d.Name, idField(d.Token[:]), timeField{&d.Created}, timeField{&d.LastUsed}}
+	return fields{
+		idField(d.ID[:]), idField(d.User[:]), &d.Name, idField(d.Token[:]), timeField{&d.Created}, timeField{&d.LastUsed},
+		(*string)(&d.Access.Scope), idField(d.Access.Space[:]), timeField{&d.Access.Expires},
+	}
 }
 
 func addUser(values args, u *core.User) args {
@@ -27,7 +30,12 @@ func addUser(values args, u *core.User) args {
 }
 
 func addDevice(values args, d *core.Device) args {
-	return append(values, d.ID[:], d.User[:], d.Name, d.Token[:], d.Created.UnixMicro(), d.LastUsed.UnixMicro())
+	return append(values, d.ID[:], d.User[:], d.Name, d.Token[:], d.Created.UnixMicro(), d.LastUsed.UnixMicro(),
+		string(d.Access.Scope), orNull(d.Access.Space[:]), timeOrNull(d.Access.Expires))
+}
+
+func (t txn) findUser(user core.UserID) error {
+	return t.one(`SELECT 1 FROM users WHERE id = $1`, args{user[:]}, new(int))
 }
 
 func (s *Store) CreateUser(ctx context.Context, user core.User, space core.Space) error {
@@ -83,7 +91,7 @@ func (s *Store) DeviceByToken(ctx context.Context, token core.TokenHash) (core.D
 
 func (s *Store) Devices(ctx context.Context, user core.UserID) ([]core.Device, error) {
 	return fetch(ctx, s, Read, "list a user's devices", func(tx txn, devices *[]core.Device) error {
-		if err := tx.one(`SELECT 1 FROM users WHERE id = $1`, args{user[:]}, new(int)); err != nil {
+		if err := tx.findUser(user); err != nil {
 			return err
 		}
 		return collect(tx, `

@@ -44,7 +44,10 @@ func (s *Store) Apply(ctx context.Context, space core.SpaceID, change core.Chang
 		if err := tx.replaceNodes(space, change); err != nil {
 			return err
 		}
-		return tx.recordHistory(space, change)
+		if err := tx.recordHistory(space, change); err != nil || change.Receipt == nil {
+			return err
+		}
+		return tx.keepReceipt(space, *change.Receipt, change.Time)
 	})
 	if err == nil {
 		s.waiters.wake(space)

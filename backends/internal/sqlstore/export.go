@@ -44,6 +44,7 @@ func (e *exporter) all() error {
 	exportTable(e, `SELECT `+userColumns+` FROM users ORDER BY id`, &space, userFields, &part.Users)
 	exportTable(e, `SELECT `+deviceColumns+`, revoked FROM devices ORDER BY id`, &space,
 		func(d *core.DeviceRecord) fields { return append(deviceFields(&d.Device), timeField{&d.Revoked}) }, &part.Devices)
+	exportTable(e, `SELECT `+keyColumns+` FROM ssh_keys ORDER BY owner, hash`, &space, keyFields, &part.Keys)
 	exportTable(e, `SELECT `+packColumns+` FROM packs ORDER BY id`, &space, packFields, &part.Packs)
 
 	exportTable(e, `SELECT space, `+commitColumns+` FROM commits ORDER BY space, seq`, &space,
@@ -58,6 +59,8 @@ func (e *exporter) all() error {
 		func(b *core.BlobRecord) fields { return of(blobFields(b)...) }, &part.Blobs)
 	exportTable(e, `SELECT space, `+checkpointColumns+` FROM checkpoints ORDER BY space, name`, &space,
 		func(c *core.Checkpoint) fields { return of(checkpointFields(c)...) }, &part.Checkpoints)
+	exportTable(e, `SELECT space, `+receiptColumns+` FROM receipts ORDER BY space, id`, &space,
+		func(r *core.Receipt) fields { return of(receiptFields(r)...) }, &part.Receipts)
 	e.flush()
 	return e.err
 }
@@ -74,12 +77,16 @@ func exportTable[T any](e *exporter, query string, space *core.SpaceID, fieldsOf
 	defer rows.Close()
 	var row T
 	for into := fieldsOf(&row); e.err == nil && rows.Next(); {
-		if e.err = rows.Scan(into...); e.count == core.MaxRecords || *space != e.part.Space {
+		if e.err = rows.Scan(into...); e.full() || *space != e.part.Space {
 			e.flush()
 		}
 		e.part.Space, *list, e.count = *space, append(*list, row), e.count+1
 	}
 	e.err = cmp.Or(e.err, rows.Err())
+}
+
+func (e *exporter) full() bool {
+	return e.count == core.MaxRecords || len(e.part.Receipts) == core.MaxReceipts
 }
 
 func (e *exporter) flush() {

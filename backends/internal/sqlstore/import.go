@@ -2,7 +2,6 @@ package sqlstore
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"iter"
 
@@ -12,7 +11,10 @@ import (
 var (
 	importSpaces  = newBatch(`INSERT INTO spaces (` + spaceColumns + `) VALUES {(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)}`)
 	importUsers   = newBatch(`INSERT INTO users (id, name, password_hash, admin, disabled, space, created) VALUES {(?, ?, ?, ?, ?, ?, ?)}`)
-	importDevices = newBatch(`INSERT INTO devices (id, owner, name, token_hash, created, last_used, revoked) VALUES {(?, ?, ?, ?, ?, ?, ?)}`)
+	importDevices = newBatch(`
+		INSERT INTO devices (id, owner, name, token_hash, created, last_used, scope, scope_space, expires, revoked)
+		VALUES {(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)}`)
+	importKeys    = newBatch(`INSERT INTO ssh_keys (` + keyColumns + `) VALUES {(?, ?, ?, ?, ?)}`)
 	importPacks   = newBatch(`INSERT INTO packs (` + packColumns + `) VALUES {(?, ?, ?, ?, ?)}`)
 	importCommits = newBatch(`INSERT INTO commits (space, ` + commitColumns + `) VALUES {($1, ?, ?, ?, ?, ?)}`)
 	importNodes   = newBatch(`
@@ -22,6 +24,7 @@ var (
 	importVersions    = newBatch(`INSERT INTO versions (space, id) VALUES {($1, ?)}`)
 	importBlobs       = newBatch(`INSERT INTO blobs (space, ` + blobColumns + `) VALUES {($1, ?, ?, ?, ?, ?, ?, ?, ?)}`)
 	importCheckpoints = newBatch(`INSERT INTO checkpoints (space, ` + checkpointColumns + `) VALUES {($1, ?, ?, ?, ?)}`)
+	importReceipts    = newBatch(`INSERT INTO receipts (space, ` + receiptColumns + `) VALUES {($1, ?, ?, ?, ?)}`)
 )
 
 func (s *Store) Import(ctx context.Context, export iter.Seq2[core.Records, error]) error {
@@ -87,8 +90,9 @@ func (t txn) insertRecords(part core.Records) error {
 	importList(i, importSpaces, nil, part.Spaces, addSpace)
 	importList(i, importUsers, nil, part.Users, addUser)
 	importList(i, importDevices, nil, part.Devices, func(values args, d *core.DeviceRecord) args {
-		return append(addDevice(values, &d.Device), sql.NullInt64{Int64: d.Revoked.UnixMicro(), Valid: !d.Revoked.IsZero()})
+		return append(addDevice(values, &d.Device), timeOrNull(d.Revoked))
 	})
+	importList(i, importKeys, nil, part.Keys, addKey)
 	importList(i, importPacks, nil, part.Packs, addPack)
 	importList(i, importCommits, space, part.Commits, addCommit)
 	importList(i, importNodes, space, part.Nodes, func(values args, n *core.SlottedNode) args {
@@ -102,5 +106,6 @@ func (t txn) insertRecords(part core.Records) error {
 		return append(values, int64(b.Kind), b.ID[:], b.Pack[:], b.Offset, b.Length, b.Size, b.Damaged, b.Touched.UnixMicro())
 	})
 	importList(i, importCheckpoints, space, part.Checkpoints, addCheckpoint)
+	importList(i, importReceipts, space, part.Receipts, addReceipt)
 	return i.err
 }

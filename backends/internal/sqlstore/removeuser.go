@@ -6,12 +6,13 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
-// emptySpace begins by locking the space. "seq >= 0" selects
-// nothing more, but lets Postgres use its partial indexes.
+// emptySpace begins by locking the space. "seq >= 0" and "IS NOT NULL" select
+// nothing more, but let Postgres use its partial indexes.
 var emptySpace = []string{
 	`UPDATE spaces SET oldest_seq = head_seq, quota = 0,
 		live_files = 0, live_bytes = 0, run_from = 0, run_files = 0, run_time = NULL WHERE id = $1`,
 	`DELETE FROM checkpoints WHERE space = $1`,
+	`DELETE FROM receipts WHERE space = $1 AND expires IS NOT NULL`,
 	`DELETE FROM commits WHERE space = $1 AND seq >= 0`,
 	`DELETE FROM nodes WHERE space = $1 AND seq >= 0`,
 	`DELETE FROM history WHERE space = $1`,
@@ -21,7 +22,7 @@ var emptySpace = []string{
 
 func (s *Store) RemoveUser(ctx context.Context, user core.UserID) error {
 	return s.transact(ctx, WriteBulk, "remove user", func(tx txn) error {
-		// The lock keeps a new device out.
+		// The lock keeps a new device or key out.
 		var space core.SpaceID
 		if err := tx.one(`SELECT space FROM users WHERE id = $1`+tx.locking(forUpdate), args{user[:]}, idField(space[:])); err != nil {
 			return err
@@ -33,6 +34,9 @@ func (s *Store) RemoveUser(ctx context.Context, user core.UserID) error {
 			}
 		}
 		if err := tx.exec(`DELETE FROM devices WHERE owner = $1`, args{user[:]}); err != nil {
+			return err
+		}
+		if err := tx.exec(`DELETE FROM ssh_keys WHERE owner = $1`, args{user[:]}); err != nil {
 			return err
 		}
 		return tx.exec(`DELETE FROM users WHERE id = $1`, args{user[:]})

@@ -2,6 +2,7 @@ package sqlstore
 
 import (
 	"bytes"
+	"database/sql"
 	"fmt"
 	"slices"
 	"time"
@@ -48,6 +49,11 @@ func orNull(id []byte) []byte {
 		return nil
 	}
 	return id
+}
+
+// timeOrNull stores the zero time as NULL.
+func timeOrNull(t time.Time) sql.NullInt64 {
+	return sql.NullInt64{Int64: t.UnixMicro(), Valid: !t.IsZero()}
 }
 
 func addID[I ~[16]byte](values args, id *I) args { return append(values, (*id)[:]) }

@@ -6,8 +6,8 @@
 //   - Each call is atomic, and reads from one snapshot. Once answered it would
 //     survive a power cut, unless it says otherwise, and every process sees it.
 //   - The store never reads a clock. Times are whole microseconds.
-//   - An ID is 16 bytes. A blob ID, a manifest and a token hash are 32. IDs are
-//     ordered by their bytes.
+//   - An ID is 16 bytes. A blob ID, a manifest, a hash and a receipt's key are 32.
+//     IDs are ordered by their bytes.
 //   - Every ID, time and message is required unless it is marked "if any". The
 //     server refuses an answer that lacks one.
 //   - Text is compared by its bytes, and comes back exactly as it was given.
@@ -285,7 +285,7 @@ func (x *User) GetDisabled() bool {
 	return false
 }
 
-// Device is one sign-in of an account.
+// Device is one sign-in of an account, or a token.
 type Device struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            []byte                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -294,6 +294,7 @@ type Device struct {
 	Token         []byte                 `protobuf:"bytes,4,opt,name=token,proto3" json:"token,omitempty"` // the token's hash
 	Created       *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created,proto3" json:"created,omitempty"`
 	LastUsed      *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=last_used,json=lastUsed,proto3" json:"last_used,omitempty"`
+	Access        *Access                `protobuf:"bytes,7,opt,name=access,proto3" json:"access,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -370,6 +371,152 @@ func (x *Device) GetLastUsed() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Device) GetAccess() *Access {
+	if x != nil {
+		return x.Access
+	}
+	return nil
+}
+
+// Access is what limits a token. A store only keeps it. It is present
+// but empty for a signed-in device, which has all of its account's rights.
+type Access struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Scope         string                 `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	Space         []byte                 `protobuf:"bytes,2,opt,name=space,proto3" json:"space,omitempty"`     // if any
+	Expires       *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expires,proto3" json:"expires,omitempty"` // if any
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Access) Reset() {
+	*x = Access{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Access) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Access) ProtoMessage() {}
+
+func (x *Access) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Access.ProtoReflect.Descriptor instead.
+func (*Access) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Access) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
+func (x *Access) GetSpace() []byte {
+	if x != nil {
+		return x.Space
+	}
+	return nil
+}
+
+func (x *Access) GetExpires() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Expires
+	}
+	return nil
+}
+
+// Key is an SSH public key that signs in to an account.
+type Key struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Hash          []byte                 `protobuf:"bytes,1,opt,name=hash,proto3" json:"hash,omitempty"`
+	User          []byte                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	Public        []byte                 `protobuf:"bytes,3,opt,name=public,proto3" json:"public,omitempty"`
+	Name          string                 `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	Created       *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created,proto3" json:"created,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Key) Reset() {
+	*x = Key{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Key) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Key) ProtoMessage() {}
+
+func (x *Key) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Key.ProtoReflect.Descriptor instead.
+func (*Key) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Key) GetHash() []byte {
+	if x != nil {
+		return x.Hash
+	}
+	return nil
+}
+
+func (x *Key) GetUser() []byte {
+	if x != nil {
+		return x.User
+	}
+	return nil
+}
+
+func (x *Key) GetPublic() []byte {
+	if x != nil {
+		return x.Public
+	}
+	return nil
+}
+
+func (x *Key) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Key) GetCreated() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Created
+	}
+	return nil
+}
+
 type CreateUserRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	User          *User                  `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
@@ -380,7 +527,7 @@ type CreateUserRequest struct {
 
 func (x *CreateUserRequest) Reset() {
 	*x = CreateUserRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[2]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -392,7 +539,7 @@ func (x *CreateUserRequest) String() string {
 func (*CreateUserRequest) ProtoMessage() {}
 
 func (x *CreateUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[2]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -405,7 +552,7 @@ func (x *CreateUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateUserRequest.ProtoReflect.Descriptor instead.
 func (*CreateUserRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{2}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *CreateUserRequest) GetUser() *User {
@@ -431,7 +578,7 @@ type UserByNameRequest struct {
 
 func (x *UserByNameRequest) Reset() {
 	*x = UserByNameRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[3]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -443,7 +590,7 @@ func (x *UserByNameRequest) String() string {
 func (*UserByNameRequest) ProtoMessage() {}
 
 func (x *UserByNameRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[3]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -456,7 +603,7 @@ func (x *UserByNameRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UserByNameRequest.ProtoReflect.Descriptor instead.
 func (*UserByNameRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{3}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *UserByNameRequest) GetName() string {
@@ -475,7 +622,7 @@ type UsersResponse struct {
 
 func (x *UsersResponse) Reset() {
 	*x = UsersResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[4]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -487,7 +634,7 @@ func (x *UsersResponse) String() string {
 func (*UsersResponse) ProtoMessage() {}
 
 func (x *UsersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[4]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -500,7 +647,7 @@ func (x *UsersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UsersResponse.ProtoReflect.Descriptor instead.
 func (*UsersResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{4}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *UsersResponse) GetUsers() []*User {
@@ -520,7 +667,7 @@ type SetPasswordHashRequest struct {
 
 func (x *SetPasswordHashRequest) Reset() {
 	*x = SetPasswordHashRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[5]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -532,7 +679,7 @@ func (x *SetPasswordHashRequest) String() string {
 func (*SetPasswordHashRequest) ProtoMessage() {}
 
 func (x *SetPasswordHashRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[5]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -545,7 +692,7 @@ func (x *SetPasswordHashRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPasswordHashRequest.ProtoReflect.Descriptor instead.
 func (*SetPasswordHashRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{5}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SetPasswordHashRequest) GetUser() []byte {
@@ -572,7 +719,7 @@ type SetDisabledRequest struct {
 
 func (x *SetDisabledRequest) Reset() {
 	*x = SetDisabledRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[6]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -584,7 +731,7 @@ func (x *SetDisabledRequest) String() string {
 func (*SetDisabledRequest) ProtoMessage() {}
 
 func (x *SetDisabledRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[6]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -597,7 +744,7 @@ func (x *SetDisabledRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetDisabledRequest.ProtoReflect.Descriptor instead.
 func (*SetDisabledRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{6}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SetDisabledRequest) GetUser() []byte {
@@ -623,7 +770,7 @@ type RemoveUserRequest struct {
 
 func (x *RemoveUserRequest) Reset() {
 	*x = RemoveUserRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[7]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -635,7 +782,7 @@ func (x *RemoveUserRequest) String() string {
 func (*RemoveUserRequest) ProtoMessage() {}
 
 func (x *RemoveUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[7]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -648,7 +795,7 @@ func (x *RemoveUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveUserRequest.ProtoReflect.Descriptor instead.
 func (*RemoveUserRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{7}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RemoveUserRequest) GetUser() []byte {
@@ -667,7 +814,7 @@ type DeviceByTokenRequest struct {
 
 func (x *DeviceByTokenRequest) Reset() {
 	*x = DeviceByTokenRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[8]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -679,7 +826,7 @@ func (x *DeviceByTokenRequest) String() string {
 func (*DeviceByTokenRequest) ProtoMessage() {}
 
 func (x *DeviceByTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[8]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -692,7 +839,7 @@ func (x *DeviceByTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeviceByTokenRequest.ProtoReflect.Descriptor instead.
 func (*DeviceByTokenRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{8}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DeviceByTokenRequest) GetToken() []byte {
@@ -712,7 +859,7 @@ type DeviceByTokenResponse struct {
 
 func (x *DeviceByTokenResponse) Reset() {
 	*x = DeviceByTokenResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[9]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -724,7 +871,7 @@ func (x *DeviceByTokenResponse) String() string {
 func (*DeviceByTokenResponse) ProtoMessage() {}
 
 func (x *DeviceByTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[9]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -737,7 +884,7 @@ func (x *DeviceByTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeviceByTokenResponse.ProtoReflect.Descriptor instead.
 func (*DeviceByTokenResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{9}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *DeviceByTokenResponse) GetDevice() *Device {
@@ -763,7 +910,7 @@ type DevicesRequest struct {
 
 func (x *DevicesRequest) Reset() {
 	*x = DevicesRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[10]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -775,7 +922,7 @@ func (x *DevicesRequest) String() string {
 func (*DevicesRequest) ProtoMessage() {}
 
 func (x *DevicesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[10]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -788,7 +935,7 @@ func (x *DevicesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DevicesRequest.ProtoReflect.Descriptor instead.
 func (*DevicesRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{10}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *DevicesRequest) GetUser() []byte {
@@ -807,7 +954,7 @@ type DevicesResponse struct {
 
 func (x *DevicesResponse) Reset() {
 	*x = DevicesResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[11]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -819,7 +966,7 @@ func (x *DevicesResponse) String() string {
 func (*DevicesResponse) ProtoMessage() {}
 
 func (x *DevicesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[11]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -832,7 +979,7 @@ func (x *DevicesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DevicesResponse.ProtoReflect.Descriptor instead.
 func (*DevicesResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{11}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *DevicesResponse) GetDevices() []*Device {
@@ -851,7 +998,7 @@ type DeviceNamesRequest struct {
 
 func (x *DeviceNamesRequest) Reset() {
 	*x = DeviceNamesRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[12]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -863,7 +1010,7 @@ func (x *DeviceNamesRequest) String() string {
 func (*DeviceNamesRequest) ProtoMessage() {}
 
 func (x *DeviceNamesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[12]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -876,7 +1023,7 @@ func (x *DeviceNamesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeviceNamesRequest.ProtoReflect.Descriptor instead.
 func (*DeviceNamesRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{12}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DeviceNamesRequest) GetDevices() [][]byte {
@@ -895,7 +1042,7 @@ type DeviceNamesResponse struct {
 
 func (x *DeviceNamesResponse) Reset() {
 	*x = DeviceNamesResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[13]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -907,7 +1054,7 @@ func (x *DeviceNamesResponse) String() string {
 func (*DeviceNamesResponse) ProtoMessage() {}
 
 func (x *DeviceNamesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[13]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -920,7 +1067,7 @@ func (x *DeviceNamesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeviceNamesResponse.ProtoReflect.Descriptor instead.
 func (*DeviceNamesResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{13}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *DeviceNamesResponse) GetNames() []*DeviceName {
@@ -940,7 +1087,7 @@ type DeviceName struct {
 
 func (x *DeviceName) Reset() {
 	*x = DeviceName{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[14]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -952,7 +1099,7 @@ func (x *DeviceName) String() string {
 func (*DeviceName) ProtoMessage() {}
 
 func (x *DeviceName) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[14]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -965,7 +1112,7 @@ func (x *DeviceName) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeviceName.ProtoReflect.Descriptor instead.
 func (*DeviceName) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{14}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DeviceName) GetDevice() []byte {
@@ -992,7 +1139,7 @@ type TouchDeviceRequest struct {
 
 func (x *TouchDeviceRequest) Reset() {
 	*x = TouchDeviceRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[15]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1004,7 +1151,7 @@ func (x *TouchDeviceRequest) String() string {
 func (*TouchDeviceRequest) ProtoMessage() {}
 
 func (x *TouchDeviceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[15]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1017,7 +1164,7 @@ func (x *TouchDeviceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TouchDeviceRequest.ProtoReflect.Descriptor instead.
 func (*TouchDeviceRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{15}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *TouchDeviceRequest) GetDevice() []byte {
@@ -1044,7 +1191,7 @@ type RevokeDeviceRequest struct {
 
 func (x *RevokeDeviceRequest) Reset() {
 	*x = RevokeDeviceRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[16]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1056,7 +1203,7 @@ func (x *RevokeDeviceRequest) String() string {
 func (*RevokeDeviceRequest) ProtoMessage() {}
 
 func (x *RevokeDeviceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[16]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1069,7 +1216,7 @@ func (x *RevokeDeviceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeDeviceRequest.ProtoReflect.Descriptor instead.
 func (*RevokeDeviceRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{16}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RevokeDeviceRequest) GetDevice() []byte {
@@ -1082,6 +1229,146 @@ func (x *RevokeDeviceRequest) GetDevice() []byte {
 func (x *RevokeDeviceRequest) GetAt() *timestamppb.Timestamp {
 	if x != nil {
 		return x.At
+	}
+	return nil
+}
+
+type KeysRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          []byte                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeysRequest) Reset() {
+	*x = KeysRequest{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeysRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeysRequest) ProtoMessage() {}
+
+func (x *KeysRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeysRequest.ProtoReflect.Descriptor instead.
+func (*KeysRequest) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *KeysRequest) GetUser() []byte {
+	if x != nil {
+		return x.User
+	}
+	return nil
+}
+
+type KeysResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Keys          []*Key                 `protobuf:"bytes,1,rep,name=keys,proto3" json:"keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeysResponse) Reset() {
+	*x = KeysResponse{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeysResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeysResponse) ProtoMessage() {}
+
+func (x *KeysResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeysResponse.ProtoReflect.Descriptor instead.
+func (*KeysResponse) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *KeysResponse) GetKeys() []*Key {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+type RemoveKeyRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          []byte                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	Hash          []byte                 `protobuf:"bytes,2,opt,name=hash,proto3" json:"hash,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveKeyRequest) Reset() {
+	*x = RemoveKeyRequest{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveKeyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveKeyRequest) ProtoMessage() {}
+
+func (x *RemoveKeyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveKeyRequest.ProtoReflect.Descriptor instead.
+func (*RemoveKeyRequest) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *RemoveKeyRequest) GetUser() []byte {
+	if x != nil {
+		return x.User
+	}
+	return nil
+}
+
+func (x *RemoveKeyRequest) GetHash() []byte {
+	if x != nil {
+		return x.Hash
 	}
 	return nil
 }
@@ -1101,7 +1388,7 @@ type Space struct {
 
 func (x *Space) Reset() {
 	*x = Space{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[17]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1113,7 +1400,7 @@ func (x *Space) String() string {
 func (*Space) ProtoMessage() {}
 
 func (x *Space) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[17]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1126,7 +1413,7 @@ func (x *Space) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Space.ProtoReflect.Descriptor instead.
 func (*Space) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{17}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Space) GetId() []byte {
@@ -1185,7 +1472,7 @@ type Tally struct {
 
 func (x *Tally) Reset() {
 	*x = Tally{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[18]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1197,7 +1484,7 @@ func (x *Tally) String() string {
 func (*Tally) ProtoMessage() {}
 
 func (x *Tally) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[18]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1210,7 +1497,7 @@ func (x *Tally) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tally.ProtoReflect.Descriptor instead.
 func (*Tally) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{18}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Tally) GetFiles() int64 {
@@ -1262,7 +1549,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[19]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1274,7 +1561,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[19]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1287,7 +1574,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{19}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Position) GetEpoch() []byte {
@@ -1336,7 +1623,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[20]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1348,7 +1635,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[20]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1361,7 +1648,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{20}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Node) GetId() []byte {
@@ -1437,7 +1724,7 @@ type Version struct {
 
 func (x *Version) Reset() {
 	*x = Version{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[21]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1449,7 +1736,7 @@ func (x *Version) String() string {
 func (*Version) ProtoMessage() {}
 
 func (x *Version) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[21]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1462,7 +1749,7 @@ func (x *Version) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Version.ProtoReflect.Descriptor instead.
 func (*Version) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{21}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Version) GetId() []byte {
@@ -1532,7 +1819,7 @@ type Slot struct {
 
 func (x *Slot) Reset() {
 	*x = Slot{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[22]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1544,7 +1831,7 @@ func (x *Slot) String() string {
 func (*Slot) ProtoMessage() {}
 
 func (x *Slot) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[22]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1557,7 +1844,7 @@ func (x *Slot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Slot.ProtoReflect.Descriptor instead.
 func (*Slot) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{22}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Slot) GetParent() []byte {
@@ -1585,7 +1872,7 @@ type SlottedNode struct {
 
 func (x *SlottedNode) Reset() {
 	*x = SlottedNode{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[23]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1597,7 +1884,7 @@ func (x *SlottedNode) String() string {
 func (*SlottedNode) ProtoMessage() {}
 
 func (x *SlottedNode) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[23]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1610,7 +1897,7 @@ func (x *SlottedNode) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlottedNode.ProtoReflect.Descriptor instead.
 func (*SlottedNode) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{23}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *SlottedNode) GetNode() *Node {
@@ -1636,7 +1923,7 @@ type GetSpaceRequest struct {
 
 func (x *GetSpaceRequest) Reset() {
 	*x = GetSpaceRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[24]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1648,7 +1935,7 @@ func (x *GetSpaceRequest) String() string {
 func (*GetSpaceRequest) ProtoMessage() {}
 
 func (x *GetSpaceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[24]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1661,7 +1948,7 @@ func (x *GetSpaceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSpaceRequest.ProtoReflect.Descriptor instead.
 func (*GetSpaceRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{24}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetSpaceRequest) GetSpace() []byte {
@@ -1680,7 +1967,7 @@ type SpacesResponse struct {
 
 func (x *SpacesResponse) Reset() {
 	*x = SpacesResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[25]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1692,7 +1979,7 @@ func (x *SpacesResponse) String() string {
 func (*SpacesResponse) ProtoMessage() {}
 
 func (x *SpacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[25]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1705,7 +1992,7 @@ func (x *SpacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpacesResponse.ProtoReflect.Descriptor instead.
 func (*SpacesResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{25}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *SpacesResponse) GetSpaces() []*Space {
@@ -1725,7 +2012,7 @@ type SetEpochRequest struct {
 
 func (x *SetEpochRequest) Reset() {
 	*x = SetEpochRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[26]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1737,7 +2024,7 @@ func (x *SetEpochRequest) String() string {
 func (*SetEpochRequest) ProtoMessage() {}
 
 func (x *SetEpochRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[26]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1750,7 +2037,7 @@ func (x *SetEpochRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetEpochRequest.ProtoReflect.Descriptor instead.
 func (*SetEpochRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{26}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *SetEpochRequest) GetSpace() []byte {
@@ -1777,7 +2064,7 @@ type SetQuotaRequest struct {
 
 func (x *SetQuotaRequest) Reset() {
 	*x = SetQuotaRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[27]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1789,7 +2076,7 @@ func (x *SetQuotaRequest) String() string {
 func (*SetQuotaRequest) ProtoMessage() {}
 
 func (x *SetQuotaRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[27]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1802,7 +2089,7 @@ func (x *SetQuotaRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetQuotaRequest.ProtoReflect.Descriptor instead.
 func (*SetQuotaRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{27}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *SetQuotaRequest) GetSpace() []byte {
@@ -1833,7 +2120,7 @@ type ReadTreeRequest struct {
 
 func (x *ReadTreeRequest) Reset() {
 	*x = ReadTreeRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[28]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1845,7 +2132,7 @@ func (x *ReadTreeRequest) String() string {
 func (*ReadTreeRequest) ProtoMessage() {}
 
 func (x *ReadTreeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[28]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1858,7 +2145,7 @@ func (x *ReadTreeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadTreeRequest.ProtoReflect.Descriptor instead.
 func (*ReadTreeRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{28}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ReadTreeRequest) GetSpace() []byte {
@@ -1909,7 +2196,7 @@ type TreeView struct {
 
 func (x *TreeView) Reset() {
 	*x = TreeView{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[29]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1921,7 +2208,7 @@ func (x *TreeView) String() string {
 func (*TreeView) ProtoMessage() {}
 
 func (x *TreeView) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[29]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1934,7 +2221,7 @@ func (x *TreeView) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TreeView.ProtoReflect.Descriptor instead.
 func (*TreeView) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{29}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *TreeView) GetSpace() *Space {
@@ -1975,7 +2262,7 @@ type ChildCount struct {
 
 func (x *ChildCount) Reset() {
 	*x = ChildCount{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[30]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1987,7 +2274,7 @@ func (x *ChildCount) String() string {
 func (*ChildCount) ProtoMessage() {}
 
 func (x *ChildCount) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[30]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2000,7 +2287,7 @@ func (x *ChildCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildCount.ProtoReflect.Descriptor instead.
 func (*ChildCount) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{30}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ChildCount) GetFolder() []byte {
@@ -2027,17 +2314,20 @@ type ApplyRequest struct {
 	Time   *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=time,proto3" json:"time,omitempty"`
 	Device []byte                 `protobuf:"bytes,6,opt,name=device,proto3" json:"device,omitempty"` // if any
 	// The new state of each touched node, once, with the commit's seq and time.
-	// They may swap slots among themselves.
-	Nodes         []*SlottedNode `protobuf:"bytes,7,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	Manifests     [][]byte       `protobuf:"bytes,8,rep,name=manifests,proto3" json:"manifests,omitempty"` // those that the commit's new versions name
-	Tally         *Tally         `protobuf:"bytes,9,opt,name=tally,proto3" json:"tally,omitempty"`
+	// They may swap slots among themselves. There may be none.
+	Nodes     []*SlottedNode `protobuf:"bytes,7,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Manifests [][]byte       `protobuf:"bytes,8,rep,name=manifests,proto3" json:"manifests,omitempty"` // those that the commit's new versions name
+	Tally     *Tally         `protobuf:"bytes,9,opt,name=tally,proto3" json:"tally,omitempty"`
+	// If any, it takes the place of one with its key. The commit then also forgets some of the
+	// space's receipts whose expiry is not after its time: at least two, if there are that many.
+	Receipt       *Receipt `protobuf:"bytes,10,opt,name=receipt,proto3" json:"receipt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApplyRequest) Reset() {
 	*x = ApplyRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[31]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2049,7 +2339,7 @@ func (x *ApplyRequest) String() string {
 func (*ApplyRequest) ProtoMessage() {}
 
 func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[31]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2062,7 +2352,7 @@ func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{31}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ApplyRequest) GetSpace() []byte {
@@ -2128,6 +2418,142 @@ func (x *ApplyRequest) GetTally() *Tally {
 	return nil
 }
 
+func (x *ApplyRequest) GetReceipt() *Receipt {
+	if x != nil {
+		return x.Receipt
+	}
+	return nil
+}
+
+// Receipt is the answer to a request that made a commit, kept for when the request is repeated.
+type Receipt struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Request       []byte                 `protobuf:"bytes,2,opt,name=request,proto3" json:"request,omitempty"` // a hash
+	Answer        []byte                 `protobuf:"bytes,3,opt,name=answer,proto3" json:"answer,omitempty"`   // up to 256 KiB
+	Expires       *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=expires,proto3" json:"expires,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Receipt) Reset() {
+	*x = Receipt{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Receipt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Receipt) ProtoMessage() {}
+
+func (x *Receipt) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
+func (*Receipt) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *Receipt) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *Receipt) GetRequest() []byte {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+func (x *Receipt) GetAnswer() []byte {
+	if x != nil {
+		return x.Answer
+	}
+	return nil
+}
+
+func (x *Receipt) GetExpires() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Expires
+	}
+	return nil
+}
+
+type FindReceiptRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Space         []byte                 `protobuf:"bytes,1,opt,name=space,proto3" json:"space,omitempty"`
+	Key           []byte                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	Now           *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=now,proto3" json:"now,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindReceiptRequest) Reset() {
+	*x = FindReceiptRequest{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindReceiptRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindReceiptRequest) ProtoMessage() {}
+
+func (x *FindReceiptRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindReceiptRequest.ProtoReflect.Descriptor instead.
+func (*FindReceiptRequest) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *FindReceiptRequest) GetSpace() []byte {
+	if x != nil {
+		return x.Space
+	}
+	return nil
+}
+
+func (x *FindReceiptRequest) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *FindReceiptRequest) GetNow() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Now
+	}
+	return nil
+}
+
 type FindCommitRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Space         []byte                 `protobuf:"bytes,1,opt,name=space,proto3" json:"space,omitempty"`
@@ -2138,7 +2564,7 @@ type FindCommitRequest struct {
 
 func (x *FindCommitRequest) Reset() {
 	*x = FindCommitRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[32]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2150,7 +2576,7 @@ func (x *FindCommitRequest) String() string {
 func (*FindCommitRequest) ProtoMessage() {}
 
 func (x *FindCommitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[32]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2163,7 +2589,7 @@ func (x *FindCommitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindCommitRequest.ProtoReflect.Descriptor instead.
 func (*FindCommitRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{32}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *FindCommitRequest) GetSpace() []byte {
@@ -2196,7 +2622,7 @@ type ListNodesRequest struct {
 
 func (x *ListNodesRequest) Reset() {
 	*x = ListNodesRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[33]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2208,7 +2634,7 @@ func (x *ListNodesRequest) String() string {
 func (*ListNodesRequest) ProtoMessage() {}
 
 func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[33]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2221,7 +2647,7 @@ func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesRequest.ProtoReflect.Descriptor instead.
 func (*ListNodesRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{33}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ListNodesRequest) GetSpace() []byte {
@@ -2276,7 +2702,7 @@ type NodePage struct {
 
 func (x *NodePage) Reset() {
 	*x = NodePage{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[34]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2288,7 +2714,7 @@ func (x *NodePage) String() string {
 func (*NodePage) ProtoMessage() {}
 
 func (x *NodePage) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[34]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2301,7 +2727,7 @@ func (x *NodePage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodePage.ProtoReflect.Descriptor instead.
 func (*NodePage) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{34}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *NodePage) GetSpace() *Space {
@@ -2328,7 +2754,7 @@ type NodeHistoryRequest struct {
 
 func (x *NodeHistoryRequest) Reset() {
 	*x = NodeHistoryRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[35]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2340,7 +2766,7 @@ func (x *NodeHistoryRequest) String() string {
 func (*NodeHistoryRequest) ProtoMessage() {}
 
 func (x *NodeHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[35]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2353,7 +2779,7 @@ func (x *NodeHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeHistoryRequest.ProtoReflect.Descriptor instead.
 func (*NodeHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{35}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *NodeHistoryRequest) GetSpace() []byte {
@@ -2379,7 +2805,7 @@ type NodeHistoryResponse struct {
 
 func (x *NodeHistoryResponse) Reset() {
 	*x = NodeHistoryResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[36]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2391,7 +2817,7 @@ func (x *NodeHistoryResponse) String() string {
 func (*NodeHistoryResponse) ProtoMessage() {}
 
 func (x *NodeHistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[36]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2404,7 +2830,7 @@ func (x *NodeHistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeHistoryResponse.ProtoReflect.Descriptor instead.
 func (*NodeHistoryResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{36}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *NodeHistoryResponse) GetStates() []*Node {
@@ -2424,7 +2850,7 @@ type WaitForChangeRequest struct {
 
 func (x *WaitForChangeRequest) Reset() {
 	*x = WaitForChangeRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[37]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2436,7 +2862,7 @@ func (x *WaitForChangeRequest) String() string {
 func (*WaitForChangeRequest) ProtoMessage() {}
 
 func (x *WaitForChangeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[37]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2449,7 +2875,7 @@ func (x *WaitForChangeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForChangeRequest.ProtoReflect.Descriptor instead.
 func (*WaitForChangeRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{37}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *WaitForChangeRequest) GetSpace() []byte {
@@ -2477,7 +2903,7 @@ type ListCommitsRequest struct {
 
 func (x *ListCommitsRequest) Reset() {
 	*x = ListCommitsRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[38]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2489,7 +2915,7 @@ func (x *ListCommitsRequest) String() string {
 func (*ListCommitsRequest) ProtoMessage() {}
 
 func (x *ListCommitsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[38]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2502,7 +2928,7 @@ func (x *ListCommitsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCommitsRequest.ProtoReflect.Descriptor instead.
 func (*ListCommitsRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{38}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ListCommitsRequest) GetSpace() []byte {
@@ -2535,7 +2961,7 @@ type ListCommitsResponse struct {
 
 func (x *ListCommitsResponse) Reset() {
 	*x = ListCommitsResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[39]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2547,7 +2973,7 @@ func (x *ListCommitsResponse) String() string {
 func (*ListCommitsResponse) ProtoMessage() {}
 
 func (x *ListCommitsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[39]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2560,7 +2986,7 @@ func (x *ListCommitsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCommitsResponse.ProtoReflect.Descriptor instead.
 func (*ListCommitsResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{39}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ListCommitsResponse) GetCommits() []*CommitRecord {
@@ -2581,7 +3007,7 @@ type NodesAtRequest struct {
 
 func (x *NodesAtRequest) Reset() {
 	*x = NodesAtRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[40]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2593,7 +3019,7 @@ func (x *NodesAtRequest) String() string {
 func (*NodesAtRequest) ProtoMessage() {}
 
 func (x *NodesAtRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[40]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2606,7 +3032,7 @@ func (x *NodesAtRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodesAtRequest.ProtoReflect.Descriptor instead.
 func (*NodesAtRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{40}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *NodesAtRequest) GetSpace() []byte {
@@ -2630,6 +3056,195 @@ func (x *NodesAtRequest) GetNodes() [][]byte {
 	return nil
 }
 
+// Place is where a node lives.
+type Place struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Parent        []byte                 `protobuf:"bytes,1,opt,name=parent,proto3" json:"parent,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Place) Reset() {
+	*x = Place{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[48]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Place) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Place) ProtoMessage() {}
+
+func (x *Place) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[48]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Place.ProtoReflect.Descriptor instead.
+func (*Place) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{48}
+}
+
+func (x *Place) GetParent() []byte {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+func (x *Place) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type NodesNamedRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Space         []byte                 `protobuf:"bytes,1,opt,name=space,proto3" json:"space,omitempty"`
+	Seq           int64                  `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
+	Places        []*Place               `protobuf:"bytes,3,rep,name=places,proto3" json:"places,omitempty"` // may repeat
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodesNamedRequest) Reset() {
+	*x = NodesNamedRequest{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[49]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodesNamedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodesNamedRequest) ProtoMessage() {}
+
+func (x *NodesNamedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[49]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodesNamedRequest.ProtoReflect.Descriptor instead.
+func (*NodesNamedRequest) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *NodesNamedRequest) GetSpace() []byte {
+	if x != nil {
+		return x.Space
+	}
+	return nil
+}
+
+func (x *NodesNamedRequest) GetSeq() int64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+func (x *NodesNamedRequest) GetPlaces() []*Place {
+	if x != nil {
+		return x.Places
+	}
+	return nil
+}
+
+type ChildrenAtRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Space         []byte                 `protobuf:"bytes,1,opt,name=space,proto3" json:"space,omitempty"`
+	Seq           int64                  `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
+	Folder        []byte                 `protobuf:"bytes,3,opt,name=folder,proto3" json:"folder,omitempty"`
+	After         string                 `protobuf:"bytes,4,opt,name=after,proto3" json:"after,omitempty"` // need not name a node, and may be empty
+	Limit         int64                  `protobuf:"varint,5,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChildrenAtRequest) Reset() {
+	*x = ChildrenAtRequest{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[50]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChildrenAtRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChildrenAtRequest) ProtoMessage() {}
+
+func (x *ChildrenAtRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[50]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChildrenAtRequest.ProtoReflect.Descriptor instead.
+func (*ChildrenAtRequest) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{50}
+}
+
+func (x *ChildrenAtRequest) GetSpace() []byte {
+	if x != nil {
+		return x.Space
+	}
+	return nil
+}
+
+func (x *ChildrenAtRequest) GetSeq() int64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+func (x *ChildrenAtRequest) GetFolder() []byte {
+	if x != nil {
+		return x.Folder
+	}
+	return nil
+}
+
+func (x *ChildrenAtRequest) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+func (x *ChildrenAtRequest) GetLimit() int64 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
 // StateKey names one recorded state of a node.
 type StateKey struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2641,7 +3256,7 @@ type StateKey struct {
 
 func (x *StateKey) Reset() {
 	*x = StateKey{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[41]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2653,7 +3268,7 @@ func (x *StateKey) String() string {
 func (*StateKey) ProtoMessage() {}
 
 func (x *StateKey) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[41]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2666,7 +3281,7 @@ func (x *StateKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateKey.ProtoReflect.Descriptor instead.
 func (*StateKey) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{41}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *StateKey) GetNode() []byte {
@@ -2694,7 +3309,7 @@ type ListHistoryRequest struct {
 
 func (x *ListHistoryRequest) Reset() {
 	*x = ListHistoryRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[42]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2706,7 +3321,7 @@ func (x *ListHistoryRequest) String() string {
 func (*ListHistoryRequest) ProtoMessage() {}
 
 func (x *ListHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[42]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2719,7 +3334,7 @@ func (x *ListHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHistoryRequest.ProtoReflect.Descriptor instead.
 func (*ListHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{42}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *ListHistoryRequest) GetSpace() []byte {
@@ -2753,7 +3368,7 @@ type ThinCommitsRequest struct {
 
 func (x *ThinCommitsRequest) Reset() {
 	*x = ThinCommitsRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[43]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2765,7 +3380,7 @@ func (x *ThinCommitsRequest) String() string {
 func (*ThinCommitsRequest) ProtoMessage() {}
 
 func (x *ThinCommitsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[43]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2778,7 +3393,7 @@ func (x *ThinCommitsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ThinCommitsRequest.ProtoReflect.Descriptor instead.
 func (*ThinCommitsRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{43}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *ThinCommitsRequest) GetSpace() []byte {
@@ -2805,7 +3420,7 @@ type StatesRequest struct {
 
 func (x *StatesRequest) Reset() {
 	*x = StatesRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[44]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2817,7 +3432,7 @@ func (x *StatesRequest) String() string {
 func (*StatesRequest) ProtoMessage() {}
 
 func (x *StatesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[44]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2830,7 +3445,7 @@ func (x *StatesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatesRequest.ProtoReflect.Descriptor instead.
 func (*StatesRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{44}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *StatesRequest) GetSpace() []byte {
@@ -2860,7 +3475,7 @@ type Checkpoint struct {
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[45]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2872,7 +3487,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[45]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2885,7 +3500,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{45}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *Checkpoint) GetName() string {
@@ -2926,7 +3541,7 @@ type CreateCheckpointRequest struct {
 
 func (x *CreateCheckpointRequest) Reset() {
 	*x = CreateCheckpointRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[46]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2938,7 +3553,7 @@ func (x *CreateCheckpointRequest) String() string {
 func (*CreateCheckpointRequest) ProtoMessage() {}
 
 func (x *CreateCheckpointRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[46]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2951,7 +3566,7 @@ func (x *CreateCheckpointRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateCheckpointRequest.ProtoReflect.Descriptor instead.
 func (*CreateCheckpointRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{46}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *CreateCheckpointRequest) GetSpace() []byte {
@@ -2977,7 +3592,7 @@ type CheckpointsResponse struct {
 
 func (x *CheckpointsResponse) Reset() {
 	*x = CheckpointsResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[47]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2989,7 +3604,7 @@ func (x *CheckpointsResponse) String() string {
 func (*CheckpointsResponse) ProtoMessage() {}
 
 func (x *CheckpointsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[47]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3002,7 +3617,7 @@ func (x *CheckpointsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointsResponse.ProtoReflect.Descriptor instead.
 func (*CheckpointsResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{47}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *CheckpointsResponse) GetCheckpoints() []*Checkpoint {
@@ -3022,7 +3637,7 @@ type DeleteCheckpointRequest struct {
 
 func (x *DeleteCheckpointRequest) Reset() {
 	*x = DeleteCheckpointRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[48]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3034,7 +3649,7 @@ func (x *DeleteCheckpointRequest) String() string {
 func (*DeleteCheckpointRequest) ProtoMessage() {}
 
 func (x *DeleteCheckpointRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[48]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3047,7 +3662,7 @@ func (x *DeleteCheckpointRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteCheckpointRequest.ProtoReflect.Descriptor instead.
 func (*DeleteCheckpointRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{48}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *DeleteCheckpointRequest) GetSpace() []byte {
@@ -3077,7 +3692,7 @@ type Pack struct {
 
 func (x *Pack) Reset() {
 	*x = Pack{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[49]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3089,7 +3704,7 @@ func (x *Pack) String() string {
 func (*Pack) ProtoMessage() {}
 
 func (x *Pack) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[49]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3102,7 +3717,7 @@ func (x *Pack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pack.ProtoReflect.Descriptor instead.
 func (*Pack) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{49}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *Pack) GetId() []byte {
@@ -3149,7 +3764,7 @@ type BlobEntry struct {
 
 func (x *BlobEntry) Reset() {
 	*x = BlobEntry{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[50]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3161,7 +3776,7 @@ func (x *BlobEntry) String() string {
 func (*BlobEntry) ProtoMessage() {}
 
 func (x *BlobEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[50]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3174,7 +3789,7 @@ func (x *BlobEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlobEntry.ProtoReflect.Descriptor instead.
 func (*BlobEntry) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{50}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *BlobEntry) GetKind() BlobKind {
@@ -3235,7 +3850,7 @@ type BlobEntries struct {
 
 func (x *BlobEntries) Reset() {
 	*x = BlobEntries{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[51]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3247,7 +3862,7 @@ func (x *BlobEntries) String() string {
 func (*BlobEntries) ProtoMessage() {}
 
 func (x *BlobEntries) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[51]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3260,7 +3875,7 @@ func (x *BlobEntries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlobEntries.ProtoReflect.Descriptor instead.
 func (*BlobEntries) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{51}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *BlobEntries) GetEntries() []*BlobEntry {
@@ -3279,7 +3894,7 @@ type BlobStore struct {
 
 func (x *BlobStore) Reset() {
 	*x = BlobStore{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[52]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3291,7 +3906,7 @@ func (x *BlobStore) String() string {
 func (*BlobStore) ProtoMessage() {}
 
 func (x *BlobStore) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[52]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3304,7 +3919,7 @@ func (x *BlobStore) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlobStore.ProtoReflect.Descriptor instead.
 func (*BlobStore) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{52}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *BlobStore) GetId() []byte {
@@ -3325,7 +3940,7 @@ type SwitchBlobStoreRequest struct {
 
 func (x *SwitchBlobStoreRequest) Reset() {
 	*x = SwitchBlobStoreRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[53]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3337,7 +3952,7 @@ func (x *SwitchBlobStoreRequest) String() string {
 func (*SwitchBlobStoreRequest) ProtoMessage() {}
 
 func (x *SwitchBlobStoreRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[53]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3350,7 +3965,7 @@ func (x *SwitchBlobStoreRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SwitchBlobStoreRequest.ProtoReflect.Descriptor instead.
 func (*SwitchBlobStoreRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{53}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *SwitchBlobStoreRequest) GetFrom() []byte {
@@ -3388,7 +4003,7 @@ type IndexPackRequest struct {
 
 func (x *IndexPackRequest) Reset() {
 	*x = IndexPackRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[54]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3400,7 +4015,7 @@ func (x *IndexPackRequest) String() string {
 func (*IndexPackRequest) ProtoMessage() {}
 
 func (x *IndexPackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[54]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3413,7 +4028,7 @@ func (x *IndexPackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexPackRequest.ProtoReflect.Descriptor instead.
 func (*IndexPackRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{54}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *IndexPackRequest) GetPack() []byte {
@@ -3462,7 +4077,7 @@ type FindBlobsRequest struct {
 
 func (x *FindBlobsRequest) Reset() {
 	*x = FindBlobsRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[55]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3474,7 +4089,7 @@ func (x *FindBlobsRequest) String() string {
 func (*FindBlobsRequest) ProtoMessage() {}
 
 func (x *FindBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[55]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3487,7 +4102,7 @@ func (x *FindBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindBlobsRequest.ProtoReflect.Descriptor instead.
 func (*FindBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{55}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *FindBlobsRequest) GetSpace() []byte {
@@ -3523,7 +4138,7 @@ type TouchBlobsRequest struct {
 
 func (x *TouchBlobsRequest) Reset() {
 	*x = TouchBlobsRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[56]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3535,7 +4150,7 @@ func (x *TouchBlobsRequest) String() string {
 func (*TouchBlobsRequest) ProtoMessage() {}
 
 func (x *TouchBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[56]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3548,7 +4163,7 @@ func (x *TouchBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TouchBlobsRequest.ProtoReflect.Descriptor instead.
 func (*TouchBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{56}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *TouchBlobsRequest) GetSpace() []byte {
@@ -3588,7 +4203,7 @@ type Number struct {
 
 func (x *Number) Reset() {
 	*x = Number{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[57]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3600,7 +4215,7 @@ func (x *Number) String() string {
 func (*Number) ProtoMessage() {}
 
 func (x *Number) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[57]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3613,7 +4228,7 @@ func (x *Number) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Number.ProtoReflect.Descriptor instead.
 func (*Number) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{57}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *Number) GetValue() int64 {
@@ -3636,7 +4251,7 @@ type ListBlobsRequest struct {
 
 func (x *ListBlobsRequest) Reset() {
 	*x = ListBlobsRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[58]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3648,7 +4263,7 @@ func (x *ListBlobsRequest) String() string {
 func (*ListBlobsRequest) ProtoMessage() {}
 
 func (x *ListBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[58]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3661,7 +4276,7 @@ func (x *ListBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBlobsRequest.ProtoReflect.Descriptor instead.
 func (*ListBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{58}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *ListBlobsRequest) GetSpace() []byte {
@@ -3708,7 +4323,7 @@ type ListBlobsResponse struct {
 
 func (x *ListBlobsResponse) Reset() {
 	*x = ListBlobsResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[59]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3720,7 +4335,7 @@ func (x *ListBlobsResponse) String() string {
 func (*ListBlobsResponse) ProtoMessage() {}
 
 func (x *ListBlobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[59]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3733,7 +4348,7 @@ func (x *ListBlobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBlobsResponse.ProtoReflect.Descriptor instead.
 func (*ListBlobsResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{59}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *ListBlobsResponse) GetBlobs() []*BlobRecord {
@@ -3753,7 +4368,7 @@ type CondemnBlobsRequest struct {
 
 func (x *CondemnBlobsRequest) Reset() {
 	*x = CondemnBlobsRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[60]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3765,7 +4380,7 @@ func (x *CondemnBlobsRequest) String() string {
 func (*CondemnBlobsRequest) ProtoMessage() {}
 
 func (x *CondemnBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[60]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3778,7 +4393,7 @@ func (x *CondemnBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CondemnBlobsRequest.ProtoReflect.Descriptor instead.
 func (*CondemnBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{60}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *CondemnBlobsRequest) GetSpace() []byte {
@@ -3806,7 +4421,7 @@ type SetDamagedRequest struct {
 
 func (x *SetDamagedRequest) Reset() {
 	*x = SetDamagedRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[61]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3818,7 +4433,7 @@ func (x *SetDamagedRequest) String() string {
 func (*SetDamagedRequest) ProtoMessage() {}
 
 func (x *SetDamagedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[61]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3831,7 +4446,7 @@ func (x *SetDamagedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetDamagedRequest.ProtoReflect.Descriptor instead.
 func (*SetDamagedRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{61}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *SetDamagedRequest) GetSpace() []byte {
@@ -3865,7 +4480,7 @@ type MoveBlobsRequest struct {
 
 func (x *MoveBlobsRequest) Reset() {
 	*x = MoveBlobsRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[62]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3877,7 +4492,7 @@ func (x *MoveBlobsRequest) String() string {
 func (*MoveBlobsRequest) ProtoMessage() {}
 
 func (x *MoveBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[62]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3890,7 +4505,7 @@ func (x *MoveBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveBlobsRequest.ProtoReflect.Descriptor instead.
 func (*MoveBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{62}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *MoveBlobsRequest) GetFrom() [][]byte {
@@ -3917,7 +4532,7 @@ type ListPacksRequest struct {
 
 func (x *ListPacksRequest) Reset() {
 	*x = ListPacksRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[63]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3929,7 +4544,7 @@ func (x *ListPacksRequest) String() string {
 func (*ListPacksRequest) ProtoMessage() {}
 
 func (x *ListPacksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[63]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3942,7 +4557,7 @@ func (x *ListPacksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPacksRequest.ProtoReflect.Descriptor instead.
 func (*ListPacksRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{63}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *ListPacksRequest) GetAfter() []byte {
@@ -3968,7 +4583,7 @@ type ListPacksResponse struct {
 
 func (x *ListPacksResponse) Reset() {
 	*x = ListPacksResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[64]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3980,7 +4595,7 @@ func (x *ListPacksResponse) String() string {
 func (*ListPacksResponse) ProtoMessage() {}
 
 func (x *ListPacksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[64]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3993,7 +4608,7 @@ func (x *ListPacksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPacksResponse.ProtoReflect.Descriptor instead.
 func (*ListPacksResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{64}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *ListPacksResponse) GetPacks() []*PackRecord {
@@ -4013,7 +4628,7 @@ type RetirePacksRequest struct {
 
 func (x *RetirePacksRequest) Reset() {
 	*x = RetirePacksRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[65]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4025,7 +4640,7 @@ func (x *RetirePacksRequest) String() string {
 func (*RetirePacksRequest) ProtoMessage() {}
 
 func (x *RetirePacksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[65]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4038,7 +4653,7 @@ func (x *RetirePacksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetirePacksRequest.ProtoReflect.Descriptor instead.
 func (*RetirePacksRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{65}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{75}
 }
 
 func (x *RetirePacksRequest) GetPacks() [][]byte {
@@ -4064,7 +4679,7 @@ type PackIDs struct {
 
 func (x *PackIDs) Reset() {
 	*x = PackIDs{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[66]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4076,7 +4691,7 @@ func (x *PackIDs) String() string {
 func (*PackIDs) ProtoMessage() {}
 
 func (x *PackIDs) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[66]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4089,7 +4704,7 @@ func (x *PackIDs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PackIDs.ProtoReflect.Descriptor instead.
 func (*PackIDs) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{66}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *PackIDs) GetPacks() [][]byte {
@@ -4110,7 +4725,7 @@ type Lease struct {
 
 func (x *Lease) Reset() {
 	*x = Lease{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[67]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4122,7 +4737,7 @@ func (x *Lease) String() string {
 func (*Lease) ProtoMessage() {}
 
 func (x *Lease) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[67]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4135,7 +4750,7 @@ func (x *Lease) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lease.ProtoReflect.Descriptor instead.
 func (*Lease) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{67}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{77}
 }
 
 func (x *Lease) GetName() string {
@@ -4163,7 +4778,7 @@ type SetLeaseRequest struct {
 
 func (x *SetLeaseRequest) Reset() {
 	*x = SetLeaseRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[68]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4175,7 +4790,7 @@ func (x *SetLeaseRequest) String() string {
 func (*SetLeaseRequest) ProtoMessage() {}
 
 func (x *SetLeaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[68]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4188,7 +4803,7 @@ func (x *SetLeaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetLeaseRequest.ProtoReflect.Descriptor instead.
 func (*SetLeaseRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{68}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{78}
 }
 
 func (x *SetLeaseRequest) GetLease() *Lease {
@@ -4221,7 +4836,7 @@ type LeasesRequest struct {
 
 func (x *LeasesRequest) Reset() {
 	*x = LeasesRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[69]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4233,7 +4848,7 @@ func (x *LeasesRequest) String() string {
 func (*LeasesRequest) ProtoMessage() {}
 
 func (x *LeasesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[69]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4246,7 +4861,7 @@ func (x *LeasesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeasesRequest.ProtoReflect.Descriptor instead.
 func (*LeasesRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{69}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{79}
 }
 
 func (x *LeasesRequest) GetNow() *timestamppb.Timestamp {
@@ -4265,7 +4880,7 @@ type LeasesResponse struct {
 
 func (x *LeasesResponse) Reset() {
 	*x = LeasesResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[70]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4277,7 +4892,7 @@ func (x *LeasesResponse) String() string {
 func (*LeasesResponse) ProtoMessage() {}
 
 func (x *LeasesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[70]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4290,7 +4905,7 @@ func (x *LeasesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeasesResponse.ProtoReflect.Descriptor instead.
 func (*LeasesResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{70}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{80}
 }
 
 func (x *LeasesResponse) GetLeases() []*Lease {
@@ -4312,7 +4927,7 @@ type AddCountRequest struct {
 
 func (x *AddCountRequest) Reset() {
 	*x = AddCountRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[71]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4324,7 +4939,7 @@ func (x *AddCountRequest) String() string {
 func (*AddCountRequest) ProtoMessage() {}
 
 func (x *AddCountRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[71]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4337,7 +4952,7 @@ func (x *AddCountRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddCountRequest.ProtoReflect.Descriptor instead.
 func (*AddCountRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{71}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{81}
 }
 
 func (x *AddCountRequest) GetKey() string {
@@ -4378,7 +4993,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[72]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4390,7 +5005,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[72]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4403,7 +5018,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{72}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{82}
 }
 
 func (x *Count) GetValue() int64 {
@@ -4421,13 +5036,14 @@ func (x *Count) GetExpires() *timestamppb.Timestamp {
 }
 
 // Records is one part of an export, with at most 1,000 records in all its lists
-// together. The lists count as coming in the order below.
+// together, and at most 16 receipts among them. The lists count as coming in the order below.
 type Records struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Generation    int64                  `protobuf:"varint,12,opt,name=generation,proto3" json:"generation,omitempty"` // set in one part, unless it is zero; not a record
 	Spaces        []*Space               `protobuf:"bytes,1,rep,name=spaces,proto3" json:"spaces,omitempty"`
 	Users         []*User                `protobuf:"bytes,2,rep,name=users,proto3" json:"users,omitempty"`
 	Devices       []*DeviceRecord        `protobuf:"bytes,3,rep,name=devices,proto3" json:"devices,omitempty"`
+	Keys          []*Key                 `protobuf:"bytes,13,rep,name=keys,proto3" json:"keys,omitempty"`
 	Packs         []*PackRecord          `protobuf:"bytes,4,rep,name=packs,proto3" json:"packs,omitempty"`
 	Space         []byte                 `protobuf:"bytes,5,opt,name=space,proto3" json:"space,omitempty"` // the one that the lists below belong to; required if any has a record
 	Commits       []*CommitRecord        `protobuf:"bytes,6,rep,name=commits,proto3" json:"commits,omitempty"`
@@ -4436,13 +5052,14 @@ type Records struct {
 	Versions      [][]byte               `protobuf:"bytes,9,rep,name=versions,proto3" json:"versions,omitempty"` // all that were ever committed
 	Blobs         []*BlobRecord          `protobuf:"bytes,10,rep,name=blobs,proto3" json:"blobs,omitempty"`
 	Checkpoints   []*Checkpoint          `protobuf:"bytes,11,rep,name=checkpoints,proto3" json:"checkpoints,omitempty"`
+	Receipts      []*Receipt             `protobuf:"bytes,14,rep,name=receipts,proto3" json:"receipts,omitempty"` // expired ones too, until they are forgotten
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Records) Reset() {
 	*x = Records{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[73]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4454,7 +5071,7 @@ func (x *Records) String() string {
 func (*Records) ProtoMessage() {}
 
 func (x *Records) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[73]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4467,7 +5084,7 @@ func (x *Records) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Records.ProtoReflect.Descriptor instead.
 func (*Records) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{73}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{83}
 }
 
 func (x *Records) GetGeneration() int64 {
@@ -4494,6 +5111,13 @@ func (x *Records) GetUsers() []*User {
 func (x *Records) GetDevices() []*DeviceRecord {
 	if x != nil {
 		return x.Devices
+	}
+	return nil
+}
+
+func (x *Records) GetKeys() []*Key {
+	if x != nil {
+		return x.Keys
 	}
 	return nil
 }
@@ -4554,6 +5178,13 @@ func (x *Records) GetCheckpoints() []*Checkpoint {
 	return nil
 }
 
+func (x *Records) GetReceipts() []*Receipt {
+	if x != nil {
+		return x.Receipts
+	}
+	return nil
+}
+
 type DeviceRecord struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Device        *Device                `protobuf:"bytes,1,opt,name=device,proto3" json:"device,omitempty"`
@@ -4564,7 +5195,7 @@ type DeviceRecord struct {
 
 func (x *DeviceRecord) Reset() {
 	*x = DeviceRecord{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[74]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[84]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4576,7 +5207,7 @@ func (x *DeviceRecord) String() string {
 func (*DeviceRecord) ProtoMessage() {}
 
 func (x *DeviceRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[74]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[84]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4589,7 +5220,7 @@ func (x *DeviceRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeviceRecord.ProtoReflect.Descriptor instead.
 func (*DeviceRecord) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{74}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{84}
 }
 
 func (x *DeviceRecord) GetDevice() *Device {
@@ -4616,7 +5247,7 @@ type PackRecord struct {
 
 func (x *PackRecord) Reset() {
 	*x = PackRecord{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[75]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[85]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4628,7 +5259,7 @@ func (x *PackRecord) String() string {
 func (*PackRecord) ProtoMessage() {}
 
 func (x *PackRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[75]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[85]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4641,7 +5272,7 @@ func (x *PackRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PackRecord.ProtoReflect.Descriptor instead.
 func (*PackRecord) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{75}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{85}
 }
 
 func (x *PackRecord) GetPack() *Pack {
@@ -4672,7 +5303,7 @@ type CommitRecord struct {
 
 func (x *CommitRecord) Reset() {
 	*x = CommitRecord{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[76]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[86]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4684,7 +5315,7 @@ func (x *CommitRecord) String() string {
 func (*CommitRecord) ProtoMessage() {}
 
 func (x *CommitRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[76]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[86]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4697,7 +5328,7 @@ func (x *CommitRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitRecord.ProtoReflect.Descriptor instead.
 func (*CommitRecord) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{76}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{86}
 }
 
 func (x *CommitRecord) GetId() []byte {
@@ -4745,7 +5376,7 @@ type BlobRecord struct {
 
 func (x *BlobRecord) Reset() {
 	*x = BlobRecord{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[77]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[87]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4757,7 +5388,7 @@ func (x *BlobRecord) String() string {
 func (*BlobRecord) ProtoMessage() {}
 
 func (x *BlobRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[77]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[87]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4770,7 +5401,7 @@ func (x *BlobRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlobRecord.ProtoReflect.Descriptor instead.
 func (*BlobRecord) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{77}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{87}
 }
 
 func (x *BlobRecord) GetEntry() *BlobEntry {
@@ -4800,7 +5431,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[78]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[88]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4812,7 +5443,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[78]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[88]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4825,7 +5456,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{78}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{88}
 }
 
 func (x *ImportRequest) GetStep() isImportRequest_Step {
@@ -4881,14 +5512,25 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\x05admin\x18\x04 \x01(\bR\x05admin\x12\x14\n" +
 	"\x05space\x18\x05 \x01(\fR\x05space\x124\n" +
 	"\acreated\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x12\x1a\n" +
-	"\bdisabled\x18\a \x01(\bR\bdisabled\"\xc5\x01\n" +
+	"\bdisabled\x18\a \x01(\bR\bdisabled\"\xf4\x01\n" +
 	"\x06Device\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\fR\x04user\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n" +
 	"\x05token\x18\x04 \x01(\fR\x05token\x124\n" +
 	"\acreated\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x127\n" +
-	"\tlast_used\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\blastUsed\"h\n" +
+	"\tlast_used\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\blastUsed\x12-\n" +
+	"\x06access\x18\a \x01(\v2\x15.craftcloud.v1.AccessR\x06access\"j\n" +
+	"\x06Access\x12\x14\n" +
+	"\x05scope\x18\x01 \x01(\tR\x05scope\x12\x14\n" +
+	"\x05space\x18\x02 \x01(\fR\x05space\x124\n" +
+	"\aexpires\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\x8f\x01\n" +
+	"\x03Key\x12\x12\n" +
+	"\x04hash\x18\x01 \x01(\fR\x04hash\x12\x12\n" +
+	"\x04user\x18\x02 \x01(\fR\x04user\x12\x16\n" +
+	"\x06public\x18\x03 \x01(\fR\x06public\x12\x12\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\x124\n" +
+	"\acreated\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\"h\n" +
 	"\x11CreateUserRequest\x12'\n" +
 	"\x04user\x18\x01 \x01(\v2\x13.craftcloud.v1.UserR\x04user\x12*\n" +
 	"\x05space\x18\x02 \x01(\v2\x14.craftcloud.v1.SpaceR\x05space\"'\n" +
@@ -4926,7 +5568,14 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\x02at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\"Y\n" +
 	"\x13RevokeDeviceRequest\x12\x16\n" +
 	"\x06device\x18\x01 \x01(\fR\x06device\x12*\n" +
-	"\x02at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\"\xb9\x01\n" +
+	"\x02at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\"!\n" +
+	"\vKeysRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\fR\x04user\"6\n" +
+	"\fKeysResponse\x12&\n" +
+	"\x04keys\x18\x01 \x03(\v2\x12.craftcloud.v1.KeyR\x04keys\":\n" +
+	"\x10RemoveKeyRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\fR\x04user\x12\x12\n" +
+	"\x04hash\x18\x02 \x01(\fR\x04hash\"\xb9\x01\n" +
 	"\x05Space\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04root\x18\x02 \x01(\fR\x04root\x12+\n" +
@@ -4994,7 +5643,7 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\n" +
 	"ChildCount\x12\x16\n" +
 	"\x06folder\x18\x01 \x01(\fR\x06folder\x12\x12\n" +
-	"\x04live\x18\x02 \x01(\x03R\x04live\"\xa8\x02\n" +
+	"\x04live\x18\x02 \x01(\x03R\x04live\"\xda\x02\n" +
 	"\fApplyRequest\x12\x14\n" +
 	"\x05space\x18\x01 \x01(\fR\x05space\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\fR\x06commit\x12\x10\n" +
@@ -5004,7 +5653,18 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\x06device\x18\x06 \x01(\fR\x06device\x120\n" +
 	"\x05nodes\x18\a \x03(\v2\x1a.craftcloud.v1.SlottedNodeR\x05nodes\x12\x1c\n" +
 	"\tmanifests\x18\b \x03(\fR\tmanifests\x12*\n" +
-	"\x05tally\x18\t \x01(\v2\x14.craftcloud.v1.TallyR\x05tally\"A\n" +
+	"\x05tally\x18\t \x01(\v2\x14.craftcloud.v1.TallyR\x05tally\x120\n" +
+	"\areceipt\x18\n" +
+	" \x01(\v2\x16.craftcloud.v1.ReceiptR\areceipt\"\x83\x01\n" +
+	"\aReceipt\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\fR\x03key\x12\x18\n" +
+	"\arequest\x18\x02 \x01(\fR\arequest\x12\x16\n" +
+	"\x06answer\x18\x03 \x01(\fR\x06answer\x124\n" +
+	"\aexpires\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"j\n" +
+	"\x12FindReceiptRequest\x12\x14\n" +
+	"\x05space\x18\x01 \x01(\fR\x05space\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\fR\x03key\x12,\n" +
+	"\x03now\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x03now\"A\n" +
 	"\x11FindCommitRequest\x12\x14\n" +
 	"\x05space\x18\x01 \x01(\fR\x05space\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\fR\x06commit\"\xb7\x01\n" +
@@ -5036,7 +5696,20 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\x0eNodesAtRequest\x12\x14\n" +
 	"\x05space\x18\x01 \x01(\fR\x05space\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x03R\x03seq\x12\x14\n" +
-	"\x05nodes\x18\x03 \x03(\fR\x05nodes\"0\n" +
+	"\x05nodes\x18\x03 \x03(\fR\x05nodes\"3\n" +
+	"\x05Place\x12\x16\n" +
+	"\x06parent\x18\x01 \x01(\fR\x06parent\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"i\n" +
+	"\x11NodesNamedRequest\x12\x14\n" +
+	"\x05space\x18\x01 \x01(\fR\x05space\x12\x10\n" +
+	"\x03seq\x18\x02 \x01(\x03R\x03seq\x12,\n" +
+	"\x06places\x18\x03 \x03(\v2\x14.craftcloud.v1.PlaceR\x06places\"\x7f\n" +
+	"\x11ChildrenAtRequest\x12\x14\n" +
+	"\x05space\x18\x01 \x01(\fR\x05space\x12\x10\n" +
+	"\x03seq\x18\x02 \x01(\x03R\x03seq\x12\x16\n" +
+	"\x06folder\x18\x03 \x01(\fR\x06folder\x12\x14\n" +
+	"\x05after\x18\x04 \x01(\tR\x05after\x12\x14\n" +
+	"\x05limit\x18\x05 \x01(\x03R\x05limit\"0\n" +
 	"\bStateKey\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\fR\x04node\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x03R\x03seq\"o\n" +
@@ -5150,14 +5823,15 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\x06window\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x06window\"S\n" +
 	"\x05Count\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\x03R\x05value\x124\n" +
-	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\xa2\x04\n" +
+	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\xfe\x04\n" +
 	"\aRecords\x12\x1e\n" +
 	"\n" +
 	"generation\x18\f \x01(\x03R\n" +
 	"generation\x12,\n" +
 	"\x06spaces\x18\x01 \x03(\v2\x14.craftcloud.v1.SpaceR\x06spaces\x12)\n" +
 	"\x05users\x18\x02 \x03(\v2\x13.craftcloud.v1.UserR\x05users\x125\n" +
-	"\adevices\x18\x03 \x03(\v2\x1b.craftcloud.v1.DeviceRecordR\adevices\x12/\n" +
+	"\adevices\x18\x03 \x03(\v2\x1b.craftcloud.v1.DeviceRecordR\adevices\x12&\n" +
+	"\x04keys\x18\r \x03(\v2\x12.craftcloud.v1.KeyR\x04keys\x12/\n" +
 	"\x05packs\x18\x04 \x03(\v2\x19.craftcloud.v1.PackRecordR\x05packs\x12\x14\n" +
 	"\x05space\x18\x05 \x01(\fR\x05space\x125\n" +
 	"\acommits\x18\x06 \x03(\v2\x1b.craftcloud.v1.CommitRecordR\acommits\x120\n" +
@@ -5166,7 +5840,8 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\bversions\x18\t \x03(\fR\bversions\x12/\n" +
 	"\x05blobs\x18\n" +
 	" \x03(\v2\x19.craftcloud.v1.BlobRecordR\x05blobs\x12;\n" +
-	"\vcheckpoints\x18\v \x03(\v2\x19.craftcloud.v1.CheckpointR\vcheckpoints\"s\n" +
+	"\vcheckpoints\x18\v \x03(\v2\x19.craftcloud.v1.CheckpointR\vcheckpoints\x122\n" +
+	"\breceipts\x18\x0e \x03(\v2\x16.craftcloud.v1.ReceiptR\breceipts\"s\n" +
 	"\fDeviceRecord\x12-\n" +
 	"\x06device\x18\x01 \x01(\v2\x15.craftcloud.v1.DeviceR\x06device\x124\n" +
 	"\arevoked\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\arevoked\"k\n" +
@@ -5200,7 +5875,7 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\x16PACK_STATE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12PACK_STATE_PENDING\x10\x01\x12\x16\n" +
 	"\x12PACK_STATE_INDEXED\x10\x02\x12\x16\n" +
-	"\x12PACK_STATE_RETIRED\x10\x032\xcc\x1d\n" +
+	"\x12PACK_STATE_RETIRED\x10\x032\xfb \n" +
 	"\x04Meta\x12F\n" +
 	"\n" +
 	"CreateUser\x12 .craftcloud.v1.CreateUserRequest\x1a\x16.google.protobuf.Empty\x12C\n" +
@@ -5216,7 +5891,10 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\aDevices\x12\x1d.craftcloud.v1.DevicesRequest\x1a\x1e.craftcloud.v1.DevicesResponse\x12T\n" +
 	"\vDeviceNames\x12!.craftcloud.v1.DeviceNamesRequest\x1a\".craftcloud.v1.DeviceNamesResponse\x12H\n" +
 	"\vTouchDevice\x12!.craftcloud.v1.TouchDeviceRequest\x1a\x16.google.protobuf.Empty\x12J\n" +
-	"\fRevokeDevice\x12\".craftcloud.v1.RevokeDeviceRequest\x1a\x16.google.protobuf.Empty\x12@\n" +
+	"\fRevokeDevice\x12\".craftcloud.v1.RevokeDeviceRequest\x1a\x16.google.protobuf.Empty\x124\n" +
+	"\x06AddKey\x12\x12.craftcloud.v1.Key\x1a\x16.google.protobuf.Empty\x12?\n" +
+	"\x04Keys\x12\x1a.craftcloud.v1.KeysRequest\x1a\x1b.craftcloud.v1.KeysResponse\x12D\n" +
+	"\tRemoveKey\x12\x1f.craftcloud.v1.RemoveKeyRequest\x1a\x16.google.protobuf.Empty\x12@\n" +
 	"\bGetSpace\x12\x1e.craftcloud.v1.GetSpaceRequest\x1a\x14.craftcloud.v1.Space\x12?\n" +
 	"\x06Spaces\x12\x16.google.protobuf.Empty\x1a\x1d.craftcloud.v1.SpacesResponse\x12B\n" +
 	"\bSetEpoch\x12\x1e.craftcloud.v1.SetEpochRequest\x1a\x16.google.protobuf.Empty\x12B\n" +
@@ -5224,12 +5902,17 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\bReadTree\x12\x1e.craftcloud.v1.ReadTreeRequest\x1a\x17.craftcloud.v1.TreeView\x12<\n" +
 	"\x05Apply\x12\x1b.craftcloud.v1.ApplyRequest\x1a\x16.google.protobuf.Empty\x12G\n" +
 	"\n" +
-	"FindCommit\x12 .craftcloud.v1.FindCommitRequest\x1a\x17.craftcloud.v1.Position\x12E\n" +
+	"FindCommit\x12 .craftcloud.v1.FindCommitRequest\x1a\x17.craftcloud.v1.Position\x12H\n" +
+	"\vFindReceipt\x12!.craftcloud.v1.FindReceiptRequest\x1a\x16.craftcloud.v1.Receipt\x12E\n" +
 	"\tListNodes\x12\x1f.craftcloud.v1.ListNodesRequest\x1a\x17.craftcloud.v1.NodePage\x12T\n" +
 	"\vNodeHistory\x12!.craftcloud.v1.NodeHistoryRequest\x1a\".craftcloud.v1.NodeHistoryResponse\x12L\n" +
 	"\rWaitForChange\x12#.craftcloud.v1.WaitForChangeRequest\x1a\x16.google.protobuf.Empty\x12T\n" +
 	"\vListCommits\x12!.craftcloud.v1.ListCommitsRequest\x1a\".craftcloud.v1.ListCommitsResponse\x12L\n" +
-	"\aNodesAt\x12\x1d.craftcloud.v1.NodesAtRequest\x1a\".craftcloud.v1.NodeHistoryResponse\x12T\n" +
+	"\aNodesAt\x12\x1d.craftcloud.v1.NodesAtRequest\x1a\".craftcloud.v1.NodeHistoryResponse\x12R\n" +
+	"\n" +
+	"NodesNamed\x12 .craftcloud.v1.NodesNamedRequest\x1a\".craftcloud.v1.NodeHistoryResponse\x12R\n" +
+	"\n" +
+	"ChildrenAt\x12 .craftcloud.v1.ChildrenAtRequest\x1a\".craftcloud.v1.NodeHistoryResponse\x12T\n" +
 	"\vListHistory\x12!.craftcloud.v1.ListHistoryRequest\x1a\".craftcloud.v1.NodeHistoryResponse\x12H\n" +
 	"\vThinCommits\x12!.craftcloud.v1.ThinCommitsRequest\x1a\x16.google.protobuf.Empty\x12B\n" +
 	"\n" +
@@ -5277,284 +5960,316 @@ func file_craftcloud_v1_meta_proto_rawDescGZIP() []byte {
 }
 
 var file_craftcloud_v1_meta_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_craftcloud_v1_meta_proto_msgTypes = make([]protoimpl.MessageInfo, 79)
+var file_craftcloud_v1_meta_proto_msgTypes = make([]protoimpl.MessageInfo, 89)
 var file_craftcloud_v1_meta_proto_goTypes = []any{
 	(NodeKind)(0),                   // 0: craftcloud.v1.NodeKind
 	(BlobKind)(0),                   // 1: craftcloud.v1.BlobKind
 	(PackState)(0),                  // 2: craftcloud.v1.PackState
 	(*User)(nil),                    // 3: craftcloud.v1.User
 	(*Device)(nil),                  // 4: craftcloud.v1.Device
-	(*CreateUserRequest)(nil),       // 5: craftcloud.v1.CreateUserRequest
-	(*UserByNameRequest)(nil),       // 6: craftcloud.v1.UserByNameRequest
-	(*UsersResponse)(nil),           // 7: craftcloud.v1.UsersResponse
-	(*SetPasswordHashRequest)(nil),  // 8: craftcloud.v1.SetPasswordHashRequest
-	(*SetDisabledRequest)(nil),      // 9: craftcloud.v1.SetDisabledRequest
-	(*RemoveUserRequest)(nil),       // 10: craftcloud.v1.RemoveUserRequest
-	(*DeviceByTokenRequest)(nil),    // 11: craftcloud.v1.DeviceByTokenRequest
-	(*DeviceByTokenResponse)(nil),   // 12: craftcloud.v1.DeviceByTokenResponse
-	(*DevicesRequest)(nil),          // 13: craftcloud.v1.DevicesRequest
-	(*DevicesResponse)(nil),         // 14: craftcloud.v1.DevicesResponse
-	(*DeviceNamesRequest)(nil),      // 15: craftcloud.v1.DeviceNamesRequest
-	(*DeviceNamesResponse)(nil),     // 16: craftcloud.v1.DeviceNamesResponse
-	(*DeviceName)(nil),              // 17: craftcloud.v1.DeviceName
-	(*TouchDeviceRequest)(nil),      // 18: craftcloud.v1.TouchDeviceRequest
-	(*RevokeDeviceRequest)(nil),     // 19: craftcloud.v1.RevokeDeviceRequest
-	(*Space)(nil),                   // 20: craftcloud.v1.Space
-	(*Tally)(nil),                   // 21: craftcloud.v1.Tally
-	(*Position)(nil),                // 22: craftcloud.v1.Position
-	(*Node)(nil),                    // 23: craftcloud.v1.Node
-	(*Version)(nil),                 // 24: craftcloud.v1.Version
-	(*Slot)(nil),                    // 25: craftcloud.v1.Slot
-	(*SlottedNode)(nil),             // 26: craftcloud.v1.SlottedNode
-	(*GetSpaceRequest)(nil),         // 27: craftcloud.v1.GetSpaceRequest
-	(*SpacesResponse)(nil),          // 28: craftcloud.v1.SpacesResponse
-	(*SetEpochRequest)(nil),         // 29: craftcloud.v1.SetEpochRequest
-	(*SetQuotaRequest)(nil),         // 30: craftcloud.v1.SetQuotaRequest
-	(*ReadTreeRequest)(nil),         // 31: craftcloud.v1.ReadTreeRequest
-	(*TreeView)(nil),                // 32: craftcloud.v1.TreeView
-	(*ChildCount)(nil),              // 33: craftcloud.v1.ChildCount
-	(*ApplyRequest)(nil),            // 34: craftcloud.v1.ApplyRequest
-	(*FindCommitRequest)(nil),       // 35: craftcloud.v1.FindCommitRequest
-	(*ListNodesRequest)(nil),        // 36: craftcloud.v1.ListNodesRequest
-	(*NodePage)(nil),                // 37: craftcloud.v1.NodePage
-	(*NodeHistoryRequest)(nil),      // 38: craftcloud.v1.NodeHistoryRequest
-	(*NodeHistoryResponse)(nil),     // 39: craftcloud.v1.NodeHistoryResponse
-	(*WaitForChangeRequest)(nil),    // 40: craftcloud.v1.WaitForChangeRequest
-	(*ListCommitsRequest)(nil),      // 41: craftcloud.v1.ListCommitsRequest
-	(*ListCommitsResponse)(nil),     // 42: craftcloud.v1.ListCommitsResponse
-	(*NodesAtRequest)(nil),          // 43: craftcloud.v1.NodesAtRequest
-	(*StateKey)(nil),                // 44: craftcloud.v1.StateKey
-	(*ListHistoryRequest)(nil),      // 45: craftcloud.v1.ListHistoryRequest
-	(*ThinCommitsRequest)(nil),      // 46: craftcloud.v1.ThinCommitsRequest
-	(*StatesRequest)(nil),           // 47: craftcloud.v1.StatesRequest
-	(*Checkpoint)(nil),              // 48: craftcloud.v1.Checkpoint
-	(*CreateCheckpointRequest)(nil), // 49: craftcloud.v1.CreateCheckpointRequest
-	(*CheckpointsResponse)(nil),     // 50: craftcloud.v1.CheckpointsResponse
-	(*DeleteCheckpointRequest)(nil), // 51: craftcloud.v1.DeleteCheckpointRequest
-	(*Pack)(nil),                    // 52: craftcloud.v1.Pack
-	(*BlobEntry)(nil),               // 53: craftcloud.v1.BlobEntry
-	(*BlobEntries)(nil),             // 54: craftcloud.v1.BlobEntries
-	(*BlobStore)(nil),               // 55: craftcloud.v1.BlobStore
-	(*SwitchBlobStoreRequest)(nil),  // 56: craftcloud.v1.SwitchBlobStoreRequest
-	(*IndexPackRequest)(nil),        // 57: craftcloud.v1.IndexPackRequest
-	(*FindBlobsRequest)(nil),        // 58: craftcloud.v1.FindBlobsRequest
-	(*TouchBlobsRequest)(nil),       // 59: craftcloud.v1.TouchBlobsRequest
-	(*Number)(nil),                  // 60: craftcloud.v1.Number
-	(*ListBlobsRequest)(nil),        // 61: craftcloud.v1.ListBlobsRequest
-	(*ListBlobsResponse)(nil),       // 62: craftcloud.v1.ListBlobsResponse
-	(*CondemnBlobsRequest)(nil),     // 63: craftcloud.v1.CondemnBlobsRequest
-	(*SetDamagedRequest)(nil),       // 64: craftcloud.v1.SetDamagedRequest
-	(*MoveBlobsRequest)(nil),        // 65: craftcloud.v1.MoveBlobsRequest
-	(*ListPacksRequest)(nil),        // 66: craftcloud.v1.ListPacksRequest
-	(*ListPacksResponse)(nil),       // 67: craftcloud.v1.ListPacksResponse
-	(*RetirePacksRequest)(nil),      // 68: craftcloud.v1.RetirePacksRequest
-	(*PackIDs)(nil),                 // 69: craftcloud.v1.PackIDs
-	(*Lease)(nil),                   // 70: craftcloud.v1.Lease
-	(*SetLeaseRequest)(nil),         // 71: craftcloud.v1.SetLeaseRequest
-	(*LeasesRequest)(nil),           // 72: craftcloud.v1.LeasesRequest
-	(*LeasesResponse)(nil),          // 73: craftcloud.v1.LeasesResponse
-	(*AddCountRequest)(nil),         // 74: craftcloud.v1.AddCountRequest
-	(*Count)(nil),                   // 75: craftcloud.v1.Count
-	(*Records)(nil),                 // 76: craftcloud.v1.Records
-	(*DeviceRecord)(nil),            // 77: craftcloud.v1.DeviceRecord
-	(*PackRecord)(nil),              // 78: craftcloud.v1.PackRecord
-	(*CommitRecord)(nil),            // 79: craftcloud.v1.CommitRecord
-	(*BlobRecord)(nil),              // 80: craftcloud.v1.BlobRecord
-	(*ImportRequest)(nil),           // 81: craftcloud.v1.ImportRequest
-	(*timestamppb.Timestamp)(nil),   // 82: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),     // 83: google.protobuf.Duration
-	(*emptypb.Empty)(nil),           // 84: google.protobuf.Empty
+	(*Access)(nil),                  // 5: craftcloud.v1.Access
+	(*Key)(nil),                     // 6: craftcloud.v1.Key
+	(*CreateUserRequest)(nil),       // 7: craftcloud.v1.CreateUserRequest
+	(*UserByNameRequest)(nil),       // 8: craftcloud.v1.UserByNameRequest
+	(*UsersResponse)(nil),           // 9: craftcloud.v1.UsersResponse
+	(*SetPasswordHashRequest)(nil),  // 10: craftcloud.v1.SetPasswordHashRequest
+	(*SetDisabledRequest)(nil),      // 11: craftcloud.v1.SetDisabledRequest
+	(*RemoveUserRequest)(nil),       // 12: craftcloud.v1.RemoveUserRequest
+	(*DeviceByTokenRequest)(nil),    // 13: craftcloud.v1.DeviceByTokenRequest
+	(*DeviceByTokenResponse)(nil),   // 14: craftcloud.v1.DeviceByTokenResponse
+	(*DevicesRequest)(nil),          // 15: craftcloud.v1.DevicesRequest
+	(*DevicesResponse)(nil),         // 16: craftcloud.v1.DevicesResponse
+	(*DeviceNamesRequest)(nil),      // 17: craftcloud.v1.DeviceNamesRequest
+	(*DeviceNamesResponse)(nil),     // 18: craftcloud.v1.DeviceNamesResponse
+	(*DeviceName)(nil),              // 19: craftcloud.v1.DeviceName
+	(*TouchDeviceRequest)(nil),      // 20: craftcloud.v1.TouchDeviceRequest
+	(*RevokeDeviceRequest)(nil),     // 21: craftcloud.v1.RevokeDeviceRequest
+	(*KeysRequest)(nil),             // 22: craftcloud.v1.KeysRequest
+	(*KeysResponse)(nil),            // 23: craftcloud.v1.KeysResponse
+	(*RemoveKeyRequest)(nil),        // 24: craftcloud.v1.RemoveKeyRequest
+	(*Space)(nil),                   // 25: craftcloud.v1.Space
+	(*Tally)(nil),                   // 26: craftcloud.v1.Tally
+	(*Position)(nil),                // 27: craftcloud.v1.Position
+	(*Node)(nil),                    // 28: craftcloud.v1.Node
+	(*Version)(nil),                 // 29: craftcloud.v1.Version
+	(*Slot)(nil),                    // 30: craftcloud.v1.Slot
+	(*SlottedNode)(nil),             // 31: craftcloud.v1.SlottedNode
+	(*GetSpaceRequest)(nil),         // 32: craftcloud.v1.GetSpaceRequest
+	(*SpacesResponse)(nil),          // 33: craftcloud.v1.SpacesResponse
+	(*SetEpochRequest)(nil),         // 34: craftcloud.v1.SetEpochRequest
+	(*SetQuotaRequest)(nil),         // 35: craftcloud.v1.SetQuotaRequest
+	(*ReadTreeRequest)(nil),         // 36: craftcloud.v1.ReadTreeRequest
+	(*TreeView)(nil),                // 37: craftcloud.v1.TreeView
+	(*ChildCount)(nil),              // 38: craftcloud.v1.ChildCount
+	(*ApplyRequest)(nil),            // 39: craftcloud.v1.ApplyRequest
+	(*Receipt)(nil),                 // 40: craftcloud.v1.Receipt
+	(*FindReceiptRequest)(nil),      // 41: craftcloud.v1.FindReceiptRequest
+	(*FindCommitRequest)(nil),       // 42: craftcloud.v1.FindCommitRequest
+	(*ListNodesRequest)(nil),        // 43: craftcloud.v1.ListNodesRequest
+	(*NodePage)(nil),                // 44: craftcloud.v1.NodePage
+	(*NodeHistoryRequest)(nil),      // 45: craftcloud.v1.NodeHistoryRequest
+	(*NodeHistoryResponse)(nil),     // 46: craftcloud.v1.NodeHistoryResponse
+	(*WaitForChangeRequest)(nil),    // 47: craftcloud.v1.WaitForChangeRequest
+	(*ListCommitsRequest)(nil),      // 48: craftcloud.v1.ListCommitsRequest
+	(*ListCommitsResponse)(nil),     // 49: craftcloud.v1.ListCommitsResponse
+	(*NodesAtRequest)(nil),          // 50: craftcloud.v1.NodesAtRequest
+	(*Place)(nil),                   // 51: craftcloud.v1.Place
+	(*NodesNamedRequest)(nil),       // 52: craftcloud.v1.NodesNamedRequest
+	(*ChildrenAtRequest)(nil),       // 53: craftcloud.v1.ChildrenAtRequest
+	(*StateKey)(nil),                // 54: craftcloud.v1.StateKey
+	(*ListHistoryRequest)(nil),      // 55: craftcloud.v1.ListHistoryRequest
+	(*ThinCommitsRequest)(nil),      // 56: craftcloud.v1.ThinCommitsRequest
+	(*StatesRequest)(nil),           // 57: craftcloud.v1.StatesRequest
+	(*Checkpoint)(nil),              // 58: craftcloud.v1.Checkpoint
+	(*CreateCheckpointRequest)(nil), // 59: craftcloud.v1.CreateCheckpointRequest
+	(*CheckpointsResponse)(nil),     // 60: craftcloud.v1.CheckpointsResponse
+	(*DeleteCheckpointRequest)(nil), // 61: craftcloud.v1.DeleteCheckpointRequest
+	(*Pack)(nil),                    // 62: craftcloud.v1.Pack
+	(*BlobEntry)(nil),               // 63: craftcloud.v1.BlobEntry
+	(*BlobEntries)(nil),             // 64: craftcloud.v1.BlobEntries
+	(*BlobStore)(nil),               // 65: craftcloud.v1.BlobStore
+	(*SwitchBlobStoreRequest)(nil),  // 66: craftcloud.v1.SwitchBlobStoreRequest
+	(*IndexPackRequest)(nil),        // 67: craftcloud.v1.IndexPackRequest
+	(*FindBlobsRequest)(nil),        // 68: craftcloud.v1.FindBlobsRequest
+	(*TouchBlobsRequest)(nil),       // 69: craftcloud.v1.TouchBlobsRequest
+	(*Number)(nil),                  // 70: craftcloud.v1.Number
+	(*ListBlobsRequest)(nil),        // 71: craftcloud.v1.ListBlobsRequest
+	(*ListBlobsResponse)(nil),       // 72: craftcloud.v1.ListBlobsResponse
+	(*CondemnBlobsRequest)(nil),     // 73: craftcloud.v1.CondemnBlobsRequest
+	(*SetDamagedRequest)(nil),       // 74: craftcloud.v1.SetDamagedRequest
+	(*MoveBlobsRequest)(nil),        // 75: craftcloud.v1.MoveBlobsRequest
+	(*ListPacksRequest)(nil),        // 76: craftcloud.v1.ListPacksRequest
+	(*ListPacksResponse)(nil),       // 77: craftcloud.v1.ListPacksResponse
+	(*RetirePacksRequest)(nil),      // 78: craftcloud.v1.RetirePacksRequest
+	(*PackIDs)(nil),                 // 79: craftcloud.v1.PackIDs
+	(*Lease)(nil),                   // 80: craftcloud.v1.Lease
+	(*SetLeaseRequest)(nil),         // 81: craftcloud.v1.SetLeaseRequest
+	(*LeasesRequest)(nil),           // 82: craftcloud.v1.LeasesRequest
+	(*LeasesResponse)(nil),          // 83: craftcloud.v1.LeasesResponse
+	(*AddCountRequest)(nil),         // 84: craftcloud.v1.AddCountRequest
+	(*Count)(nil),                   // 85: craftcloud.v1.Count
+	(*Records)(nil),                 // 86: craftcloud.v1.Records
+	(*DeviceRecord)(nil),            // 87: craftcloud.v1.DeviceRecord
+	(*PackRecord)(nil),              // 88: craftcloud.v1.PackRecord
+	(*CommitRecord)(nil),            // 89: craftcloud.v1.CommitRecord
+	(*BlobRecord)(nil),              // 90: craftcloud.v1.BlobRecord
+	(*ImportRequest)(nil),           // 91: craftcloud.v1.ImportRequest
+	(*timestamppb.Timestamp)(nil),   // 92: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),     // 93: google.protobuf.Duration
+	(*emptypb.Empty)(nil),           // 94: google.protobuf.Empty
 }
 var file_craftcloud_v1_meta_proto_depIdxs = []int32{
-	82,  // 0: craftcloud.v1.User.created:type_name -> google.protobuf.Timestamp
-	82,  // 1: craftcloud.v1.Device.created:type_name -> google.protobuf.Timestamp
-	82,  // 2: craftcloud.v1.Device.last_used:type_name -> google.protobuf.Timestamp
-	3,   // 3: craftcloud.v1.CreateUserRequest.user:type_name -> craftcloud.v1.User
-	20,  // 4: craftcloud.v1.CreateUserRequest.space:type_name -> craftcloud.v1.Space
-	3,   // 5: craftcloud.v1.UsersResponse.users:type_name -> craftcloud.v1.User
-	4,   // 6: craftcloud.v1.DeviceByTokenResponse.device:type_name -> craftcloud.v1.Device
-	3,   // 7: craftcloud.v1.DeviceByTokenResponse.user:type_name -> craftcloud.v1.User
-	4,   // 8: craftcloud.v1.DevicesResponse.devices:type_name -> craftcloud.v1.Device
-	17,  // 9: craftcloud.v1.DeviceNamesResponse.names:type_name -> craftcloud.v1.DeviceName
-	82,  // 10: craftcloud.v1.TouchDeviceRequest.at:type_name -> google.protobuf.Timestamp
-	82,  // 11: craftcloud.v1.RevokeDeviceRequest.at:type_name -> google.protobuf.Timestamp
-	22,  // 12: craftcloud.v1.Space.head:type_name -> craftcloud.v1.Position
-	21,  // 13: craftcloud.v1.Space.tally:type_name -> craftcloud.v1.Tally
-	82,  // 14: craftcloud.v1.Tally.run_time:type_name -> google.protobuf.Timestamp
-	82,  // 15: craftcloud.v1.Position.time:type_name -> google.protobuf.Timestamp
-	0,   // 16: craftcloud.v1.Node.kind:type_name -> craftcloud.v1.NodeKind
-	24,  // 17: craftcloud.v1.Node.version:type_name -> craftcloud.v1.Version
-	82,  // 18: craftcloud.v1.Node.changed:type_name -> google.protobuf.Timestamp
-	23,  // 19: craftcloud.v1.SlottedNode.node:type_name -> craftcloud.v1.Node
-	20,  // 20: craftcloud.v1.SpacesResponse.spaces:type_name -> craftcloud.v1.Space
-	25,  // 21: craftcloud.v1.ReadTreeRequest.slots:type_name -> craftcloud.v1.Slot
-	20,  // 22: craftcloud.v1.TreeView.space:type_name -> craftcloud.v1.Space
-	26,  // 23: craftcloud.v1.TreeView.nodes:type_name -> craftcloud.v1.SlottedNode
-	33,  // 24: craftcloud.v1.TreeView.children:type_name -> craftcloud.v1.ChildCount
-	82,  // 25: craftcloud.v1.ApplyRequest.time:type_name -> google.protobuf.Timestamp
-	26,  // 26: craftcloud.v1.ApplyRequest.nodes:type_name -> craftcloud.v1.SlottedNode
-	21,  // 27: craftcloud.v1.ApplyRequest.tally:type_name -> craftcloud.v1.Tally
-	20,  // 28: craftcloud.v1.NodePage.space:type_name -> craftcloud.v1.Space
-	23,  // 29: craftcloud.v1.NodePage.nodes:type_name -> craftcloud.v1.Node
-	23,  // 30: craftcloud.v1.NodeHistoryResponse.states:type_name -> craftcloud.v1.Node
-	22,  // 31: craftcloud.v1.WaitForChangeRequest.seen:type_name -> craftcloud.v1.Position
-	79,  // 32: craftcloud.v1.ListCommitsResponse.commits:type_name -> craftcloud.v1.CommitRecord
-	44,  // 33: craftcloud.v1.ListHistoryRequest.after:type_name -> craftcloud.v1.StateKey
-	44,  // 34: craftcloud.v1.StatesRequest.states:type_name -> craftcloud.v1.StateKey
-	82,  // 35: craftcloud.v1.Checkpoint.created:type_name -> google.protobuf.Timestamp
-	48,  // 36: craftcloud.v1.CreateCheckpointRequest.checkpoint:type_name -> craftcloud.v1.Checkpoint
-	48,  // 37: craftcloud.v1.CheckpointsResponse.checkpoints:type_name -> craftcloud.v1.Checkpoint
-	82,  // 38: craftcloud.v1.Pack.created:type_name -> google.protobuf.Timestamp
-	1,   // 39: craftcloud.v1.BlobEntry.kind:type_name -> craftcloud.v1.BlobKind
-	53,  // 40: craftcloud.v1.BlobEntries.entries:type_name -> craftcloud.v1.BlobEntry
-	53,  // 41: craftcloud.v1.IndexPackRequest.entries:type_name -> craftcloud.v1.BlobEntry
-	82,  // 42: craftcloud.v1.IndexPackRequest.at:type_name -> google.protobuf.Timestamp
-	1,   // 43: craftcloud.v1.FindBlobsRequest.kind:type_name -> craftcloud.v1.BlobKind
-	1,   // 44: craftcloud.v1.TouchBlobsRequest.kind:type_name -> craftcloud.v1.BlobKind
-	82,  // 45: craftcloud.v1.TouchBlobsRequest.at:type_name -> google.protobuf.Timestamp
-	1,   // 46: craftcloud.v1.ListBlobsRequest.kind:type_name -> craftcloud.v1.BlobKind
-	80,  // 47: craftcloud.v1.ListBlobsResponse.blobs:type_name -> craftcloud.v1.BlobRecord
-	80,  // 48: craftcloud.v1.CondemnBlobsRequest.blobs:type_name -> craftcloud.v1.BlobRecord
-	53,  // 49: craftcloud.v1.SetDamagedRequest.entries:type_name -> craftcloud.v1.BlobEntry
-	57,  // 50: craftcloud.v1.MoveBlobsRequest.to:type_name -> craftcloud.v1.IndexPackRequest
-	78,  // 51: craftcloud.v1.ListPacksResponse.packs:type_name -> craftcloud.v1.PackRecord
-	2,   // 52: craftcloud.v1.RetirePacksRequest.from:type_name -> craftcloud.v1.PackState
-	82,  // 53: craftcloud.v1.Lease.expires:type_name -> google.protobuf.Timestamp
-	70,  // 54: craftcloud.v1.SetLeaseRequest.lease:type_name -> craftcloud.v1.Lease
-	82,  // 55: craftcloud.v1.SetLeaseRequest.was:type_name -> google.protobuf.Timestamp
-	82,  // 56: craftcloud.v1.SetLeaseRequest.now:type_name -> google.protobuf.Timestamp
-	82,  // 57: craftcloud.v1.LeasesRequest.now:type_name -> google.protobuf.Timestamp
-	70,  // 58: craftcloud.v1.LeasesResponse.leases:type_name -> craftcloud.v1.Lease
-	82,  // 59: craftcloud.v1.AddCountRequest.now:type_name -> google.protobuf.Timestamp
-	83,  // 60: craftcloud.v1.AddCountRequest.window:type_name -> google.protobuf.Duration
-	82,  // 61: craftcloud.v1.Count.expires:type_name -> google.protobuf.Timestamp
-	20,  // 62: craftcloud.v1.Records.spaces:type_name -> craftcloud.v1.Space
-	3,   // 63: craftcloud.v1.Records.users:type_name -> craftcloud.v1.User
-	77,  // 64: craftcloud.v1.Records.devices:type_name -> craftcloud.v1.DeviceRecord
-	78,  // 65: craftcloud.v1.Records.packs:type_name -> craftcloud.v1.PackRecord
-	79,  // 66: craftcloud.v1.Records.commits:type_name -> craftcloud.v1.CommitRecord
-	26,  // 67: craftcloud.v1.Records.nodes:type_name -> craftcloud.v1.SlottedNode
-	23,  // 68: craftcloud.v1.Records.history:type_name -> craftcloud.v1.Node
-	80,  // 69: craftcloud.v1.Records.blobs:type_name -> craftcloud.v1.BlobRecord
-	48,  // 70: craftcloud.v1.Records.checkpoints:type_name -> craftcloud.v1.Checkpoint
-	4,   // 71: craftcloud.v1.DeviceRecord.device:type_name -> craftcloud.v1.Device
-	82,  // 72: craftcloud.v1.DeviceRecord.revoked:type_name -> google.protobuf.Timestamp
-	52,  // 73: craftcloud.v1.PackRecord.pack:type_name -> craftcloud.v1.Pack
-	2,   // 74: craftcloud.v1.PackRecord.state:type_name -> craftcloud.v1.PackState
-	82,  // 75: craftcloud.v1.CommitRecord.time:type_name -> google.protobuf.Timestamp
-	53,  // 76: craftcloud.v1.BlobRecord.entry:type_name -> craftcloud.v1.BlobEntry
-	82,  // 77: craftcloud.v1.BlobRecord.touched:type_name -> google.protobuf.Timestamp
-	76,  // 78: craftcloud.v1.ImportRequest.records:type_name -> craftcloud.v1.Records
-	84,  // 79: craftcloud.v1.ImportRequest.finish:type_name -> google.protobuf.Empty
-	5,   // 80: craftcloud.v1.Meta.CreateUser:input_type -> craftcloud.v1.CreateUserRequest
-	6,   // 81: craftcloud.v1.Meta.UserByName:input_type -> craftcloud.v1.UserByNameRequest
-	84,  // 82: craftcloud.v1.Meta.Users:input_type -> google.protobuf.Empty
-	8,   // 83: craftcloud.v1.Meta.SetPasswordHash:input_type -> craftcloud.v1.SetPasswordHashRequest
-	9,   // 84: craftcloud.v1.Meta.SetDisabled:input_type -> craftcloud.v1.SetDisabledRequest
-	10,  // 85: craftcloud.v1.Meta.RemoveUser:input_type -> craftcloud.v1.RemoveUserRequest
-	4,   // 86: craftcloud.v1.Meta.CreateDevice:input_type -> craftcloud.v1.Device
-	11,  // 87: craftcloud.v1.Meta.DeviceByToken:input_type -> craftcloud.v1.DeviceByTokenRequest
-	13,  // 88: craftcloud.v1.Meta.Devices:input_type -> craftcloud.v1.DevicesRequest
-	15,  // 89: craftcloud.v1.Meta.DeviceNames:input_type -> craftcloud.v1.DeviceNamesRequest
-	18,  // 90: craftcloud.v1.Meta.TouchDevice:input_type -> craftcloud.v1.TouchDeviceRequest
-	19,  // 91: craftcloud.v1.Meta.RevokeDevice:input_type -> craftcloud.v1.RevokeDeviceRequest
-	27,  // 92: craftcloud.v1.Meta.GetSpace:input_type -> craftcloud.v1.GetSpaceRequest
-	84,  // 93: craftcloud.v1.Meta.Spaces:input_type -> google.protobuf.Empty
-	29,  // 94: craftcloud.v1.Meta.SetEpoch:input_type -> craftcloud.v1.SetEpochRequest
-	30,  // 95: craftcloud.v1.Meta.SetQuota:input_type -> craftcloud.v1.SetQuotaRequest
-	31,  // 96: craftcloud.v1.Meta.ReadTree:input_type -> craftcloud.v1.ReadTreeRequest
-	34,  // 97: craftcloud.v1.Meta.Apply:input_type -> craftcloud.v1.ApplyRequest
-	35,  // 98: craftcloud.v1.Meta.FindCommit:input_type -> craftcloud.v1.FindCommitRequest
-	36,  // 99: craftcloud.v1.Meta.ListNodes:input_type -> craftcloud.v1.ListNodesRequest
-	38,  // 100: craftcloud.v1.Meta.NodeHistory:input_type -> craftcloud.v1.NodeHistoryRequest
-	40,  // 101: craftcloud.v1.Meta.WaitForChange:input_type -> craftcloud.v1.WaitForChangeRequest
-	41,  // 102: craftcloud.v1.Meta.ListCommits:input_type -> craftcloud.v1.ListCommitsRequest
-	43,  // 103: craftcloud.v1.Meta.NodesAt:input_type -> craftcloud.v1.NodesAtRequest
-	45,  // 104: craftcloud.v1.Meta.ListHistory:input_type -> craftcloud.v1.ListHistoryRequest
-	46,  // 105: craftcloud.v1.Meta.ThinCommits:input_type -> craftcloud.v1.ThinCommitsRequest
-	47,  // 106: craftcloud.v1.Meta.DropStates:input_type -> craftcloud.v1.StatesRequest
-	47,  // 107: craftcloud.v1.Meta.PurgeNodes:input_type -> craftcloud.v1.StatesRequest
-	49,  // 108: craftcloud.v1.Meta.CreateCheckpoint:input_type -> craftcloud.v1.CreateCheckpointRequest
-	27,  // 109: craftcloud.v1.Meta.Checkpoints:input_type -> craftcloud.v1.GetSpaceRequest
-	51,  // 110: craftcloud.v1.Meta.DeleteCheckpoint:input_type -> craftcloud.v1.DeleteCheckpointRequest
-	84,  // 111: craftcloud.v1.Meta.GetBlobStore:input_type -> google.protobuf.Empty
-	56,  // 112: craftcloud.v1.Meta.SwitchBlobStore:input_type -> craftcloud.v1.SwitchBlobStoreRequest
-	52,  // 113: craftcloud.v1.Meta.BeginPack:input_type -> craftcloud.v1.Pack
-	57,  // 114: craftcloud.v1.Meta.IndexPack:input_type -> craftcloud.v1.IndexPackRequest
-	58,  // 115: craftcloud.v1.Meta.FindBlobs:input_type -> craftcloud.v1.FindBlobsRequest
-	59,  // 116: craftcloud.v1.Meta.TouchBlobs:input_type -> craftcloud.v1.TouchBlobsRequest
-	27,  // 117: craftcloud.v1.Meta.StoredBytes:input_type -> craftcloud.v1.GetSpaceRequest
-	61,  // 118: craftcloud.v1.Meta.ListBlobs:input_type -> craftcloud.v1.ListBlobsRequest
-	63,  // 119: craftcloud.v1.Meta.CondemnBlobs:input_type -> craftcloud.v1.CondemnBlobsRequest
-	64,  // 120: craftcloud.v1.Meta.SetDamaged:input_type -> craftcloud.v1.SetDamagedRequest
-	65,  // 121: craftcloud.v1.Meta.MoveBlobs:input_type -> craftcloud.v1.MoveBlobsRequest
-	66,  // 122: craftcloud.v1.Meta.ListPacks:input_type -> craftcloud.v1.ListPacksRequest
-	68,  // 123: craftcloud.v1.Meta.RetirePacks:input_type -> craftcloud.v1.RetirePacksRequest
-	69,  // 124: craftcloud.v1.Meta.ForgetPacks:input_type -> craftcloud.v1.PackIDs
-	84,  // 125: craftcloud.v1.Meta.Generation:input_type -> google.protobuf.Empty
-	60,  // 126: craftcloud.v1.Meta.RaiseGeneration:input_type -> craftcloud.v1.Number
-	71,  // 127: craftcloud.v1.Meta.SetLease:input_type -> craftcloud.v1.SetLeaseRequest
-	72,  // 128: craftcloud.v1.Meta.Leases:input_type -> craftcloud.v1.LeasesRequest
-	74,  // 129: craftcloud.v1.Meta.AddCount:input_type -> craftcloud.v1.AddCountRequest
-	84,  // 130: craftcloud.v1.Meta.Export:input_type -> google.protobuf.Empty
-	81,  // 131: craftcloud.v1.Meta.Import:input_type -> craftcloud.v1.ImportRequest
-	84,  // 132: craftcloud.v1.Meta.CreateUser:output_type -> google.protobuf.Empty
-	3,   // 133: craftcloud.v1.Meta.UserByName:output_type -> craftcloud.v1.User
-	7,   // 134: craftcloud.v1.Meta.Users:output_type -> craftcloud.v1.UsersResponse
-	84,  // 135: craftcloud.v1.Meta.SetPasswordHash:output_type -> google.protobuf.Empty
-	84,  // 136: craftcloud.v1.Meta.SetDisabled:output_type -> google.protobuf.Empty
-	84,  // 137: craftcloud.v1.Meta.RemoveUser:output_type -> google.protobuf.Empty
-	84,  // 138: craftcloud.v1.Meta.CreateDevice:output_type -> google.protobuf.Empty
-	12,  // 139: craftcloud.v1.Meta.DeviceByToken:output_type -> craftcloud.v1.DeviceByTokenResponse
-	14,  // 140: craftcloud.v1.Meta.Devices:output_type -> craftcloud.v1.DevicesResponse
-	16,  // 141: craftcloud.v1.Meta.DeviceNames:output_type -> craftcloud.v1.DeviceNamesResponse
-	84,  // 142: craftcloud.v1.Meta.TouchDevice:output_type -> google.protobuf.Empty
-	84,  // 143: craftcloud.v1.Meta.RevokeDevice:output_type -> google.protobuf.Empty
-	20,  // 144: craftcloud.v1.Meta.GetSpace:output_type -> craftcloud.v1.Space
-	28,  // 145: craftcloud.v1.Meta.Spaces:output_type -> craftcloud.v1.SpacesResponse
-	84,  // 146: craftcloud.v1.Meta.SetEpoch:output_type -> google.protobuf.Empty
-	84,  // 147: craftcloud.v1.Meta.SetQuota:output_type -> google.protobuf.Empty
-	32,  // 148: craftcloud.v1.Meta.ReadTree:output_type -> craftcloud.v1.TreeView
-	84,  // 149: craftcloud.v1.Meta.Apply:output_type -> google.protobuf.Empty
-	22,  // 150: craftcloud.v1.Meta.FindCommit:output_type -> craftcloud.v1.Position
-	37,  // 151: craftcloud.v1.Meta.ListNodes:output_type -> craftcloud.v1.NodePage
-	39,  // 152: craftcloud.v1.Meta.NodeHistory:output_type -> craftcloud.v1.NodeHistoryResponse
-	84,  // 153: craftcloud.v1.Meta.WaitForChange:output_type -> google.protobuf.Empty
-	42,  // 154: craftcloud.v1.Meta.ListCommits:output_type -> craftcloud.v1.ListCommitsResponse
-	39,  // 155: craftcloud.v1.Meta.NodesAt:output_type -> craftcloud.v1.NodeHistoryResponse
-	39,  // 156: craftcloud.v1.Meta.ListHistory:output_type -> craftcloud.v1.NodeHistoryResponse
-	84,  // 157: craftcloud.v1.Meta.ThinCommits:output_type -> google.protobuf.Empty
-	84,  // 158: craftcloud.v1.Meta.DropStates:output_type -> google.protobuf.Empty
-	84,  // 159: craftcloud.v1.Meta.PurgeNodes:output_type -> google.protobuf.Empty
-	84,  // 160: craftcloud.v1.Meta.CreateCheckpoint:output_type -> google.protobuf.Empty
-	50,  // 161: craftcloud.v1.Meta.Checkpoints:output_type -> craftcloud.v1.CheckpointsResponse
-	84,  // 162: craftcloud.v1.Meta.DeleteCheckpoint:output_type -> google.protobuf.Empty
-	55,  // 163: craftcloud.v1.Meta.GetBlobStore:output_type -> craftcloud.v1.BlobStore
-	84,  // 164: craftcloud.v1.Meta.SwitchBlobStore:output_type -> google.protobuf.Empty
-	84,  // 165: craftcloud.v1.Meta.BeginPack:output_type -> google.protobuf.Empty
-	84,  // 166: craftcloud.v1.Meta.IndexPack:output_type -> google.protobuf.Empty
-	54,  // 167: craftcloud.v1.Meta.FindBlobs:output_type -> craftcloud.v1.BlobEntries
-	54,  // 168: craftcloud.v1.Meta.TouchBlobs:output_type -> craftcloud.v1.BlobEntries
-	60,  // 169: craftcloud.v1.Meta.StoredBytes:output_type -> craftcloud.v1.Number
-	62,  // 170: craftcloud.v1.Meta.ListBlobs:output_type -> craftcloud.v1.ListBlobsResponse
-	60,  // 171: craftcloud.v1.Meta.CondemnBlobs:output_type -> craftcloud.v1.Number
-	84,  // 172: craftcloud.v1.Meta.SetDamaged:output_type -> google.protobuf.Empty
-	84,  // 173: craftcloud.v1.Meta.MoveBlobs:output_type -> google.protobuf.Empty
-	67,  // 174: craftcloud.v1.Meta.ListPacks:output_type -> craftcloud.v1.ListPacksResponse
-	69,  // 175: craftcloud.v1.Meta.RetirePacks:output_type -> craftcloud.v1.PackIDs
-	84,  // 176: craftcloud.v1.Meta.ForgetPacks:output_type -> google.protobuf.Empty
-	60,  // 177: craftcloud.v1.Meta.Generation:output_type -> craftcloud.v1.Number
-	84,  // 178: craftcloud.v1.Meta.RaiseGeneration:output_type -> google.protobuf.Empty
-	84,  // 179: craftcloud.v1.Meta.SetLease:output_type -> google.protobuf.Empty
-	73,  // 180: craftcloud.v1.Meta.Leases:output_type -> craftcloud.v1.LeasesResponse
-	75,  // 181: craftcloud.v1.Meta.AddCount:output_type -> craftcloud.v1.Count
-	76,  // 182: craftcloud.v1.Meta.Export:output_type -> craftcloud.v1.Records
-	84,  // 183: craftcloud.v1.Meta.Import:output_type -> google.protobuf.Empty
-	132, // [132:184] is the sub-list for method output_type
-	80,  // [80:132] is the sub-list for method input_type
-	80,  // [80:80] is the sub-list for extension type_name
-	80,  // [80:80] is the sub-list for extension extendee
-	0,   // [0:80] is the sub-list for field type_name
+	92,  // 0: craftcloud.v1.User.created:type_name -> google.protobuf.Timestamp
+	92,  // 1: craftcloud.v1.Device.created:type_name -> google.protobuf.Timestamp
+	92,  // 2: craftcloud.v1.Device.last_used:type_name -> google.protobuf.Timestamp
+	5,   // 3: craftcloud.v1.Device.access:type_name -> craftcloud.v1.Access
+	92,  // 4: craftcloud.v1.Access.expires:type_name -> google.protobuf.Timestamp
+	92,  // 5: craftcloud.v1.Key.created:type_name -> google.protobuf.Timestamp
+	3,   // 6: craftcloud.v1.CreateUserRequest.user:type_name -> craftcloud.v1.User
+	25,  // 7: craftcloud.v1.CreateUserRequest.space:type_name -> craftcloud.v1.Space
+	3,   // 8: craftcloud.v1.UsersResponse.users:type_name -> craftcloud.v1.User
+	4,   // 9: craftcloud.v1.DeviceByTokenResponse.device:type_name -> craftcloud.v1.Device
+	3,   // 10: craftcloud.v1.DeviceByTokenResponse.user:type_name -> craftcloud.v1.User
+	4,   // 11: craftcloud.v1.DevicesResponse.devices:type_name -> craftcloud.v1.Device
+	19,  // 12: craftcloud.v1.DeviceNamesResponse.names:type_name -> craftcloud.v1.DeviceName
+	92,  // 13: craftcloud.v1.TouchDeviceRequest.at:type_name -> google.protobuf.Timestamp
+	92,  // 14: craftcloud.v1.RevokeDeviceRequest.at:type_name -> google.protobuf.Timestamp
+	6,   // 15: craftcloud.v1.KeysResponse.keys:type_name -> craftcloud.v1.Key
+	27,  // 16: craftcloud.v1.Space.head:type_name -> craftcloud.v1.Position
+	26,  // 17: craftcloud.v1.Space.tally:type_name -> craftcloud.v1.Tally
+	92,  // 18: craftcloud.v1.Tally.run_time:type_name -> google.protobuf.Timestamp
+	92,  // 19: craftcloud.v1.Position.time:type_name -> google.protobuf.Timestamp
+	0,   // 20: craftcloud.v1.Node.kind:type_name -> craftcloud.v1.NodeKind
+	29,  // 21: craftcloud.v1.Node.version:type_name -> craftcloud.v1.Version
+	92,  // 22: craftcloud.v1.Node.changed:type_name -> google.protobuf.Timestamp
+	28,  // 23: craftcloud.v1.SlottedNode.node:type_name -> craftcloud.v1.Node
+	25,  // 24: craftcloud.v1.SpacesResponse.spaces:type_name -> craftcloud.v1.Space
+	30,  // 25: craftcloud.v1.ReadTreeRequest.slots:type_name -> craftcloud.v1.Slot
+	25,  // 26: craftcloud.v1.TreeView.space:type_name -> craftcloud.v1.Space
+	31,  // 27: craftcloud.v1.TreeView.nodes:type_name -> craftcloud.v1.SlottedNode
+	38,  // 28: craftcloud.v1.TreeView.children:type_name -> craftcloud.v1.ChildCount
+	92,  // 29: craftcloud.v1.ApplyRequest.time:type_name -> google.protobuf.Timestamp
+	31,  // 30: craftcloud.v1.ApplyRequest.nodes:type_name -> craftcloud.v1.SlottedNode
+	26,  // 31: craftcloud.v1.ApplyRequest.tally:type_name -> craftcloud.v1.Tally
+	40,  // 32: craftcloud.v1.ApplyRequest.receipt:type_name -> craftcloud.v1.Receipt
+	92,  // 33: craftcloud.v1.Receipt.expires:type_name -> google.protobuf.Timestamp
+	92,  // 34: craftcloud.v1.FindReceiptRequest.now:type_name -> google.protobuf.Timestamp
+	25,  // 35: craftcloud.v1.NodePage.space:type_name -> craftcloud.v1.Space
+	28,  // 36: craftcloud.v1.NodePage.nodes:type_name -> craftcloud.v1.Node
+	28,  // 37: craftcloud.v1.NodeHistoryResponse.states:type_name -> craftcloud.v1.Node
+	27,  // 38: craftcloud.v1.WaitForChangeRequest.seen:type_name -> craftcloud.v1.Position
+	89,  // 39: craftcloud.v1.ListCommitsResponse.commits:type_name -> craftcloud.v1.CommitRecord
+	51,  // 40: craftcloud.v1.NodesNamedRequest.places:type_name -> craftcloud.v1.Place
+	54,  // 41: craftcloud.v1.ListHistoryRequest.after:type_name -> craftcloud.v1.StateKey
+	54,  // 42: craftcloud.v1.StatesRequest.states:type_name -> craftcloud.v1.StateKey
+	92,  // 43: craftcloud.v1.Checkpoint.created:type_name -> google.protobuf.Timestamp
+	58,  // 44: craftcloud.v1.CreateCheckpointRequest.checkpoint:type_name -> craftcloud.v1.Checkpoint
+	58,  // 45: craftcloud.v1.CheckpointsResponse.checkpoints:type_name -> craftcloud.v1.Checkpoint
+	92,  // 46: craftcloud.v1.Pack.created:type_name -> google.protobuf.Timestamp
+	1,   // 47: craftcloud.v1.BlobEntry.kind:type_name -> craftcloud.v1.BlobKind
+	63,  // 48: craftcloud.v1.BlobEntries.entries:type_name -> craftcloud.v1.BlobEntry
+	63,  // 49: craftcloud.v1.IndexPackRequest.entries:type_name -> craftcloud.v1.BlobEntry
+	92,  // 50: craftcloud.v1.IndexPackRequest.at:type_name -> google.protobuf.Timestamp
+	1,   // 51: craftcloud.v1.FindBlobsRequest.kind:type_name -> craftcloud.v1.BlobKind
+	1,   // 52: craftcloud.v1.TouchBlobsRequest.kind:type_name -> craftcloud.v1.BlobKind
+	92,  // 53: craftcloud.v1.TouchBlobsRequest.at:type_name -> google.protobuf.Timestamp
+	1,   // 54: craftcloud.v1.ListBlobsRequest.kind:type_name -> craftcloud.v1.BlobKind
+	90,  // 55: craftcloud.v1.ListBlobsResponse.blobs:type_name -> craftcloud.v1.BlobRecord
+	90,  // 56: craftcloud.v1.CondemnBlobsRequest.blobs:type_name -> craftcloud.v1.BlobRecord
+	63,  // 57: craftcloud.v1.SetDamagedRequest.entries:type_name -> craftcloud.v1.BlobEntry
+	67,  // 58: craftcloud.v1.MoveBlobsRequest.to:type_name -> craftcloud.v1.IndexPackRequest
+	88,  // 59: craftcloud.v1.ListPacksResponse.packs:type_name -> craftcloud.v1.PackRecord
+	2,   // 60: craftcloud.v1.RetirePacksRequest.from:type_name -> craftcloud.v1.PackState
+	92,  // 61: craftcloud.v1.Lease.expires:type_name -> google.protobuf.Timestamp
+	80,  // 62: craftcloud.v1.SetLeaseRequest.lease:type_name -> craftcloud.v1.Lease
+	92,  // 63: craftcloud.v1.SetLeaseRequest.was:type_name -> google.protobuf.Timestamp
+	92,  // 64: craftcloud.v1.SetLeaseRequest.now:type_name -> google.protobuf.Timestamp
+	92,  // 65: craftcloud.v1.LeasesRequest.now:type_name -> google.protobuf.Timestamp
+	80,  // 66: craftcloud.v1.LeasesResponse.leases:type_name -> craftcloud.v1.Lease
+	92,  // 67: craftcloud.v1.AddCountRequest.now:type_name -> google.protobuf.Timestamp
+	93,  // 68: craftcloud.v1.AddCountRequest.window:type_name -> google.protobuf.Duration
+	92,  // 69: craftcloud.v1.Count.expires:type_name -> google.protobuf.Timestamp
+	25,  // 70: craftcloud.v1.Records.spaces:type_name -> craftcloud.v1.Space
+	3,   // 71: craftcloud.v1.Records.users:type_name -> craftcloud.v1.User
+	87,  // 72: craftcloud.v1.Records.devices:type_name -> craftcloud.v1.DeviceRecord
+	6,   // 73: craftcloud.v1.Records.keys:type_name -> craftcloud.v1.Key
+	88,  // 74: craftcloud.v1.Records.packs:type_name -> craftcloud.v1.PackRecord
+	89,  // 75: craftcloud.v1.Records.commits:type_name -> craftcloud.v1.CommitRecord
+	31,  // 76: craftcloud.v1.Records.nodes:type_name -> craftcloud.v1.SlottedNode
+	28,  // 77: craftcloud.v1.Records.history:type_name -> craftcloud.v1.Node
+	90,  // 78: craftcloud.v1.Records.blobs:type_name -> craftcloud.v1.BlobRecord
+	58,  // 79: craftcloud.v1.Records.checkpoints:type_name -> craftcloud.v1.Checkpoint
+	40,  // 80: craftcloud.v1.Records.receipts:type_name -> craftcloud.v1.Receipt
+	4,   // 81: craftcloud.v1.DeviceRecord.device:type_name -> craftcloud.v1.Device
+	92,  // 82: craftcloud.v1.DeviceRecord.revoked:type_name -> google.protobuf.Timestamp
+	62,  // 83: craftcloud.v1.PackRecord.pack:type_name -> craftcloud.v1.Pack
+	2,   // 84: craftcloud.v1.PackRecord.state:type_name -> craftcloud.v1.PackState
+	92,  // 85: craftcloud.v1.CommitRecord.time:type_name -> google.protobuf.Timestamp
+	63,  // 86: craftcloud.v1.BlobRecord.entry:type_name -> craftcloud.v1.BlobEntry
+	92,  // 87: craftcloud.v1.BlobRecord.touched:type_name -> google.protobuf.Timestamp
+	86,  // 88: craftcloud.v1.ImportRequest.records:type_name -> craftcloud.v1.Records
+	94,  // 89: craftcloud.v1.ImportRequest.finish:type_name -> google.protobuf.Empty
+	7,   // 90: craftcloud.v1.Meta.CreateUser:input_type -> craftcloud.v1.CreateUserRequest
+	8,   // 91: craftcloud.v1.Meta.UserByName:input_type -> craftcloud.v1.UserByNameRequest
+	94,  // 92: craftcloud.v1.Meta.Users:input_type -> google.protobuf.Empty
+	10,  // 93: craftcloud.v1.Meta.SetPasswordHash:input_type -> craftcloud.v1.SetPasswordHashRequest
+	11,  // 94: craftcloud.v1.Meta.SetDisabled:input_type -> craftcloud.v1.SetDisabledRequest
+	12,  // 95: craftcloud.v1.Meta.RemoveUser:input_type -> craftcloud.v1.RemoveUserRequest
+	4,   // 96: craftcloud.v1.Meta.CreateDevice:input_type -> craftcloud.v1.Device
+	13,  // 97: craftcloud.v1.Meta.DeviceByToken:input_type -> craftcloud.v1.DeviceByTokenRequest
+	15,  // 98: craftcloud.v1.Meta.Devices:input_type -> craftcloud.v1.DevicesRequest
+	17,  // 99: craftcloud.v1.Meta.DeviceNames:input_type -> craftcloud.v1.DeviceNamesRequest
+	20,  // 100: craftcloud.v1.Meta.TouchDevice:input_type -> craftcloud.v1.TouchDeviceRequest
+	21,  // 101: craftcloud.v1.Meta.RevokeDevice:input_type -> craftcloud.v1.RevokeDeviceRequest
+	6,   // 102: craftcloud.v1.Meta.AddKey:input_type -> craftcloud.v1.Key
+	22,  // 103: craftcloud.v1.Meta.Keys:input_type -> craftcloud.v1.KeysRequest
+	24,  // 104: craftcloud.v1.Meta.RemoveKey:input_type -> craftcloud.v1.RemoveKeyRequest
+	32,  // 105: craftcloud.v1.Meta.GetSpace:input_type -> craftcloud.v1.GetSpaceRequest
+	94,  // 106: craftcloud.v1.Meta.Spaces:input_type -> google.protobuf.Empty
+	34,  // 107: craftcloud.v1.Meta.SetEpoch:input_type -> craftcloud.v1.SetEpochRequest
+	35,  // 108: craftcloud.v1.Meta.SetQuota:input_type -> craftcloud.v1.SetQuotaRequest
+	36,  // 109: craftcloud.v1.Meta.ReadTree:input_type -> craftcloud.v1.ReadTreeRequest
+	39,  // 110: craftcloud.v1.Meta.Apply:input_type -> craftcloud.v1.ApplyRequest
+	42,  // 111: craftcloud.v1.Meta.FindCommit:input_type -> craftcloud.v1.FindCommitRequest
+	41,  // 112: craftcloud.v1.Meta.FindReceipt:input_type -> craftcloud.v1.FindReceiptRequest
+	43,  // 113: craftcloud.v1.Meta.ListNodes:input_type -> craftcloud.v1.ListNodesRequest
+	45,  // 114: craftcloud.v1.Meta.NodeHistory:input_type -> craftcloud.v1.NodeHistoryRequest
+	47,  // 115: craftcloud.v1.Meta.WaitForChange:input_type -> craftcloud.v1.WaitForChangeRequest
+	48,  // 116: craftcloud.v1.Meta.ListCommits:input_type -> craftcloud.v1.ListCommitsRequest
+	50,  // 117: craftcloud.v1.Meta.NodesAt:input_type -> craftcloud.v1.NodesAtRequest
+	52,  // 118: craftcloud.v1.Meta.NodesNamed:input_type -> craftcloud.v1.NodesNamedRequest
+	53,  // 119: craftcloud.v1.Meta.ChildrenAt:input_type -> craftcloud.v1.ChildrenAtRequest
+	55,  // 120: craftcloud.v1.Meta.ListHistory:input_type -> craftcloud.v1.ListHistoryRequest
+	56,  // 121: craftcloud.v1.Meta.ThinCommits:input_type -> craftcloud.v1.ThinCommitsRequest
+	57,  // 122: craftcloud.v1.Meta.DropStates:input_type -> craftcloud.v1.StatesRequest
+	57,  // 123: craftcloud.v1.Meta.PurgeNodes:input_type -> craftcloud.v1.StatesRequest
+	59,  // 124: craftcloud.v1.Meta.CreateCheckpoint:input_type -> craftcloud.v1.CreateCheckpointRequest
+	32,  // 125: craftcloud.v1.Meta.Checkpoints:input_type -> craftcloud.v1.GetSpaceRequest
+	61,  // 126: craftcloud.v1.Meta.DeleteCheckpoint:input_type -> craftcloud.v1.DeleteCheckpointRequest
+	94,  // 127: craftcloud.v1.Meta.GetBlobStore:input_type -> google.protobuf.Empty
+	66,  // 128: craftcloud.v1.Meta.SwitchBlobStore:input_type -> craftcloud.v1.SwitchBlobStoreRequest
+	62,  // 129: craftcloud.v1.Meta.BeginPack:input_type -> craftcloud.v1.Pack
+	67,  // 130: craftcloud.v1.Meta.IndexPack:input_type -> craftcloud.v1.IndexPackRequest
+	68,  // 131: craftcloud.v1.Meta.FindBlobs:input_type -> craftcloud.v1.FindBlobsRequest
+	69,  // 132: craftcloud.v1.Meta.TouchBlobs:input_type -> craftcloud.v1.TouchBlobsRequest
+	32,  // 133: craftcloud.v1.Meta.StoredBytes:input_type -> craftcloud.v1.GetSpaceRequest
+	71,  // 134: craftcloud.v1.Meta.ListBlobs:input_type -> craftcloud.v1.ListBlobsRequest
+	73,  // 135: craftcloud.v1.Meta.CondemnBlobs:input_type -> craftcloud.v1.CondemnBlobsRequest
+	74,  // 136: craftcloud.v1.Meta.SetDamaged:input_type -> craftcloud.v1.SetDamagedRequest
+	75,  // 137: craftcloud.v1.Meta.MoveBlobs:input_type -> craftcloud.v1.MoveBlobsRequest
+	76,  // 138: craftcloud.v1.Meta.ListPacks:input_type -> craftcloud.v1.ListPacksRequest
+	78,  // 139: craftcloud.v1.Meta.RetirePacks:input_type -> craftcloud.v1.RetirePacksRequest
+	79,  // 140: craftcloud.v1.Meta.ForgetPacks:input_type -> craftcloud.v1.PackIDs
+	94,  // 141: craftcloud.v1.Meta.Generation:input_type -> google.protobuf.Empty
+	70,  // 142: craftcloud.v1.Meta.RaiseGeneration:input_type -> craftcloud.v1.Number
+	81,  // 143: craftcloud.v1.Meta.SetLease:input_type -> craftcloud.v1.SetLeaseRequest
+	82,  // 144: craftcloud.v1.Meta.Leases:input_type -> craftcloud.v1.LeasesRequest
+	84,  // 145: craftcloud.v1.Meta.AddCount:input_type -> craftcloud.v1.AddCountRequest
+	94,  // 146: craftcloud.v1.Meta.Export:input_type -> google.protobuf.Empty
+	91,  // 147: craftcloud.v1.Meta.Import:input_type -> craftcloud.v1.ImportRequest
+	94,  // 148: craftcloud.v1.Meta.CreateUser:output_type -> google.protobuf.Empty
+	3,   // 149: craftcloud.v1.Meta.UserByName:output_type -> craftcloud.v1.User
+	9,   // 150: craftcloud.v1.Meta.Users:output_type -> craftcloud.v1.UsersResponse
+	94,  // 151: craftcloud.v1.Meta.SetPasswordHash:output_type -> google.protobuf.Empty
+	94,  // 152: craftcloud.v1.Meta.SetDisabled:output_type -> google.protobuf.Empty
+	94,  // 153: craftcloud.v1.Meta.RemoveUser:output_type -> google.protobuf.Empty
+	94,  // 154: craftcloud.v1.Meta.CreateDevice:output_type -> google.protobuf.Empty
+	14,  // 155: craftcloud.v1.Meta.DeviceByToken:output_type -> craftcloud.v1.DeviceByTokenResponse
+	16,  // 156: craftcloud.v1.Meta.Devices:output_type -> craftcloud.v1.DevicesResponse
+	18,  // 157: craftcloud.v1.Meta.DeviceNames:output_type -> craftcloud.v1.DeviceNamesResponse
+	94,  // 158: craftcloud.v1.Meta.TouchDevice:output_type -> google.protobuf.Empty
+	94,  // 159: craftcloud.v1.Meta.RevokeDevice:output_type -> google.protobuf.Empty
+	94,  // 160: craftcloud.v1.Meta.AddKey:output_type -> google.protobuf.Empty
+	23,  // 161: craftcloud.v1.Meta.Keys:output_type -> craftcloud.v1.KeysResponse
+	94,  // 162: craftcloud.v1.Meta.RemoveKey:output_type -> google.protobuf.Empty
+	25,  // 163: craftcloud.v1.Meta.GetSpace:output_type -> craftcloud.v1.Space
+	33,  // 164: craftcloud.v1.Meta.Spaces:output_type -> craftcloud.v1.SpacesResponse
+	94,  // 165: craftcloud.v1.Meta.SetEpoch:output_type -> google.protobuf.Empty
+	94,  // 166: craftcloud.v1.Meta.SetQuota:output_type -> google.protobuf.Empty
+	37,  // 167: craftcloud.v1.Meta.ReadTree:output_type -> craftcloud.v1.TreeView
+	94,  // 168: craftcloud.v1.Meta.Apply:output_type -> google.protobuf.Empty
+	27,  // 169: craftcloud.v1.Meta.FindCommit:output_type -> craftcloud.v1.Position
+	40,  // 170: craftcloud.v1.Meta.FindReceipt:output_type -> craftcloud.v1.Receipt
+	44,  // 171: craftcloud.v1.Meta.ListNodes:output_type -> craftcloud.v1.NodePage
+	46,  // 172: craftcloud.v1.Meta.NodeHistory:output_type -> craftcloud.v1.NodeHistoryResponse
+	94,  // 173: craftcloud.v1.Meta.WaitForChange:output_type -> google.protobuf.Empty
+	49,  // 174: craftcloud.v1.Meta.ListCommits:output_type -> craftcloud.v1.ListCommitsResponse
+	46,  // 175: craftcloud.v1.Meta.NodesAt:output_type -> craftcloud.v1.NodeHistoryResponse
+	46,  // 176: craftcloud.v1.Meta.NodesNamed:output_type -> craftcloud.v1.NodeHistoryResponse
+	46,  // 177: craftcloud.v1.Meta.ChildrenAt:output_type -> craftcloud.v1.NodeHistoryResponse
+	46,  // 178: craftcloud.v1.Meta.ListHistory:output_type -> craftcloud.v1.NodeHistoryResponse
+	94,  // 179: craftcloud.v1.Meta.ThinCommits:output_type -> google.protobuf.Empty
+	94,  // 180: craftcloud.v1.Meta.DropStates:output_type -> google.protobuf.Empty
+	94,  // 181: craftcloud.v1.Meta.PurgeNodes:output_type -> google.protobuf.Empty
+	94,  // 182: craftcloud.v1.Meta.CreateCheckpoint:output_type -> google.protobuf.Empty
+	60,  // 183: craftcloud.v1.Meta.Checkpoints:output_type -> craftcloud.v1.CheckpointsResponse
+	94,  // 184: craftcloud.v1.Meta.DeleteCheckpoint:output_type -> google.protobuf.Empty
+	65,  // 185: craftcloud.v1.Meta.GetBlobStore:output_type -> craftcloud.v1.BlobStore
+	94,  // 186: craftcloud.v1.Meta.SwitchBlobStore:output_type -> google.protobuf.Empty
+	94,  // 187: craftcloud.v1.Meta.BeginPack:output_type -> google.protobuf.Empty
+	94,  // 188: craftcloud.v1.Meta.IndexPack:output_type -> google.protobuf.Empty
+	64,  // 189: craftcloud.v1.Meta.FindBlobs:output_type -> craftcloud.v1.BlobEntries
+	64,  // 190: craftcloud.v1.Meta.TouchBlobs:output_type -> craftcloud.v1.BlobEntries
+	70,  // 191: craftcloud.v1.Meta.StoredBytes:output_type -> craftcloud.v1.Number
+	72,  // 192: craftcloud.v1.Meta.ListBlobs:output_type -> craftcloud.v1.ListBlobsResponse
+	70,  // 193: craftcloud.v1.Meta.CondemnBlobs:output_type -> craftcloud.v1.Number
+	94,  // 194: craftcloud.v1.Meta.SetDamaged:output_type -> google.protobuf.Empty
+	94,  // 195: craftcloud.v1.Meta.MoveBlobs:output_type -> google.protobuf.Empty
+	77,  // 196: craftcloud.v1.Meta.ListPacks:output_type -> craftcloud.v1.ListPacksResponse
+	79,  // 197: craftcloud.v1.Meta.RetirePacks:output_type -> craftcloud.v1.PackIDs
+	94,  // 198: craftcloud.v1.Meta.ForgetPacks:output_type -> google.protobuf.Empty
+	70,  // 199: craftcloud.v1.Meta.Generation:output_type -> craftcloud.v1.Number
+	94,  // 200: craftcloud.v1.Meta.RaiseGeneration:output_type -> google.protobuf.Empty
+	94,  // 201: craftcloud.v1.Meta.SetLease:output_type -> google.protobuf.Empty
+	83,  // 202: craftcloud.v1.Meta.Leases:output_type -> craftcloud.v1.LeasesResponse
+	85,  // 203: craftcloud.v1.Meta.AddCount:output_type -> craftcloud.v1.Count
+	86,  // 204: craftcloud.v1.Meta.Export:output_type -> craftcloud.v1.Records
+	94,  // 205: craftcloud.v1.Meta.Import:output_type -> google.protobuf.Empty
+	148, // [148:206] is the sub-list for method output_type
+	90,  // [90:148] is the sub-list for method input_type
+	90,  // [90:90] is the sub-list for extension type_name
+	90,  // [90:90] is the sub-list for extension extendee
+	0,   // [0:90] is the sub-list for field type_name
 }
 
 func init() { file_craftcloud_v1_meta_proto_init() }
@@ -5562,7 +6277,7 @@ func file_craftcloud_v1_meta_proto_init() {
 	if File_craftcloud_v1_meta_proto != nil {
 		return
 	}
-	file_craftcloud_v1_meta_proto_msgTypes[78].OneofWrappers = []any{
+	file_craftcloud_v1_meta_proto_msgTypes[88].OneofWrappers = []any{
 		(*ImportRequest_Records)(nil),
 		(*ImportRequest_Finish)(nil),
 	}
@@ -5572,7 +6287,7 @@ func file_craftcloud_v1_meta_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_craftcloud_v1_meta_proto_rawDesc), len(file_craftcloud_v1_meta_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   79,
+			NumMessages:   89,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -6,8 +6,8 @@
 //   - Each call is atomic, and reads from one snapshot. Once answered it would
 //     survive a power cut, unless it says otherwise, and every process sees it.
 //   - The store never reads a clock. Times are whole microseconds.
-//   - An ID is 16 bytes. A blob ID, a manifest and a token hash are 32. IDs are
-//     ordered by their bytes.
+//   - An ID is 16 bytes. A blob ID, a manifest, a hash and a receipt's key are 32.
+//     IDs are ordered by their bytes.
 //   - Every ID, time and message is required unless it is marked "if any". The
 //     server refuses an answer that lacks one.
 //   - Text is compared by its bytes, and comes back exactly as it was given.
@@ -49,6 +49,9 @@ const (
 	Meta_DeviceNames_FullMethodName      = "/craftcloud.v1.Meta/DeviceNames"
 	Meta_TouchDevice_FullMethodName      = "/craftcloud.v1.Meta/TouchDevice"
 	Meta_RevokeDevice_FullMethodName     = "/craftcloud.v1.Meta/RevokeDevice"
+	Meta_AddKey_FullMethodName           = "/craftcloud.v1.Meta/AddKey"
+	Meta_Keys_FullMethodName             = "/craftcloud.v1.Meta/Keys"
+	Meta_RemoveKey_FullMethodName        = "/craftcloud.v1.Meta/RemoveKey"
 	Meta_GetSpace_FullMethodName         = "/craftcloud.v1.Meta/GetSpace"
 	Meta_Spaces_FullMethodName           = "/craftcloud.v1.Meta/Spaces"
 	Meta_SetEpoch_FullMethodName         = "/craftcloud.v1.Meta/SetEpoch"
@@ -56,11 +59,14 @@ const (
 	Meta_ReadTree_FullMethodName         = "/craftcloud.v1.Meta/ReadTree"
 	Meta_Apply_FullMethodName            = "/craftcloud.v1.Meta/Apply"
 	Meta_FindCommit_FullMethodName       = "/craftcloud.v1.Meta/FindCommit"
+	Meta_FindReceipt_FullMethodName      = "/craftcloud.v1.Meta/FindReceipt"
 	Meta_ListNodes_FullMethodName        = "/craftcloud.v1.Meta/ListNodes"
 	Meta_NodeHistory_FullMethodName      = "/craftcloud.v1.Meta/NodeHistory"
 	Meta_WaitForChange_FullMethodName    = "/craftcloud.v1.Meta/WaitForChange"
 	Meta_ListCommits_FullMethodName      = "/craftcloud.v1.Meta/ListCommits"
 	Meta_NodesAt_FullMethodName          = "/craftcloud.v1.Meta/NodesAt"
+	Meta_NodesNamed_FullMethodName       = "/craftcloud.v1.Meta/NodesNamed"
+	Meta_ChildrenAt_FullMethodName       = "/craftcloud.v1.Meta/ChildrenAt"
 	Meta_ListHistory_FullMethodName      = "/craftcloud.v1.Meta/ListHistory"
 	Meta_ThinCommits_FullMethodName      = "/craftcloud.v1.Meta/ThinCommits"
 	Meta_DropStates_FullMethodName       = "/craftcloud.v1.Meta/DropStates"
@@ -102,8 +108,8 @@ type MetaClient interface {
 	Users(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*UsersResponse, error)
 	SetPasswordHash(ctx context.Context, in *SetPasswordHashRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	SetDisabled(ctx context.Context, in *SetDisabledRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
-	// RemoveUser deletes a user, their devices, and their space's commits, nodes,
-	// history, versions and checkpoints. The space itself stays, with a zero tally and
+	// RemoveUser deletes a user, their devices and keys, and their space's commits, nodes,
+	// history, versions, checkpoints and receipts. The space itself stays, with a zero tally and
 	// quota and with its oldest_seq at its head. So do its blobs and packs.
 	RemoveUser(ctx context.Context, in *RemoveUserRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// CreateDevice adds a device. An ID or token that was ever used is ALREADY_EXISTS.
@@ -118,6 +124,11 @@ type MetaClient interface {
 	TouchDevice(ctx context.Context, in *TouchDeviceRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// RevokeDevice makes a device missing, to this call too. Export still has it.
 	RevokeDevice(ctx context.Context, in *RevokeDeviceRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// AddKey is ALREADY_EXISTS if the user has a key of that hash. Another user may have it too.
+	AddKey(ctx context.Context, in *Key, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// Keys lists a user's keys by created, and then by hash.
+	Keys(ctx context.Context, in *KeysRequest, opts ...grpc.CallOption) (*KeysResponse, error)
+	RemoveKey(ctx context.Context, in *RemoveKeyRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	GetSpace(ctx context.Context, in *GetSpaceRequest, opts ...grpc.CallOption) (*Space, error)
 	// Spaces lists every space, in any order.
 	Spaces(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*SpacesResponse, error)
@@ -137,6 +148,8 @@ type MetaClient interface {
 	// FindCommit returns where a commit stands in the space's history, or NOT_FOUND.
 	// The epoch is the space's present one.
 	FindCommit(ctx context.Context, in *FindCommitRequest, opts ...grpc.CallOption) (*Position, error)
+	// FindReceipt is NOT_FOUND if there is none with that key, or its expiry is not after now.
+	FindReceipt(ctx context.Context, in *FindReceiptRequest, opts ...grpc.CallOption) (*Receipt, error)
 	// ListNodes returns the present state of the nodes that follow a cursor.
 	ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (*NodePage, error)
 	// NodeHistory returns every recorded state of a node, newest first. A node that
@@ -151,6 +164,12 @@ type MetaClient interface {
 	// NodesAt returns each node's newest recorded state whose seq is at most the given
 	// one, deleted or not, in any order. A node that has none is left out.
 	NodesAt(ctx context.Context, in *NodesAtRequest, opts ...grpc.CallOption) (*NodeHistoryResponse, error)
+	// NodesNamed returns the live node at each place as of seq, each once, in any order.
+	// Its cost must not grow with the space or the folder.
+	NodesNamed(ctx context.Context, in *NodesNamedRequest, opts ...grpc.CallOption) (*NodeHistoryResponse, error)
+	// ChildrenAt returns up to limit of a folder's live nodes as of seq whose names follow
+	// after, ordered by name. It may cost the folder's recorded states in that span of names.
+	ChildrenAt(ctx context.Context, in *ChildrenAtRequest, opts ...grpc.CallOption) (*NodeHistoryResponse, error)
 	// ListHistory returns up to limit recorded states that follow after, by node ID and then seq.
 	ListHistory(ctx context.Context, in *ListHistoryRequest, opts ...grpc.CallOption) (*NodeHistoryResponse, error)
 	// ThinCommits marks commits as thinned, for good. It passes over the head, and any that
@@ -356,6 +375,36 @@ func (c *metaClient) RevokeDevice(ctx context.Context, in *RevokeDeviceRequest, 
 	return out, nil
 }
 
+func (c *metaClient) AddKey(ctx context.Context, in *Key, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Meta_AddKey_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) Keys(ctx context.Context, in *KeysRequest, opts ...grpc.CallOption) (*KeysResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(KeysResponse)
+	err := c.cc.Invoke(ctx, Meta_Keys_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) RemoveKey(ctx context.Context, in *RemoveKeyRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Meta_RemoveKey_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *metaClient) GetSpace(ctx context.Context, in *GetSpaceRequest, opts ...grpc.CallOption) (*Space, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Space)
@@ -426,6 +475,16 @@ func (c *metaClient) FindCommit(ctx context.Context, in *FindCommitRequest, opts
 	return out, nil
 }
 
+func (c *metaClient) FindReceipt(ctx context.Context, in *FindReceiptRequest, opts ...grpc.CallOption) (*Receipt, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Receipt)
+	err := c.cc.Invoke(ctx, Meta_FindReceipt_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *metaClient) ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (*NodePage, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(NodePage)
@@ -470,6 +529,26 @@ func (c *metaClient) NodesAt(ctx context.Context, in *NodesAtRequest, opts ...gr
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(NodeHistoryResponse)
 	err := c.cc.Invoke(ctx, Meta_NodesAt_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) NodesNamed(ctx context.Context, in *NodesNamedRequest, opts ...grpc.CallOption) (*NodeHistoryResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(NodeHistoryResponse)
+	err := c.cc.Invoke(ctx, Meta_NodesNamed_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) ChildrenAt(ctx context.Context, in *ChildrenAtRequest, opts ...grpc.CallOption) (*NodeHistoryResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(NodeHistoryResponse)
+	err := c.cc.Invoke(ctx, Meta_ChildrenAt_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -779,8 +858,8 @@ type MetaServer interface {
 	Users(context.Context, *emptypb.Empty) (*UsersResponse, error)
 	SetPasswordHash(context.Context, *SetPasswordHashRequest) (*emptypb.Empty, error)
 	SetDisabled(context.Context, *SetDisabledRequest) (*emptypb.Empty, error)
-	// RemoveUser deletes a user, their devices, and their space's commits, nodes,
-	// history, versions and checkpoints. The space itself stays, with a zero tally and
+	// RemoveUser deletes a user, their devices and keys, and their space's commits, nodes,
+	// history, versions, checkpoints and receipts. The space itself stays, with a zero tally and
 	// quota and with its oldest_seq at its head. So do its blobs and packs.
 	RemoveUser(context.Context, *RemoveUserRequest) (*emptypb.Empty, error)
 	// CreateDevice adds a device. An ID or token that was ever used is ALREADY_EXISTS.
@@ -795,6 +874,11 @@ type MetaServer interface {
 	TouchDevice(context.Context, *TouchDeviceRequest) (*emptypb.Empty, error)
 	// RevokeDevice makes a device missing, to this call too. Export still has it.
 	RevokeDevice(context.Context, *RevokeDeviceRequest) (*emptypb.Empty, error)
+	// AddKey is ALREADY_EXISTS if the user has a key of that hash. Another user may have it too.
+	AddKey(context.Context, *Key) (*emptypb.Empty, error)
+	// Keys lists a user's keys by created, and then by hash.
+	Keys(context.Context, *KeysRequest) (*KeysResponse, error)
+	RemoveKey(context.Context, *RemoveKeyRequest) (*emptypb.Empty, error)
 	GetSpace(context.Context, *GetSpaceRequest) (*Space, error)
 	// Spaces lists every space, in any order.
 	Spaces(context.Context, *emptypb.Empty) (*SpacesResponse, error)
@@ -814,6 +898,8 @@ type MetaServer interface {
 	// FindCommit returns where a commit stands in the space's history, or NOT_FOUND.
 	// The epoch is the space's present one.
 	FindCommit(context.Context, *FindCommitRequest) (*Position, error)
+	// FindReceipt is NOT_FOUND if there is none with that key, or its expiry is not after now.
+	FindReceipt(context.Context, *FindReceiptRequest) (*Receipt, error)
 	// ListNodes returns the present state of the nodes that follow a cursor.
 	ListNodes(context.Context, *ListNodesRequest) (*NodePage, error)
 	// NodeHistory returns every recorded state of a node, newest first. A node that
@@ -828,6 +914,12 @@ type MetaServer interface {
 	// NodesAt returns each node's newest recorded state whose seq is at most the given
 	// one, deleted or not, in any order. A node that has none is left out.
 	NodesAt(context.Context, *NodesAtRequest) (*NodeHistoryResponse, error)
+	// NodesNamed returns the live node at each place as of seq, each once, in any order.
+	// Its cost must not grow with the space or the folder.
+	NodesNamed(context.Context, *NodesNamedRequest) (*NodeHistoryResponse, error)
+	// ChildrenAt returns up to limit of a folder's live nodes as of seq whose names follow
+	// after, ordered by name. It may cost the folder's recorded states in that span of names.
+	ChildrenAt(context.Context, *ChildrenAtRequest) (*NodeHistoryResponse, error)
 	// ListHistory returns up to limit recorded states that follow after, by node ID and then seq.
 	ListHistory(context.Context, *ListHistoryRequest) (*NodeHistoryResponse, error)
 	// ThinCommits marks commits as thinned, for good. It passes over the head, and any that
@@ -949,6 +1041,15 @@ func (UnimplementedMetaServer) TouchDevice(context.Context, *TouchDeviceRequest)
 func (UnimplementedMetaServer) RevokeDevice(context.Context, *RevokeDeviceRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method RevokeDevice not implemented")
 }
+func (UnimplementedMetaServer) AddKey(context.Context, *Key) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method AddKey not implemented")
+}
+func (UnimplementedMetaServer) Keys(context.Context, *KeysRequest) (*KeysResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Keys not implemented")
+}
+func (UnimplementedMetaServer) RemoveKey(context.Context, *RemoveKeyRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveKey not implemented")
+}
 func (UnimplementedMetaServer) GetSpace(context.Context, *GetSpaceRequest) (*Space, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetSpace not implemented")
 }
@@ -970,6 +1071,9 @@ func (UnimplementedMetaServer) Apply(context.Context, *ApplyRequest) (*emptypb.E
 func (UnimplementedMetaServer) FindCommit(context.Context, *FindCommitRequest) (*Position, error) {
 	return nil, status.Error(codes.Unimplemented, "method FindCommit not implemented")
 }
+func (UnimplementedMetaServer) FindReceipt(context.Context, *FindReceiptRequest) (*Receipt, error) {
+	return nil, status.Error(codes.Unimplemented, "method FindReceipt not implemented")
+}
 func (UnimplementedMetaServer) ListNodes(context.Context, *ListNodesRequest) (*NodePage, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListNodes not implemented")
 }
@@ -984,6 +1088,12 @@ func (UnimplementedMetaServer) ListCommits(context.Context, *ListCommitsRequest)
 }
 func (UnimplementedMetaServer) NodesAt(context.Context, *NodesAtRequest) (*NodeHistoryResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method NodesAt not implemented")
+}
+func (UnimplementedMetaServer) NodesNamed(context.Context, *NodesNamedRequest) (*NodeHistoryResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method NodesNamed not implemented")
+}
+func (UnimplementedMetaServer) ChildrenAt(context.Context, *ChildrenAtRequest) (*NodeHistoryResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ChildrenAt not implemented")
 }
 func (UnimplementedMetaServer) ListHistory(context.Context, *ListHistoryRequest) (*NodeHistoryResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListHistory not implemented")
@@ -1306,6 +1416,60 @@ func _Meta_RevokeDevice_Handler(srv interface{}, ctx context.Context, dec func(i
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Meta_AddKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Key)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).AddKey(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_AddKey_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).AddKey(ctx, req.(*Key))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_Keys_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(KeysRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).Keys(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_Keys_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).Keys(ctx, req.(*KeysRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_RemoveKey_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveKeyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).RemoveKey(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_RemoveKey_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).RemoveKey(ctx, req.(*RemoveKeyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Meta_GetSpace_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetSpaceRequest)
 	if err := dec(in); err != nil {
@@ -1432,6 +1596,24 @@ func _Meta_FindCommit_Handler(srv interface{}, ctx context.Context, dec func(int
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Meta_FindReceipt_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FindReceiptRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).FindReceipt(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_FindReceipt_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).FindReceipt(ctx, req.(*FindReceiptRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Meta_ListNodes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListNodesRequest)
 	if err := dec(in); err != nil {
@@ -1518,6 +1700,42 @@ func _Meta_NodesAt_Handler(srv interface{}, ctx context.Context, dec func(interf
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(MetaServer).NodesAt(ctx, req.(*NodesAtRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_NodesNamed_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(NodesNamedRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).NodesNamed(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_NodesNamed_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).NodesNamed(ctx, req.(*NodesNamedRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_ChildrenAt_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ChildrenAtRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).ChildrenAt(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_ChildrenAt_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).ChildrenAt(ctx, req.(*ChildrenAtRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -2064,6 +2282,18 @@ var Meta_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Meta_RevokeDevice_Handler,
 		},
 		{
+			MethodName: "AddKey",
+			Handler:    _Meta_AddKey_Handler,
+		},
+		{
+			MethodName: "Keys",
+			Handler:    _Meta_Keys_Handler,
+		},
+		{
+			MethodName: "RemoveKey",
+			Handler:    _Meta_RemoveKey_Handler,
+		},
+		{
 			MethodName: "GetSpace",
 			Handler:    _Meta_GetSpace_Handler,
 		},
@@ -2092,6 +2322,10 @@ var Meta_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Meta_FindCommit_Handler,
 		},
 		{
+			MethodName: "FindReceipt",
+			Handler:    _Meta_FindReceipt_Handler,
+		},
+		{
 			MethodName: "ListNodes",
 			Handler:    _Meta_ListNodes_Handler,
 		},
@@ -2110,6 +2344,14 @@ var Meta_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "NodesAt",
 			Handler:    _Meta_NodesAt_Handler,
+		},
+		{
+			MethodName: "NodesNamed",
+			Handler:    _Meta_NodesNamed_Handler,
+		},
+		{
+			MethodName: "ChildrenAt",
+			Handler:    _Meta_ChildrenAt_Handler,
 		},
 		{
 			MethodName: "ListHistory",

@@ -114,6 +114,26 @@ func (s *spy) DeviceNames(_ ctx, d []core.DeviceID) (map[core.DeviceID]string, e
 	return give[map[core.DeviceID]string](s.note(d))
 }
 
+func (s *spy) AddKey(_ ctx, k core.SSHKey) error { return s.note(k).err }
+
+func (s *spy) Keys(_ ctx, u core.UserID) ([]core.SSHKey, error) {
+	return give[[]core.SSHKey](s.note(u))
+}
+
+func (s *spy) RemoveKey(_ ctx, u core.UserID, k core.KeyHash) error { return s.note(u, k).err }
+
+func (s *spy) FindReceipt(_ ctx, p core.SpaceID, k core.ReceiptKey, now time.Time) (core.Receipt, error) {
+	return give[core.Receipt](s.note(p, k, now))
+}
+
+func (s *spy) NodesNamed(_ ctx, p core.SpaceID, seq int64, places []core.Place) ([]core.Node, error) {
+	return give[[]core.Node](s.note(p, seq, places))
+}
+
+func (s *spy) ChildrenAt(_ ctx, p core.SpaceID, seq int64, folder core.NodeID, after string, limit int) ([]core.Node, error) {
+	return give[[]core.Node](s.note(p, seq, folder, after, limit))
+}
+
 func (s *spy) SetQuota(_ ctx, p core.SpaceID, q int64) error { return s.note(p, q).err }
 
 func (s *spy) StoredBytes(_ ctx, p core.SpaceID) (int64, error) {
@@ -238,6 +258,10 @@ func (n noise) fill(v reflect.Value) {
 		}
 		for i := range v.Len() {
 			n.fill(v.Index(i))
+		}
+	case reflect.Pointer:
+		if n.IntN(4) > 0 {
+			v.Set(n.value(v.Type().Elem()).Addr())
 		}
 	case reflect.Map:
 		v.Set(reflect.MakeMap(v.Type()))

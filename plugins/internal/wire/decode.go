@@ -67,6 +67,23 @@ func decodeDevice(d *pb.Device) core.Device {
 		ID: decodeID("Device.id", d.GetId()), User: decodeID("Device.user", d.GetUser()),
 		Name: d.GetName(), Token: decodeHash("Device.token", d.GetToken()),
 		Created: decodeTime("Device.created", d.GetCreated()), LastUsed: decodeTime("Device.last_used", d.GetLastUsed()),
+		Access: decodeAccess(d.GetAccess()),
+	}
+}
+
+// decodeAccess refuses an absent one, or a store that forgot it would give each token every right.
+func decodeAccess(a *pb.Access) core.Access {
+	require(a != nil, "Device.access is absent")
+	return core.Access{
+		Scope: core.Scope(a.GetScope()), Space: decodeIDIfAny("Access.space", a.GetSpace()),
+		Expires: decodeTimeIfAny("Access.expires", a.GetExpires()),
+	}
+}
+
+func decodeKey(k *pb.Key) core.SSHKey {
+	return core.SSHKey{
+		Hash: decodeHash("Key.hash", k.GetHash()), User: decodeID("Key.user", k.GetUser()),
+		Public: k.GetPublic(), Name: k.GetName(), Created: decodeTime("Key.created", k.GetCreated()),
 	}
 }
 
@@ -113,6 +130,10 @@ func decodeVersion(v *pb.Version) core.Version {
 		Manifest: decodeHash("Version.manifest", v.GetManifest()), Size: v.GetSize(), ModTime: v.GetModTime(), Exec: v.GetExec(),
 		Device: decodeID("Version.device", v.GetDevice()), Epoch: decodeID("Version.epoch", v.GetEpoch()),
 	}
+}
+
+func decodePlace(p *pb.Place) core.Place {
+	return core.Place{Parent: decodeID("Place.parent", p.GetParent()), Name: p.GetName()}
 }
 
 func decodeSlot(s *pb.Slot) core.Slot {
@@ -206,13 +227,21 @@ func decodeCheckpoint(c *pb.Checkpoint) core.Checkpoint {
 	}
 }
 
+func decodeReceipt(r *pb.Receipt) core.Receipt {
+	return core.Receipt{
+		Key: decodeHash("Receipt.key", r.GetKey()), Request: decodeHash("Receipt.request", r.GetRequest()),
+		Answer: r.GetAnswer(), Expires: decodeTime("Receipt.expires", r.GetExpires()),
+	}
+}
+
 func decodeLease(l *pb.Lease) core.Lease {
 	return core.Lease{Name: l.GetName(), Expires: decodeTime("Lease.expires", l.GetExpires())}
 }
 
 func decodeRecords(r *pb.Records) core.Records {
 	decodeOwner := decodeIDIfAny
-	if len(r.GetCommits())+len(r.GetNodes())+len(r.GetHistory())+len(r.GetVersions())+len(r.GetBlobs())+len(r.GetCheckpoints()) > 0 {
+	if len(r.GetCommits())+len(r.GetNodes())+len(r.GetHistory())+len(r.GetVersions())+len(r.GetBlobs())+
+		len(r.GetCheckpoints())+len(r.GetReceipts()) > 0 {
 		decodeOwner = decodeID
 	}
 	return core.Records{
@@ -222,6 +251,7 @@ func decodeRecords(r *pb.Records) core.Records {
 		Devices: each(r.GetDevices(), func(d *pb.DeviceRecord) core.DeviceRecord {
 			return core.DeviceRecord{Device: decodeDevice(d.GetDevice()), Revoked: decodeTimeIfAny("DeviceRecord.revoked", d.GetRevoked())}
 		}),
+		Keys:        each(r.GetKeys(), decodeKey),
 		Packs:       each(r.GetPacks(), decodePackRecord),
 		Space:       decodeOwner("Records.space", r.GetSpace()),
 		Commits:     each(r.GetCommits(), decodeCommit),
@@ -230,5 +260,6 @@ func decodeRecords(r *pb.Records) core.Records {
 		Versions:    decodeIDs[core.VersionID]("Records.versions", r.GetVersions()),
 		Blobs:       each(r.GetBlobs(), decodeBlobRecord),
 		Checkpoints: each(r.GetCheckpoints(), decodeCheckpoint),
+		Receipts:    each(r.GetReceipts(), decodeReceipt),
 	}
 }

@@ -53,7 +53,18 @@ func encodeUser(u core.User) *pb.User {
 }
 
 func encodeDevice(d core.Device) *pb.Device {
-	return &pb.Device{Id: d.ID[:], User: d.User[:], Name: d.Name, Token: d.Token[:], Created: encodeTime(d.Created), LastUsed: encodeTime(d.LastUsed)}
+	return &pb.Device{
+		Id: d.ID[:], User: d.User[:], Name: d.Name, Token: d.Token[:],
+		Created: encodeTime(d.Created), LastUsed: encodeTime(d.LastUsed), Access: encodeAccess(d.Access),
+	}
+}
+
+func encodeAccess(a core.Access) *pb.Access {
+	return &pb.Access{Scope: string(a.Scope), Space: ifAny(a.Space, encodeID), Expires: encodeTimeIfAny(a.Expires)}
+}
+
+func encodeKey(k core.SSHKey) *pb.Key {
+	return &pb.Key{Hash: k.Hash[:], User: k.User[:], Public: k.Public, Name: k.Name, Created: encodeTime(k.Created)}
 }
 
 func encodeSpace(s core.Space) *pb.Space {
@@ -83,6 +94,8 @@ func encodeVersion(v core.Version) *pb.Version {
 		ModTime: v.ModTime, Exec: v.Exec, Device: v.Device[:], Epoch: v.Epoch[:],
 	}
 }
+
+func encodePlace(p core.Place) *pb.Place { return &pb.Place{Parent: p.Parent[:], Name: p.Name} }
 
 func encodeSlot(s core.Slot) *pb.Slot { return &pb.Slot{Parent: s.Parent[:], Key: s.Key} }
 
@@ -137,6 +150,10 @@ func encodeCheckpoint(c core.Checkpoint) *pb.Checkpoint {
 	return &pb.Checkpoint{Name: c.Name, Seq: c.Seq, Created: encodeTime(c.Created), Cause: string(c.Cause)}
 }
 
+func encodeReceipt(r core.Receipt) *pb.Receipt {
+	return &pb.Receipt{Key: r.Key[:], Request: r.Request[:], Answer: r.Answer, Expires: encodeTime(r.Expires)}
+}
+
 func encodeLease(l core.Lease) *pb.Lease {
 	return &pb.Lease{Name: l.Name, Expires: encodeTime(l.Expires)}
 }
@@ -149,6 +166,7 @@ func encodeRecords(r core.Records) *pb.Records {
 		Devices: each(r.Devices, func(d core.DeviceRecord) *pb.DeviceRecord {
 			return &pb.DeviceRecord{Device: encodeDevice(d.Device), Revoked: encodeTimeIfAny(d.Revoked)}
 		}),
+		Keys:        each(r.Keys, encodeKey),
 		Packs:       each(r.Packs, encodePackRecord),
 		Space:       ifAny(r.Space, encodeID),
 		Commits:     each(r.Commits, encodeCommit),
@@ -157,5 +175,6 @@ func encodeRecords(r core.Records) *pb.Records {
 		Versions:    each(r.Versions, encodeID),
 		Blobs:       each(r.Blobs, encodeBlobRecord),
 		Checkpoints: each(r.Checkpoints, encodeCheckpoint),
+		Receipts:    each(r.Receipts, encodeReceipt),
 	}
 }

@@ -19,6 +19,16 @@ func (c metaClient) NodesAt(ctx context.Context, space core.SpaceID, seq int64, 
 	return ask(ctx, c.rpc.NodesAt, &pb.NodesAtRequest{Space: space[:], Seq: seq, Nodes: each(nodes, encodeID)}, decodeStates)
 }
 
+func (c metaClient) NodesNamed(ctx context.Context, space core.SpaceID, seq int64, places []core.Place) ([]core.Node, error) {
+	return ask(ctx, c.rpc.NodesNamed, &pb.NodesNamedRequest{Space: space[:], Seq: seq, Places: each(places, encodePlace)}, decodeStates)
+}
+
+func (c metaClient) ChildrenAt(ctx context.Context, space core.SpaceID, seq int64, folder core.NodeID, after string, limit int) ([]core.Node, error) {
+	return ask(ctx, c.rpc.ChildrenAt, &pb.ChildrenAtRequest{
+		Space: space[:], Seq: seq, Folder: folder[:], After: after, Limit: int64(limit),
+	}, decodeStates)
+}
+
 func (c metaClient) ListHistory(ctx context.Context, space core.SpaceID, after core.StateKey, limit int) ([]core.Node, error) {
 	return ask(ctx, c.rpc.ListHistory, &pb.ListHistoryRequest{Space: space[:], After: encodeStateKey(after), Limit: int64(limit)}, decodeStates)
 }

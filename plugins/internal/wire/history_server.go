@@ -17,6 +17,16 @@ func (s metaServer) NodesAt(ctx context.Context, r *pb.NodesAtRequest) (*pb.Node
 	return &pb.NodeHistoryResponse{States: each(states, encodeNode)}, err
 }
 
+func (s metaServer) NodesNamed(ctx context.Context, r *pb.NodesNamedRequest) (*pb.NodeHistoryResponse, error) {
+	states, err := s.store().NodesNamed(ctx, decodeID("space", r.Space), r.Seq, each(r.Places, decodePlace))
+	return &pb.NodeHistoryResponse{States: each(states, encodeNode)}, err
+}
+
+func (s metaServer) ChildrenAt(ctx context.Context, r *pb.ChildrenAtRequest) (*pb.NodeHistoryResponse, error) {
+	states, err := s.store().ChildrenAt(ctx, decodeID("space", r.Space), r.Seq, decodeID("folder", r.Folder), r.After, int(r.Limit))
+	return &pb.NodeHistoryResponse{States: each(states, encodeNode)}, err
+}
+
 func (s metaServer) ListHistory(ctx context.Context, r *pb.ListHistoryRequest) (*pb.NodeHistoryResponse, error) {
 	states, err := s.store().ListHistory(ctx, decodeID("space", r.Space), decodeStateKey(r.After), int(r.Limit))
 	return &pb.NodeHistoryResponse{States: each(states, encodeNode)}, err

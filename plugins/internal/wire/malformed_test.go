@@ -20,8 +20,11 @@ import (
 var optional = []protoreflect.FullName{
 	"craftcloud.v1.Position.commit", "craftcloud.v1.Position.time", "craftcloud.v1.Version.previous",
 	"craftcloud.v1.DeviceRecord.revoked", "craftcloud.v1.CommitRecord.device", "craftcloud.v1.BlobStore.id",
-	"craftcloud.v1.Tally.run_time",
+	"craftcloud.v1.Tally.run_time", "craftcloud.v1.Access.space", "craftcloud.v1.Access.expires",
 }
+
+// opaque are the fields that may hold any bytes.
+var opaque = []protoreflect.FullName{"craftcloud.v1.Key.public", "craftcloud.v1.Receipt.answer"}
 
 // spoilers returns one function for each way to break a message.
 func spoilers(message proto.Message) (all []func() protoreflect.FullName) {
@@ -32,6 +35,9 @@ func spoilers(message proto.Message) (all []func() protoreflect.FullName) {
 		}
 		for i := range parent.Descriptor().Fields().Len() {
 			field := parent.Descriptor().Fields().Get(i)
+			if slices.Contains(opaque, field.FullName()) {
+				continue
+			}
 			add := func(spoil func()) {
 				all = append(all, func() protoreflect.FullName { spoil(); return field.FullName() })
 			}

@@ -88,6 +88,18 @@ func (c metaClient) RevokeDevice(ctx context.Context, device core.DeviceID, at t
 	return tell(ctx, c.rpc.RevokeDevice, &pb.RevokeDeviceRequest{Device: device[:], At: encodeTime(at)})
 }
 
+func (c metaClient) AddKey(ctx context.Context, key core.SSHKey) error {
+	return tell(ctx, c.rpc.AddKey, encodeKey(key))
+}
+
+func (c metaClient) Keys(ctx context.Context, user core.UserID) ([]core.SSHKey, error) {
+	return ask(ctx, c.rpc.Keys, &pb.KeysRequest{User: user[:]}, func(r *pb.KeysResponse) []core.SSHKey { return each(r.Keys, decodeKey) })
+}
+
+func (c metaClient) RemoveKey(ctx context.Context, user core.UserID, key core.KeyHash) error {
+	return tell(ctx, c.rpc.RemoveKey, &pb.RemoveKeyRequest{User: user[:], Hash: key[:]})
+}
+
 func (c metaClient) Space(ctx context.Context, space core.SpaceID) (core.Space, error) {
 	return ask(ctx, c.rpc.GetSpace, &pb.GetSpaceRequest{Space: space[:]}, decodeSpace)
 }
@@ -112,15 +124,23 @@ func (c metaClient) ReadTree(ctx context.Context, space core.SpaceID, query core
 }
 
 func (c metaClient) Apply(ctx context.Context, space core.SpaceID, change core.ChangeSet) error {
-	return tell(ctx, c.rpc.Apply, &pb.ApplyRequest{
+	request := &pb.ApplyRequest{
 		Space: space[:], Commit: change.Commit[:], Seq: change.Seq, Epoch: change.Epoch[:],
 		Time: encodeTime(change.Time), Device: ifAny(change.Device, encodeID), Tally: encodeTally(change.Tally),
 		Nodes: each(change.Nodes, encodeSlottedNode), Manifests: each(change.Manifests, encodeBlobID),
-	})
+	}
+	if change.Receipt != nil {
+		request.Receipt = encodeReceipt(*change.Receipt)
+	}
+	return tell(ctx, c.rpc.Apply, request)
 }
 
 func (c metaClient) FindCommit(ctx context.Context, space core.SpaceID, commit core.CommitID) (core.Position, error) {
 	return ask(ctx, c.rpc.FindCommit, &pb.FindCommitRequest{Space: space[:], Commit: commit[:]}, decodePosition)
+}
+
+func (c metaClient) FindReceipt(ctx context.Context, space core.SpaceID, key core.ReceiptKey, now time.Time) (core.Receipt, error) {
+	return ask(ctx, c.rpc.FindReceipt, &pb.FindReceiptRequest{Space: space[:], Key: key[:], Now: encodeTime(now)}, decodeReceipt)
 }
 
 func (c metaClient) ListNodes(ctx context.Context, space core.SpaceID, query core.NodeQuery) (core.NodePage, error) {

@@ -78,6 +78,19 @@ func (s metaServer) RevokeDevice(ctx context.Context, r *pb.RevokeDeviceRequest)
 	return &none{}, s.store().RevokeDevice(ctx, decodeID("device", r.Device), decodeTime("at", r.At))
 }
 
+func (s metaServer) AddKey(ctx context.Context, r *pb.Key) (*none, error) {
+	return &none{}, s.store().AddKey(ctx, decodeKey(r))
+}
+
+func (s metaServer) Keys(ctx context.Context, r *pb.KeysRequest) (*pb.KeysResponse, error) {
+	keys, err := s.store().Keys(ctx, decodeID("user", r.User))
+	return &pb.KeysResponse{Keys: each(keys, encodeKey)}, err
+}
+
+func (s metaServer) RemoveKey(ctx context.Context, r *pb.RemoveKeyRequest) (*none, error) {
+	return &none{}, s.store().RemoveKey(ctx, decodeID("user", r.User), decodeHash("hash", r.Hash))
+}
+
 func (s metaServer) GetSpace(ctx context.Context, r *pb.GetSpaceRequest) (*pb.Space, error) {
 	space, err := s.store().Space(ctx, decodeID("space", r.Space))
 	return encodeSpace(space), err
@@ -105,16 +118,25 @@ func (s metaServer) ReadTree(ctx context.Context, r *pb.ReadTreeRequest) (*pb.Tr
 }
 
 func (s metaServer) Apply(ctx context.Context, r *pb.ApplyRequest) (*none, error) {
-	return &none{}, s.store().Apply(ctx, decodeID("space", r.Space), core.ChangeSet{
+	change := core.ChangeSet{
 		Commit: decodeID("commit", r.Commit), Seq: r.Seq, Epoch: decodeID("epoch", r.Epoch),
 		Time: decodeTime("time", r.Time), Device: decodeIDIfAny("device", r.Device), Tally: decodeTally(r.Tally),
 		Nodes: each(r.Nodes, decodeSlottedNode), Manifests: decodeBlobIDs("manifests", r.Manifests),
-	})
+	}
+	if r.Receipt != nil {
+		change.Receipt = new(decodeReceipt(r.Receipt))
+	}
+	return &none{}, s.store().Apply(ctx, decodeID("space", r.Space), change)
 }
 
 func (s metaServer) FindCommit(ctx context.Context, r *pb.FindCommitRequest) (*pb.Position, error) {
 	position, err := s.store().FindCommit(ctx, decodeID("space", r.Space), decodeID("commit", r.Commit))
 	return encodePosition(position), err
+}
+
+func (s metaServer) FindReceipt(ctx context.Context, r *pb.FindReceiptRequest) (*pb.Receipt, error) {
+	receipt, err := s.store().FindReceipt(ctx, decodeID("space", r.Space), decodeHash("key", r.Key), decodeTime("now", r.Now))
+	return encodeReceipt(receipt), err
 }
 
 func (s metaServer) ListNodes(ctx context.Context, r *pb.ListNodesRequest) (*pb.NodePage, error) {

@@ -45,6 +45,7 @@ func (d digest) add(part core.Records) error {
 		addAll(d, "spaces", none, part.Spaces),
 		addAll(d, "users", none, part.Users),
 		addAll(d, "devices", none, part.Devices),
+		addAll(d, "keys", none, part.Keys),
 		addAll(d, "packs", none, part.Packs),
 		addAll(d, "commits", part.Space, part.Commits),
 		addAll(d, "nodes", part.Space, part.Nodes),
@@ -52,6 +53,7 @@ func (d digest) add(part core.Records) error {
 		addAll(d, "versions", part.Space, part.Versions),
 		addAll(d, "blobs", part.Space, part.Blobs),
 		addAll(d, "checkpoints", part.Space, part.Checkpoints),
+		addAll(d, "receipts", part.Space, part.Receipts),
 	)
 }
 
