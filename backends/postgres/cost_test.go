@@ -122,6 +122,7 @@ var (
 		"devices_pkey": "id", "devices_token_hash_key": "token_hash", "devices_by_owner": "owner",
 		"counters_by_expiry": "expires", "leases_pkey": "name", "pack_totals_pkey": "space", "checkpoints_pkey": "space name",
 		"commits_by_seq": "space seq", "nodes_deleted": "space seq", "blobs_damaged": "space kind id", "blobs_by_space": "space kind id",
+		"history_by_place": "space parent name", "ssh_keys_pkey": "owner", "receipts_pkey": "id space", "receipts_by_expiry": "space expires",
 	}
 )
 

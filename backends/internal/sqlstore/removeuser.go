@@ -6,13 +6,13 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
-// emptySpace begins by locking the space. "seq >= 0" and "IS NOT NULL" select
-// nothing more, but let Postgres use its partial indexes.
+// emptySpace begins by locking the space. "seq >= 0" selects
+// nothing more, but lets Postgres use its partial indexes.
 var emptySpace = []string{
 	`UPDATE spaces SET oldest_seq = head_seq, quota = 0,
 		live_files = 0, live_bytes = 0, run_from = 0, run_files = 0, run_time = NULL WHERE id = $1`,
 	`DELETE FROM checkpoints WHERE space = $1`,
-	`DELETE FROM receipts WHERE space = $1 AND expires IS NOT NULL`,
+	`DELETE FROM receipts WHERE space = $1`,
 	`DELETE FROM commits WHERE space = $1 AND seq >= 0`,
 	`DELETE FROM nodes WHERE space = $1 AND seq >= 0`,
 	`DELETE FROM history WHERE space = $1`,
