@@ -21,6 +21,9 @@ type SignIn struct {
 	Password    string `json:"password"`
 	Fingerprint string `json:"fingerprint"` // of the certificate to pin
 	Adopt       bool   `json:"adopt"`       // sync a folder that already has files
+	// ByKey asks for a statement to sign in place of a password, and Proof brings it back signed.
+	ByKey bool       `json:"by_key,omitzero"`
+	Proof *api.Proof `json:"proof,omitempty"`
 }
 
 // SignedIn is how far a sign-in came. Exactly one field is set.
@@ -28,8 +31,10 @@ type SignedIn struct {
 	// Untrusted asks for the request again with that fingerprint, if the user confirms it.
 	Untrusted *Certificate `json:"untrusted,omitempty"`
 	// NeedsPassword means that all else is in order.
-	NeedsPassword bool     `json:"needs_password,omitzero"`
-	Account       *Account `json:"account,omitempty"`
+	NeedsPassword bool `json:"needs_password,omitzero"`
+	// ToSign means the same, for a sign-in by key.
+	ToSign  *api.Statement `json:"to_sign,omitempty"`
+	Account *Account       `json:"account,omitempty"`
 }
 
 // Certificate is one that the system does not trust.
@@ -73,7 +78,15 @@ func (a *Agent) Login(ctx context.Context, in SignIn) (SignedIn, error) {
 	if untrusted, err := now.trustServer(ctx, in.Fingerprint); err != nil || untrusted != nil {
 		return SignedIn{Untrusted: untrusted}, h.explain(err)
 	}
-	if in.Password == "" {
+	switch {
+	case in.Proof != nil, in.Password != "":
+	case in.ByKey:
+		statement, err := now.client().Challenge(ctx, in.User)
+		if err != nil {
+			return SignedIn{}, h.explain(err)
+		}
+		return SignedIn{ToSign: &statement}, nil
+	default:
 		return SignedIn{NeedsPassword: true}, nil
 	}
 	if err := now.newDevice(ctx, in); err != nil {
@@ -130,6 +143,10 @@ func (in *SignIn) complete(current Account) (err error) {
 	switch in.Folder = filepath.Clean(in.Folder); {
 	case in.User == "":
 		return errors.New("the user's name is missing")
+	case in.Password != "" && (in.ByKey || in.Proof != nil):
+		return errors.New("sign in with a password or with a key, not both")
+	case in.Proof != nil && in.Proof.Username != in.User:
+		return errors.New("the proof is for another user")
 	case !filepath.IsAbs(in.Folder):
 		return fmt.Errorf("the folder %s is not an absolute path", in.Folder)
 	case strings.ContainsRune(in.Folder, utf8.RuneError): // which is what JSON makes of a stray byte
@@ -158,12 +175,21 @@ func (a *account) trustServer(ctx context.Context, given string) (*Certificate, 
 	return &Certificate{untrusted.Fingerprint, untrusted.Pinned != "", untrusted.Error()}, nil
 }
 
-func (a *account) newDevice(ctx context.Context, in SignIn) error {
-	_, device, err := a.client().Login(ctx, api.LoginRequest{Username: in.User, Password: in.Password, DeviceName: in.Device})
+func (a *account) newDevice(ctx context.Context, in SignIn) (err error) {
+	var device api.LoginResponse
+	remedy := "Try again, or ask the server's admin to reset your password"
+	if in.Proof == nil {
+		_, device, err = a.client().Login(ctx, api.LoginRequest{Username: in.User, Password: in.Password, DeviceName: in.Device})
+	} else {
+		_, device, err = a.client().LoginByKey(ctx, api.KeyLoginRequest{Proof: *in.Proof, DeviceName: in.Device})
+		remedy = "On a machine that is signed in, `craft-cloud-agent key add` adds a key"
+	}
 	if refusal, ok := errors.AsType[*api.Error](err); ok && !refusal.Disabled {
 		switch what := "the server refused the sign-in: " + refusal.Message; refusal.Code {
 		case api.CodeUnauthorized:
-			return &Problem{CodeSignInRefused, what, "Try again, or ask the server's admin to reset your password"}
+			return &Problem{CodeSignInRefused, what, remedy}
+		case api.CodeForbidden:
+			return &Problem{CodeSignInRefused, what, "Check the address with the server's admin"}
 		case api.CodeInvalid:
 			return &Problem{CodeSignInRefused, what, "Check --user and --device-name"}
 		}

@@ -96,6 +96,9 @@ func (h Home) diagnose(err error) *Problem {
 	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Disabled {
 		return &Problem{CodeDisabled, refusal.Message, "Your files are untouched, and a device that was signed in works again once it is enabled"}
 	}
+	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.ReadOnly {
+		return nil // it passes, as an outage does
+	}
 	switch code := api.CodeOf(err); {
 	case code == api.CodeUnauthorized:
 		return &Problem{CodeRevoked, "the server no longer accepts this device", "It answered: " + err.Error() + ". Your files are untouched. To go on syncing, " + loginAgain}

@@ -39,7 +39,8 @@ paths:
       description: >-
         Send it without a password first. If the answer has `untrusted`, show the fingerprint, and send it
         back only if the user confirms it. Once the answer is `needs_password`, add the password.
-        No password reaches a server that is not trusted.
+        No password reaches a server that is not trusted. With `by_key`, the answer is `to_sign` instead:
+        sign that as access.md says, and send it back as `proof`. The agent never sees a private key.
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/SignIn"}}}}
       responses:
         "200": {description: Done., content: {application/json: {schema: {$ref: "#/components/schemas/SignedIn"}}}}
@@ -376,12 +377,29 @@ components:
         device: {type: string, description: "The default is the host name."}
         fingerprint: {type: string, description: "The SHA-256 of the only certificate to trust."}
         adopt: {type: boolean, description: "Sync a folder that already has files."}
+        by_key: {type: boolean, description: "Ask for a statement to sign, in place of a password."}
+        proof: {$ref: "#/components/schemas/Proof"}
+    Statement:
+      type: object
+      required: [challenge, username, server, certificate]
+      properties:
+        challenge: {type: string}
+        username: {type: string}
+        server: {type: string}
+        certificate: {type: string}
+    Proof:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Statement"}]
+      required: [signature]
+      properties:
+        signature: {type: string, description: "As `ssh-keygen -Y sign` writes it."}
     SignedIn:
       description: Has exactly one of these.
       type: object
       properties:
         untrusted: {$ref: "#/components/schemas/Certificate"}
         needs_password: {type: boolean}
+        to_sign: {$ref: "#/components/schemas/Statement"}
         account: {$ref: "#/components/schemas/Account"}
     Certificate:
       type: object

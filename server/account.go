@@ -34,15 +34,22 @@ func info(c *call) error {
 	})
 }
 
-func (s *Server) login(c *call) error {
-	body, err := c.body(maxLoginBytes)
-	if err != nil {
-		return err
+// withSmallJSON is [withJSON] for a body that needs no turn.
+func withSmallJSON[T any](handle func(*call, T) error) handler {
+	return func(c *call) error {
+		body, err := c.body(maxLoginBytes)
+		if err != nil {
+			return err
+		}
+		var request T
+		if err := body.decodeJSON(&request); err != nil {
+			return err
+		}
+		return handle(c, request)
 	}
-	var request api.LoginRequest
-	if err := body.decodeJSON(&request); err != nil {
-		return err
-	}
+}
+
+func (s *Server) login(c *call, request api.LoginRequest) error {
 	from := clientAddress(c.r, s.proxies)
 	response, err := s.accounts.SignIn(c.ctx, request, from)
 	if api.CodeOf(err) == api.CodeUnauthorized {
@@ -55,17 +62,9 @@ func (s *Server) login(c *call) error {
 	return c.sendJSON(http.StatusOK, response)
 }
 
-func (s *Server) changePassword(c *call) error {
-	body, err := c.body(maxLoginBytes)
-	if err != nil {
-		return err
-	}
-	var change api.PasswordChange
-	if err := body.decodeJSON(&change); err != nil {
-		return err
-	}
+func (s *Server) changePassword(c *call, change api.PasswordChange) error {
 	from := clientAddress(c.r, s.proxies)
-	err = s.accounts.ChangePassword(c.ctx, c.user, change, from)
+	err := s.accounts.ChangePassword(c.ctx, c.user, change, from)
 	if api.CodeOf(err) == api.CodeForbidden {
 		s.log.Warn("wrong current password", "user", c.user.Name, "device", c.device.ID, "address", from)
 	}
@@ -78,7 +77,7 @@ func (s *Server) changePassword(c *call) error {
 }
 
 func (s *Server) listDevices(c *call) error {
-	devices, err := s.meta.Devices(c.ctx, c.user.ID)
+	devices, err := s.accounts.Devices(c.ctx, c.user.ID)
 	if err != nil {
 		return err
 	}
@@ -94,7 +93,7 @@ func (s *Server) revokeDevice(c *call) error {
 	if err := id.UnmarshalText([]byte(c.r.PathValue("id"))); err != nil {
 		return api.Errorf(api.CodeInvalid, "a device's ID is a UUID, which %.80q is not", c.r.PathValue("id"))
 	}
-	devices, err := s.meta.Devices(c.ctx, c.user.ID)
+	devices, err := s.accounts.Devices(c.ctx, c.user.ID)
 	if err != nil {
 		return err
 	}

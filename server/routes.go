@@ -9,51 +9,89 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/server/internal/auth"
 )
 
 // handler answers a request, or returns why it does not.
 type handler func(*call) error
 
-// methods are the handlers of one path.
-type methods map[string]handler
+// need is what a route asks of its caller.
+type need int
+
+const (
+	needsAccount need = iota // a signed-in device, and no mere token
+	needsWrite
+	needsRead
+	needsNothing
+)
+
+// route is a handler with its need. It is made by one of the four functions below.
+type route struct {
+	need   need
+	handle handler
+}
+
+func public(handle handler) route  { return route{needsNothing, handle} }
+func reads(handle handler) route   { return route{needsRead, handle} }
+func writes(handle handler) route  { return route{needsWrite, handle} }
+func manages(handle handler) route { return route{needsAccount, handle} }
+
+// methods are the routes of one path.
+type methods map[string]route
+
+// table holds every route, by its pattern.
+func (s *Server) table() map[string]methods {
+	table := map[string]methods{
+		"/healthz":               {"GET": public(s.healthz)},
+		"/api/info":              {"GET": public(info)},
+		"/api/v1/info":           {"GET": public(info)},
+		"/api/v1/auth/login":     {"POST": public(withSmallJSON(s.login))},
+		"/api/v1/auth/challenge": {"POST": public(s.challenge)},
+		"/api/v1/auth/key-login": {"POST": public(withSmallJSON(s.keyLogin))},
+		"/api/v1/auth/password":  {"POST": manages(withSmallJSON(s.changePassword))},
+		"/api/v1/devices":        {"GET": manages(s.listDevices)},
+		"/api/v1/devices/{id}":   {"DELETE": manages(s.revokeDevice)},
+		"/api/v1/tokens":         {"GET": manages(s.listTokens), "POST": manages(withSmallJSON(s.createToken))},
+		"/api/v1/tokens/{id}":    {"DELETE": manages(s.revokeToken)},
+		"/api/v1/keys":           {"GET": manages(s.listKeys), "POST": manages(withSmallJSON(s.addKey))},
+		"/api/v1/keys/{id}":      {"DELETE": manages(s.removeKey)},
+	}
+	for path, m := range s.syncRoutes() {
+		table["/api/v1/"+path], table["/api/v1/spaces/{space}/"+path] = m, m
+	}
+	return table
+}
+
+// syncRoutes are those of a space that agents use.
+func (s *Server) syncRoutes() map[string]methods {
+	return map[string]methods{
+		"space":                 {"GET": reads(s.describeSpace)},
+		"damaged":               {"GET": reads(s.listDamaged)},
+		"tree":                  {"GET": reads(s.tree)},
+		"changes":               {"GET": reads(s.changes)},
+		"commit":                {"POST": writes(s.commit)},
+		"lookup":                {"GET": reads(s.lookup)},
+		"trash":                 {"GET": reads(s.trash)},
+		"nodes/{id}/history":    {"GET": reads(s.history)},
+		"nodes/{id}/restore":    {"POST": writes(withJSON(s, s.restore))},
+		"rewind":                {"POST": writes(withJSON(s, s.rewind))},
+		"checkpoints":           {"GET": reads(s.listCheckpoints), "POST": writes(withJSON(s, s.createCheckpoint))},
+		"checkpoints/{name...}": {"DELETE": writes(s.deleteCheckpoint)},
+		"previews":              {"POST": writes(s.postPreview)},
+		"batch":                 {"POST": writes(s.putBatch)},
+		"chunks/missing":        {"POST": writes(s.missingChunks)}, // It claims the chunks that it finds.
+		"chunks/download":       {"POST": reads(s.getBatch(core.BlobChunk))},
+		"chunks/{id}":           {"GET": reads(s.getBlob(core.BlobChunk)), "PUT": writes(s.putBlob(core.BlobChunk))},
+		"manifests/download":    {"POST": reads(s.getBatch(core.BlobManifest))},
+		"manifests/{id}":        {"GET": reads(s.getBlob(core.BlobManifest)), "PUT": writes(s.putBlob(core.BlobManifest))},
+	}
+}
 
 func (s *Server) routes() *http.ServeMux {
 	mux := http.NewServeMux()
-	mount := func(pattern string, m methods) { mux.Handle(pattern, s.endpoint(m.dispatch)) }
-
-	mount("/healthz", methods{"GET": s.healthz})
-	mount("/api/info", methods{"GET": info})
-	mount("/api/v1/info", methods{"GET": info})
-	mount("/api/v1/auth/login", methods{"POST": s.login})
-	mount("/api/v1/auth/password", s.signedIn(methods{"POST": s.changePassword}))
-	mount("/api/v1/devices", s.signedIn(methods{"GET": s.listDevices}))
-	mount("/api/v1/devices/{id}", s.signedIn(methods{"DELETE": s.revokeDevice}))
-
-	for path, m := range map[string]methods{
-		"space":                 {"GET": s.describeSpace},
-		"damaged":               {"GET": s.listDamaged},
-		"tree":                  {"GET": s.tree},
-		"changes":               {"GET": s.changes},
-		"commit":                {"POST": s.commit},
-		"lookup":                {"GET": s.lookup},
-		"trash":                 {"GET": s.trash},
-		"nodes/{id}/history":    {"GET": s.history},
-		"nodes/{id}/restore":    {"POST": withJSON(s, s.restore)},
-		"rewind":                {"POST": withJSON(s, s.rewind)},
-		"checkpoints":           {"GET": s.listCheckpoints, "POST": withJSON(s, s.createCheckpoint)},
-		"checkpoints/{name...}": {"DELETE": s.deleteCheckpoint},
-		"previews":              {"POST": s.postPreview},
-		"batch":                 {"POST": s.putBatch},
-		"chunks/missing":        {"POST": s.missingChunks},
-		"chunks/download":       {"POST": s.getBatch(core.BlobChunk)},
-		"chunks/{id}":           {"GET": s.getBlob(core.BlobChunk), "PUT": s.putBlob(core.BlobChunk)},
-		"manifests/download":    {"POST": s.getBatch(core.BlobManifest)},
-		"manifests/{id}":        {"GET": s.getBlob(core.BlobManifest), "PUT": s.putBlob(core.BlobManifest)},
-	} {
-		mount("/api/v1/"+path, s.signedIn(m))
-		mount("/api/v1/spaces/{space}/"+path, s.signedIn(m))
+	for pattern, m := range s.table() {
+		mux.Handle(pattern, s.endpoint(func(c *call) error { return s.dispatch(c, m) }))
 	}
-
 	mux.Handle("/", s.endpoint(func(c *call) error {
 		return api.Errorf(api.CodeNotFound, "this Craft Cloud server has no route %.200q", c.r.URL.Path)
 	}))
@@ -69,55 +107,84 @@ func (s *Server) endpoint(handle handler) http.HandlerFunc {
 	}
 }
 
-func (m methods) dispatch(c *call) error {
+func (s *Server) dispatch(c *call, m methods) error {
 	method := c.r.Method
 	if method == http.MethodHead {
 		method = http.MethodGet
 	}
-	if handle := m[method]; handle != nil {
-		return handle(c)
+	if r, ok := m[method]; ok {
+		return s.guard(c, r)
 	}
 	allowed := strings.Join(slices.Sorted(maps.Keys(m)), ", ")
 	c.w.Header().Set("Allow", allowed)
 	return c.sendJSON(http.StatusMethodNotAllowed, api.Errorf(api.CodeInvalid, "this route takes %s, not %.20s", allowed, c.r.Method))
 }
 
-// signedIn lets only the holder of a token through, to their own space.
-func (s *Server) signedIn(open methods) methods {
-	guarded := methods{}
-	for method, handle := range open {
-		guarded[method] = func(c *call) error {
-			if err := s.authenticate(c); err != nil {
-				return err
-			}
-			defer s.lastUsed.note(c.device)
-			if err := s.enterSpace(c); err != nil {
-				return err
-			}
-			return handle(c)
-		}
+// guard runs a route for a caller who has what it needs, in a space of theirs.
+func (s *Server) guard(c *call, r route) error {
+	if r.need == needsNothing {
+		return r.handle(c)
 	}
-	return guarded
+	if err := s.authenticate(c); err != nil {
+		return err
+	}
+	defer s.lastUsed.note(c.device)
+	if err := s.enterSpace(c); err != nil {
+		return err
+	}
+	if err := s.authorize(c, r.need); err != nil {
+		return err
+	}
+	if err := s.checkKnownCommit(c); err != nil {
+		return err
+	}
+	return s.untilLapse(c, r.handle)
 }
 
 func (s *Server) authenticate(c *call) (err error) {
-	scheme, token, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
+	token := bearerToken(c.r)
+	if token == "" {
 		return api.Errorf(api.CodeUnauthorized, "this route needs the header Authorization: Bearer TOKEN; sign in to get a token")
 	}
-	c.device, c.user, err = s.accounts.Authenticate(c.ctx, strings.TrimSpace(token))
+	c.device, c.user, err = s.accounts.Authenticate(c.ctx, token)
 	return err
 }
 
-func (s *Server) enterSpace(c *call) (err error) {
-	if c.space, err = s.meta.Space(c.ctx, c.user.Space); err != nil {
+func bearerToken(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
+
+func (s *Server) enterSpace(c *call) error {
+	id, err := auth.FindSpace(c.user, c.r.PathValue("space"))
+	if err != nil {
+		return err
+	}
+	if auth.IsToken(c.device) && c.device.Access.Space != id {
+		return api.Errorf(api.CodeForbidden, "this token is for another space")
+	}
+	if c.space, err = s.meta.Space(c.ctx, id); err != nil {
 		return err
 	}
 	c.w.Header().Set(api.HeaderEpoch, c.space.Head.Epoch.String())
-	if name := c.r.PathValue("space"); name != "" && name != "me" {
-		return api.Errorf(api.CodeNotFound, `you have no space named %.80q; your own is "me"`, name)
+	return nil
+}
+
+// authorize leaves accounts to their owners on a read-only server too, so that what
+// has leaked can always be revoked.
+func (s *Server) authorize(c *call, n need) error {
+	switch token := auth.IsToken(c.device); {
+	case n == needsAccount && token:
+		return api.Errorf(api.CodeForbidden, "a token reaches only files; passwords, devices, tokens and keys are managed from a signed-in device")
+	case n == needsWrite && token && !c.device.Access.Scope.Allows(core.ScopeWrite):
+		return api.Errorf(api.CodeForbidden, "this token may only read; make another with the scope write")
+	case n == needsWrite && s.readOnly:
+		return &api.Error{Code: api.CodeForbidden, ReadOnly: true, Message: "the server is read-only for now, and takes no changes until its admin ends that"}
 	}
-	return s.checkKnownCommit(c)
+	return nil
 }
 
 // checkKnownCommit notices that the server has gone back in time, even if nobody

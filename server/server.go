@@ -45,6 +45,13 @@ type Options struct {
 	// AtRest, if set, is called a few seconds after the last of a series of transfers,
 	// commits and listings. It is the time to give memory back.
 	AtRest func()
+	// ReadOnly refuses every change to a space, whoever asks.
+	ReadOnly bool
+
+	// These tell whether an SSH key signed for this server. With none set, that is its loopback address.
+	Certificate string // the fingerprint of the one that it shows
+	PublicURL   string
+	BehindProxy bool
 }
 
 // Server is an http.Handler. To run it inside testing/synctest, make it there.
@@ -55,6 +62,8 @@ type Server struct {
 	accounts *auth.Accounts
 	log      hclog.Logger
 	proxies  []netip.Prefix
+	identity auth.Identity
+	readOnly bool
 	mux      *http.ServeMux
 
 	users    registry[core.UserID, userLoad]
@@ -83,6 +92,8 @@ func New(meta core.MetaStore, backend core.BlobBackend, options Options) *Server
 		accounts: auth.New(meta, options.PasswordCost),
 		log:      options.Log,
 		proxies:  options.TrustedProxies,
+		identity: auth.Identity{Certificate: options.Certificate, PublicURL: options.PublicURL, Proxied: options.BehindProxy || len(options.TrustedProxies) > 0},
+		readOnly: options.ReadOnly,
 		users:    registry[core.UserID, userLoad]{create: newUserLoad},
 		spaces:   registry[core.SpaceID, spaceLoad]{create: newSpaceLoad},
 		lastUsed: newLastUsed(meta, options.Log),

@@ -9,7 +9,7 @@ import (
 )
 
 func (s *Server) describeSpace(c *call) error {
-	space := api.Space{ID: c.space.ID, Root: c.space.Root, Username: c.user.Name, Position: c.space.Head}
+	space := api.Space{ID: c.space.ID, Root: c.space.Root, Username: c.user.Name, Position: c.space.Head, ReadOnly: s.readOnly}
 	if c.space.Quota > 0 {
 		space.Quota = &api.Quota{Used: c.space.Tally.Bytes, Limit: c.space.Quota}
 	}

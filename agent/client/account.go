@@ -37,7 +37,10 @@ func (c *Client) Probe(ctx context.Context) error {
 
 // Login makes a new device, and returns a client that is signed in as it.
 func (c *Client) Login(ctx context.Context, login api.LoginRequest) (*Client, api.LoginResponse, error) {
-	r := jsonRequest("/v1/auth/login", login)
+	return c.signIn(ctx, jsonRequest("/v1/auth/login", login))
+}
+
+func (c *Client) signIn(ctx context.Context, r request) (*Client, api.LoginResponse, error) {
 	r.anonymous = true
 	device, err := callJSON[api.LoginResponse](ctx, c, r)
 	if err == nil && device.Token == "" {

@@ -89,6 +89,8 @@ type Space struct {
 	Burst *core.Checkpoint `json:"burst,omitempty"`
 	// Damaged means that GET /damaged has something to repair.
 	Damaged bool `json:"damaged,omitzero"`
+	// ReadOnly means that the server takes no changes for now.
+	ReadOnly bool `json:"read_only,omitzero"`
 }
 
 // Quota is a limit in bytes, and how much of it is used.

@@ -74,6 +74,8 @@ type Error struct {
 	Storage *Quota `json:"storage,omitempty"`
 	// Disabled, with CodeUnauthorized, means that the account is, so that signing in again will not help.
 	Disabled bool `json:"disabled,omitzero"`
+	// ReadOnly, with CodeForbidden, means that the server is, so that the same request may succeed later.
+	ReadOnly bool `json:"read_only,omitzero"`
 	// Earliest, with CodeNotFound, is the earliest time that a rewind can go back to.
 	Earliest time.Time `json:"earliest,omitzero"`
 	// RetryAfter travels as the Retry-After header.

@@ -94,7 +94,7 @@ Exit codes: 0 done; 1 try again, or mistyped; 2 deletions wait for approval; 3 n
 		{"Choose what is on this disk:", []*cobra.Command{newList(), newPin(), newUnpin()}},
 		{"Decide:", []*cobra.Command{newConflicts(), newResolve(), newApprove(), newReject()}},
 		{"Get things back:", []*cobra.Command{newHistory(), newRestore(), newTrash(), newCheckpoint(), newRewind()}},
-		{"Set up:", []*cobra.Command{newLogin(), newLogout(), newAutostart(), newDevices(), newPasswd()}},
+		{"Set up:", []*cobra.Command{newLogin(), newLogout(), newAutostart(), newDevices(), newPasswd(), newToken(), newKey()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

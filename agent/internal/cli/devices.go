@@ -58,6 +58,7 @@ func newRevoke() *cobra.Command {
 			device, err := home.RevokeDevice(cmd.Context(), args[0])
 			if err == nil {
 				printer{cmd.OutOrStdout()}.line("Signed %s out. It syncs no more, and the files on it stay.", device.Name)
+				printer{cmd.OutOrStdout()}.line("Tokens and SSH keys that it added or holds still work; see `craft-cloud-agent token list` and `key list`.")
 			}
 			return err
 		}),

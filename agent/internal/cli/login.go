@@ -2,31 +2,41 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/crypto/ssh"
 
 	"github.com/craft-cloud/craft-cloud/agent"
 	"github.com/craft-cloud/craft-cloud/agent/control"
+	"github.com/craft-cloud/craft-cloud/agent/internal/sshkey"
+	"github.com/craft-cloud/craft-cloud/core/keyproof"
 	"github.com/craft-cloud/craft-cloud/platform/console"
 )
 
 func newLogin() *cobra.Command {
 	var in agent.SignIn
+	var keyFile string
 	cmd := &cobra.Command{
 		Use:   "login URL --user NAME",
 		Short: "Sign this machine in and set up its folder",
 		Long: `Signs this machine in and sets up its folder. The password comes from a prompt,
-or from standard input.
+or from standard input. With --ssh-key, a key that "key add" has added takes its
+place: give the private key's file, or the .pub of one that ssh-agent holds.
 
 If the server made its own certificate, login shows its fingerprint and trusts
 only that certificate from then on. Signing in again with the same user and
 folder, after a new certificate or address, keeps the sync state.`,
 		Example: `  craft-cloud-agent login https://nas.local:8420 --user ana
-  craft-cloud-agent login https://nas.local:8420 --user ana --folder ~/Art --adopt`,
+  craft-cloud-agent login https://nas.local:8420 --user ana --folder ~/Art --adopt
+  craft-cloud-agent login https://nas.local:8420 --user ana --ssh-key ~/.ssh/id_ed25519`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 || in.User == "" {
 				return usageError(cmd, errors.New("login needs the server's address and --user NAME"))
+			}
+			if in.ByKey = cmd.Flags().Changed("ssh-key"); in.ByKey && keyFile == "" {
+				return usageError(cmd, errors.New("--ssh-key needs a file"))
 			}
 			return nil
 		},
@@ -38,7 +48,13 @@ folder, after a new certificate or address, keeps the sync state.`,
 				return err
 			}
 		}
-		a, err := c.signIn(cmd.InOrStdin(), in)
+		var key ssh.Signer
+		if in.ByKey { // first, so that no challenge runs out while a passphrase is typed
+			if key, err = c.unlock(cmd.InOrStdin(), keyFile); err != nil {
+				return err
+			}
+		}
+		a, err := c.signIn(cmd.InOrStdin(), in, key)
 		if err != nil {
 			return err
 		}
@@ -54,12 +70,23 @@ folder, after a new certificate or address, keeps the sync state.`,
 	flags.StringVar(&in.Device, "device-name", "", "this machine's name in conflict copies and device lists (default: its host name)")
 	flags.BoolVar(&in.Adopt, "adopt", false, "sync a folder that already has files in it")
 	flags.StringVar(&in.Fingerprint, "fingerprint", "", "trust only the certificate with this `SHA256` fingerprint")
+	flags.StringVar(&keyFile, "ssh-key", "", "sign in with the SSH key in `FILE`, and no password")
 	_ = cmd.MarkFlagDirname("folder") // the flag exists
 	return cmd
 }
 
-// signIn asks for the password only once the server is trusted.
-func (c caller) signIn(answers io.Reader, in agent.SignIn) (*agent.Account, error) {
+func (c caller) unlock(answers io.Reader, keyFile string) (ssh.Signer, error) {
+	path, err := absolute(keyFile)
+	if err != nil {
+		return nil, err
+	}
+	return sshkey.Signer(path, func() (string, error) {
+		return console.ReadPassword(answers, c.notes.w, "Passphrase for "+console.Text(keyFile)+": ")
+	})
+}
+
+// signIn asks for the password, or signs with the key, only once the server is trusted.
+func (c caller) signIn(answers io.Reader, in agent.SignIn, key ssh.Signer) (*agent.Account, error) {
 	for {
 		step, err := control.Login.Do(c.ctx, c.Conn, in)
 		switch {
@@ -67,6 +94,12 @@ func (c caller) signIn(answers io.Reader, in agent.SignIn) (*agent.Account, erro
 			return step.Account, err
 		case step.Untrusted != nil:
 			in.Fingerprint, err = step.Untrusted.Fingerprint, askTrust(answers, c.notes, step.Untrusted)
+		case step.ToSign != nil:
+			proof, err := keyproof.Sign(*step.ToSign, key)
+			if err != nil {
+				return nil, fmt.Errorf("cannot sign with the key: %w", err)
+			}
+			in.Proof = &proof
 		default:
 			in.Password, err = console.ReadPassword(answers, c.notes.w, "Password for "+console.Text(in.User)+": ")
 			if err == nil && in.Password == "" {

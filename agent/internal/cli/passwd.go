@@ -14,7 +14,8 @@ func newPasswd() *cobra.Command {
 	return &cobra.Command{
 		Use:   "passwd",
 		Short: "Change your password",
-		Long: `Changes your password on the server. All your devices stay signed in.
+		Long: `Changes your password on the server. All your devices stay signed in, and your
+tokens and SSH keys go on working.
 
 It asks for the current password and the new one, or reads them as two lines of
 standard input.`,
@@ -31,8 +32,8 @@ standard input.`,
 				return err
 			}
 			out := printer{cmd.OutOrStdout()}
-			out.line("Changed your password. All your devices stay signed in.")
-			out.line("If someone else knew the old one, look for machines that are not yours in `craft-cloud-agent devices`.")
+			out.line("Changed your password. All your devices stay signed in, and your tokens and SSH keys go on working.")
+			out.line("If someone else knew the old one, look for what is not yours in `craft-cloud-agent devices`, `token list` and `key list`.")
 			return nil
 		}),
 	}

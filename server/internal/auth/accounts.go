@@ -1,4 +1,5 @@
-// Package auth makes accounts, signs devices in and recognises their tokens.
+// Package auth makes accounts, signs devices in by password or SSH key, makes tokens
+// for scripts, and recognises both.
 //
 // Only hashes of passwords and tokens are stored. What the caller got wrong comes
 // back as an *api.Error.
@@ -11,6 +12,7 @@ import (
 	"net/netip"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -32,6 +34,8 @@ type Accounts struct {
 	meta    core.MetaStore
 	cost    Cost
 	hashing *semaphore.Weighted
+	// adding keeps a burst of requests within the bounds on tokens and keys. Each further process can pass them by one.
+	adding sync.Mutex
 }
 
 // New returns the accounts in meta. New passwords are hashed at the given cost.

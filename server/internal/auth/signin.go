@@ -21,7 +21,7 @@ const (
 	maxHashing  = 2
 	hashingWait = 2 * time.Second
 
-	maxDeviceNameBytes = 255
+	maxNameBytes = 255
 
 	// tokenPrefix lets people and secret scanners recognise a token.
 	tokenPrefix = "cc1_"
@@ -42,35 +42,43 @@ func (a *Accounts) SignIn(ctx context.Context, request api.LoginRequest, from ne
 	if err != nil {
 		return api.LoginResponse{}, err
 	}
-	if user.Disabled { // Only someone who knows the password is told.
+	return a.admit(ctx, user, request.DeviceName)
+}
+
+// admit makes a device for someone who has proved who they are. Only they are told that the account is disabled.
+func (a *Accounts) admit(ctx context.Context, user core.User, deviceName string) (api.LoginResponse, error) {
+	if user.Disabled {
 		return api.LoginResponse{}, disabled(user)
 	}
-	secret := make([]byte, tokenSize)
-	rand.Read(secret)
-	token, now := tokenPrefix+hex.EncodeToString(secret), time.Now()
-	device := core.Device{
-		ID:       core.NewID[core.DeviceID](),
-		User:     user.ID,
-		Name:     request.DeviceName,
-		Token:    hashToken(token),
-		Created:  now,
-		LastUsed: now,
-	}
+	device, token := newDevice(user.ID, deviceName, time.Now())
 	if err := a.meta.CreateDevice(ctx, device); err != nil {
 		return api.LoginResponse{}, fmt.Errorf("add a device: %w", err)
 	}
 	return api.LoginResponse{DeviceID: device.ID, Token: token}, nil
 }
 
+func newDevice(user core.UserID, name string, now time.Time) (device core.Device, token string) {
+	secret := make([]byte, tokenSize)
+	rand.Read(secret)
+	token = tokenPrefix + hex.EncodeToString(secret)
+	return core.Device{ID: core.NewID[core.DeviceID](), User: user, Name: name, Token: hashToken(token), Created: now, LastUsed: now}, token
+}
+
 // Authenticate finds the device that holds a token, and its owner.
 func (a *Accounts) Authenticate(ctx context.Context, token string) (core.Device, core.User, error) {
 	device, user, err := a.meta.DeviceByToken(ctx, hashToken(token))
-	if errors.Is(err, core.ErrNotFound) {
-		err = api.Errorf(api.CodeUnauthorized, "this device's token is unknown or was revoked; sign in again")
-	} else if err == nil && user.Disabled {
-		return core.Device{}, core.User{}, disabled(user)
+	switch {
+	case errors.Is(err, core.ErrNotFound):
+		err = api.Errorf(api.CodeUnauthorized, "this token is unknown or was revoked; sign in again, or make a new one")
+	case err != nil:
+	case user.Disabled:
+		err = disabled(user)
+	case expired(device, time.Now()):
+		err = api.Errorf(api.CodeUnauthorized, "this token expired at %s; make a new one", device.Access.Expires.Format(time.RFC3339))
+	default:
+		return device, user, nil
 	}
-	return device, user, err
+	return core.Device{}, core.User{}, err
 }
 
 func disabled(user core.User) error {
@@ -82,11 +90,15 @@ func disabled(user core.User) error {
 func hashToken(token string) core.TokenHash { return sha256.Sum256([]byte(token)) }
 
 func checkRequest(request api.LoginRequest) error {
-	switch name := request.DeviceName; {
-	case request.Username == "" || request.Password == "":
+	if request.Username == "" || request.Password == "" {
 		return api.Errorf(api.CodeInvalid, "signing in needs a username and a password")
-	case strings.TrimSpace(name) == "" || len(name) > maxDeviceNameBytes || strings.ContainsFunc(name, unicode.IsControl):
-		return api.Errorf(api.CodeInvalid, "device_name must be 1 to %d bytes long, with no control characters", maxDeviceNameBytes)
+	}
+	return checkName("device_name", request.DeviceName)
+}
+
+func checkName(what, name string) error {
+	if strings.TrimSpace(name) == "" || len(name) > maxNameBytes || strings.ContainsFunc(name, unicode.IsControl) {
+		return api.Errorf(api.CodeInvalid, "%s must be 1 to %d bytes long, with no control characters", what, maxNameBytes)
 	}
 	return nil
 }

@@ -66,6 +66,8 @@ func newRoot() *cobra.Command {
 			p.userDisableCommand(), p.userEnableCommand(), p.userRemoveCommand(), p.userQuotaCommand()),
 		p.usageCommand(),
 		group("device", "List and revoke signed-in devices", p.deviceListCommand(), p.deviceRevokeCommand()),
+		group("token", "List and revoke the tokens of scripts", p.tokenListCommand(), p.tokenRevokeCommand()),
+		group("key", "List and remove the SSH keys that can sign in", p.keyListCommand(), p.keyRemoveCommand()),
 		p.gcCommand(),
 		p.verifyCommand(),
 		p.backupCommand(),

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/server/internal/auth"
 )
 
 type deviceRow struct {
@@ -24,34 +25,44 @@ func (r deviceRow) cells() []string {
 }
 
 func (p *program) deviceListCommand() *cobra.Command {
+	return listByUser(p, "device", []string{"ID", "USER", "NAME", "SIGNED IN", "LAST USED"}, (*auth.Accounts).Devices,
+		func(user core.User, d core.Device) deviceRow {
+			return deviceRow{ID: d.ID, User: user.Name, Name: d.Name, Created: d.Created, LastUsed: d.LastUsed}
+		})
+}
+
+// listByUser makes the list command of something that accounts have.
+func listByUser[T any, R row](p *program, noun string, heading []string,
+	list func(*auth.Accounts, context.Context, core.UserID) ([]T, error), toRow func(core.User, T) R,
+) *cobra.Command {
 	var asJSON bool
 	var only string
 	cmd := &cobra.Command{
-		Use:   "list",
-		Short: "List the devices that are signed in",
-		Example: `  craft-cloud-server device list
-  craft-cloud-server device list --user bo --json`,
-		Args: noArgs,
+		Use:     "list",
+		Short:   "List every account's " + noun + "s",
+		Example: fmt.Sprintf("  %s %s list\n  %[1]s %s list --user bo --json", programName, noun),
+		Args:    noArgs,
 		RunE: p.withMeta(func(cmd *cobra.Command, _ []string, meta core.MetaStore) error {
 			users, err := p.chooseUsers(cmd.Context(), meta, only)
 			if err != nil {
 				return err
 			}
-			var rows []deviceRow
+			accounts := auth.New(meta, auth.DefaultCost)
+			var rows []R
 			for _, user := range users {
-				devices, err := meta.Devices(cmd.Context(), user.ID)
+				items, err := list(accounts, cmd.Context(), user.ID)
 				if err != nil {
 					return err
 				}
-				for _, d := range devices {
-					rows = append(rows, deviceRow{ID: d.ID, User: user.Name, Name: d.Name, Created: d.Created, LastUsed: d.LastUsed})
+				for _, item := range items {
+					rows = append(rows, toRow(user, item))
 				}
 			}
-			return printListing(cmd.OutOrStdout(), asJSON, "devices", []string{"ID", "USER", "NAME", "SIGNED IN", "LAST USED"}, rows)
+			return printListing(cmd.OutOrStdout(), asJSON, noun+"s", heading, rows)
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	cmd.Flags().StringVar(&only, "user", "", "list only the devices of `NAME`")
+	cmd.Flags().StringVar(&only, "user", "", "list only the "+noun+"s of `NAME`")
 	return cmd
 }
 

@@ -74,6 +74,8 @@ func agentURL(cfg config.Config, pair *tls.Certificate) string {
 	_, port, _ := net.SplitHostPort(cfg.Listen)
 	name := describeHost(cfg.Listen).likeliest
 	switch {
+	case cfg.PublicURL != "":
+		return cfg.PublicURL
 	case cfg.BehindProxy:
 		return "https://YOUR-PROXY"
 	case pair == nil:

@@ -20,13 +20,18 @@ import (
 )
 
 func (p *program) serveCommand() *cobra.Command {
-	return &cobra.Command{
+	var readOnly bool
+	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the server",
 		Long: `Run the server until it is interrupted or sent SIGTERM. Requests that are
-running then get 20 seconds to finish. It also runs gc once a day.`,
+running then get 20 seconds to finish. It also runs gc once a day.
+
+With --read-only, files and history can be read but not changed, and gc does not
+run. People can still sign in, and manage their passwords, tokens and keys.`,
 		Example: `  craft-cloud-server serve
-  craft-cloud-server serve --config /etc/craft-cloud.toml`,
+  craft-cloud-server serve --config /etc/craft-cloud.toml
+  craft-cloud-server serve --read-only`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := p.loadConfig()
@@ -35,12 +40,14 @@ running then get 20 seconds to finish. It also runs gc once a day.`,
 			}
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
-			return p.serve(ctx, cfg, newLog(cmd, hclog.LevelFromString(cfg.LogLevel)))
+			return p.serve(ctx, cfg, readOnly, newLog(cmd, hclog.LevelFromString(cfg.LogLevel)))
 		},
 	}
+	cmd.Flags().BoolVar(&readOnly, "read-only", false, "refuse every change to files and history")
+	return cmd
 }
 
-func (p *program) serve(ctx context.Context, cfg config.Config, log hclog.Logger) (err error) {
+func (p *program) serve(ctx context.Context, cfg config.Config, readOnly bool, log hclog.Logger) (err error) {
 	pair, err := stores.Choose(cfg, log).Open(ctx)
 	if err != nil {
 		return p.suggestInit(err)
@@ -51,36 +58,52 @@ func (p *program) serve(ctx context.Context, cfg config.Config, log hclog.Logger
 		return err
 	}
 	defer lock.Close()
+	var upkeep sync.WaitGroup
+	defer upkeep.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if readOnly {
+		log.Info("read-only: changes are refused, and gc does not run")
+	} else if err := prepareForWrites(ctx, pair, log, &upkeep); err != nil {
+		return err
+	}
+	certificate, err := p.loadCertificate(cfg)
+	if err != nil {
+		return err
+	}
+	listener, err := p.listen(cfg, certificate, log)
+	if err != nil {
+		return err
+	}
+	defer paceCollector()()
+	options := server.Options{
+		Log: log, TrustedProxies: cfg.Proxies(), Mark: pair.Mark, StoredBytesPerUser: int64(cfg.StoredBytesPerUser), AtRest: releaseMemory,
+		ReadOnly: readOnly, PublicURL: cfg.PublicURL, BehindProxy: cfg.BehindProxy,
+	}
+	if certificate != nil {
+		options.Certificate = fingerprint(certificate)
+	}
+	s := server.New(pair.Meta, pair.Blobs, options)
+	defer s.Close()
+	if !readOnly {
+		upkeep.Go(func() { collectDaily(ctx, cfg, pair, log) })
+	}
+	return s.Serve(ctx, listener)
+}
+
+func prepareForWrites(ctx context.Context, pair *stores.Pair, log hclog.Logger, upkeep *sync.WaitGroup) error {
 	if err := pair.Probe(ctx); errors.Is(err, core.ErrNoSpace) {
 		log.Warn("uploads will be refused until there is room", "error", err)
 	} else if err != nil {
 		return err
 	}
-	var upkeep sync.WaitGroup
-	defer upkeep.Wait()
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	if err := reconcileAtStart(ctx, pair, log, &upkeep); err != nil {
+	if err := reconcileAtStart(ctx, pair, log, upkeep); err != nil {
 		return fmt.Errorf("check the database against the blob store: %w", err)
 	}
-	listener, err := p.listen(cfg, log)
-	if err != nil {
-		return err
-	}
-	defer paceCollector()()
-	s := server.New(pair.Meta, pair.Blobs, server.Options{
-		Log: log, TrustedProxies: cfg.Proxies(), Mark: pair.Mark, StoredBytesPerUser: int64(cfg.StoredBytesPerUser), AtRest: releaseMemory,
-	})
-	defer s.Close()
-	upkeep.Go(func() { collectDaily(ctx, cfg, pair, log) })
-	return s.Serve(ctx, listener)
+	return nil
 }
 
-func (p *program) listen(cfg config.Config, log hclog.Logger) (net.Listener, error) {
-	pair, err := p.loadCertificate(cfg)
-	if err != nil {
-		return nil, err
-	}
+func (p *program) listen(cfg config.Config, pair *tls.Certificate, log hclog.Logger) (net.Listener, error) {
 	listener, err := net.Listen("tcp", cfg.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("%w; see that the address is this machine's and the port is free, or change listen in %s", err, p.configPath)

@@ -94,7 +94,9 @@ func (p *program) resetPasswordCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "reset-password NAME",
 		Short: "Give an account a new password",
-		Long: `Give an account a new password. Its devices stay signed in until they are revoked.
+		Long: `Give an account a new password. Its tokens are revoked and its SSH keys removed,
+since whoever knew the old password could have added some. Its devices stay
+signed in until they are revoked.
 
 The password is asked for, or read from the first line of standard input.`,
 		Example: "  craft-cloud-server user reset-password bo",
@@ -108,11 +110,20 @@ The password is asked for, or read from the first line of standard input.`,
 			if err != nil {
 				return err
 			}
-			if err := auth.New(meta, auth.DefaultCost).SetPassword(cmd.Context(), user.ID, password); err != nil {
+			accounts := auth.New(meta, auth.DefaultCost)
+			if err := accounts.SetPassword(cmd.Context(), user.ID, password); err != nil {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Changed %s's password. Their devices stay signed in; `%s` shows them.\n",
 				user.Name, p.command("device list --user "+user.Name))
+			tokens, keys, err := accounts.Withdraw(cmd.Context(), user.ID)
+			if err != nil {
+				return fmt.Errorf("some of their tokens or keys may still work: %w; run the command again", err)
+			}
+			if tokens+keys > 0 {
+				fmt.Fprintf(cmd.OutOrStdout(), "Revoked their %s and removed their %s, since whoever knew the old password could have added some.\n",
+					count(int64(tokens), "token"), count(int64(keys), "SSH key"))
+			}
 			return nil
 		}),
 	}

@@ -19,6 +19,7 @@ type Config struct {
 	DataDir            string    `toml:"data_dir"`
 	LogLevel           string    `toml:"log_level"`
 	BehindProxy        bool      `toml:"behind_proxy"`
+	PublicURL          string    `toml:"public_url"`
 	TrustedProxies     []Network `toml:"trusted_proxies"`
 	IgnoreForwardedFor bool      `toml:"ignore_forwarded_for"`
 	StoredBytesPerUser Size      `toml:"stored_bytes_per_user"`
@@ -78,7 +79,7 @@ func Parse(text, dir string) (Config, error) {
 
 // complete checks the values, makes paths absolute and reads secrets.
 func (c *Config) complete(found toml.MetaData, dir string) error {
-	err := errors.Join(c.checkBackends(found), c.checkListen(), c.checkProxies(), c.checkLogLevel(), c.checkStoredBytes(), CheckPath("data_dir", c.DataDir))
+	err := errors.Join(c.checkBackends(found), c.checkListen(), c.checkProxies(), c.checkPublicURL(), c.checkLogLevel(), c.checkStoredBytes(), CheckPath("data_dir", c.DataDir))
 	if err != nil {
 		return err
 	}

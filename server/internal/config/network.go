@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -74,6 +75,18 @@ var hostName = regexp.MustCompile(`^([\w-]+\.)*[\w-]*[A-Za-z][\w-]*\.?$`)
 func isHost(text string) bool {
 	_, err := netip.ParseAddr(text)
 	return err == nil || text == "" || hostName.MatchString(text)
+}
+
+// checkPublicURL wants HTTPS, as only a certificate keeps others from answering at an address.
+func (c *Config) checkPublicURL() error {
+	if c.PublicURL == "" {
+		return nil
+	}
+	u, err := url.Parse(c.PublicURL)
+	if err != nil || u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(c.PublicURL, "?# ") {
+		return errors.New(`public_url must be the https:// address that agents sign in to, such as "https://files.example.com"`)
+	}
+	return nil
 }
 
 // checkProxies sees to it that limits on signing in know one client from another.

@@ -1,0 +1,66 @@
+package server
+
+import (
+	"net"
+	"net/http"
+	"net/netip"
+
+	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/server/internal/auth"
+)
+
+func (s *Server) addKey(c *call, request api.KeyRequest) error {
+	key, err := s.accounts.AddKey(c.ctx, c.user.ID, request.PublicKey)
+	if err != nil {
+		return err
+	}
+	s.log.Info("added a key", "user", c.user.Name, "device", c.device.ID, "key", key.Fingerprint)
+	return c.sendJSON(http.StatusOK, key)
+}
+
+func (s *Server) listKeys(c *call) error {
+	keys, err := s.accounts.Keys(c.ctx, c.user.ID)
+	if err != nil {
+		return err
+	}
+	return c.sendJSON(http.StatusOK, api.Keys{Keys: keys})
+}
+
+func (s *Server) removeKey(c *call) error {
+	id := c.r.PathValue("id")
+	if err := s.accounts.RemoveKey(c.ctx, c.user.ID, id); err != nil {
+		return err
+	}
+	s.log.Info("removed a key", "user", c.user.Name, "key_id", id)
+	c.sendStatus(http.StatusNoContent)
+	return nil
+}
+
+func (s *Server) challenge(c *call) error {
+	challenge, err := s.accounts.Challenge(c.ctx, clientAddress(c.r, s.proxies))
+	if err != nil {
+		return err
+	}
+	return c.sendJSON(http.StatusOK, challenge)
+}
+
+func (s *Server) keyLogin(c *call, request api.KeyLoginRequest) error {
+	from := clientAddress(c.r, s.proxies)
+	response, err := s.accounts.SignInByKey(c.ctx, request, from, s.identityTo(c.r))
+	if code := api.CodeOf(err); code == api.CodeUnauthorized || code == api.CodeForbidden {
+		s.log.Warn("refused a sign-in by key", "address", from, "error", err)
+	}
+	if err != nil {
+		return err
+	}
+	s.log.Info("signed in by key", "user", request.Username, "device", response.DeviceID, "address", from)
+	return c.sendJSON(http.StatusOK, response)
+}
+
+func (s *Server) identityTo(r *http.Request) auth.Identity {
+	id := s.identity
+	if local, ok := r.Context().Value(http.LocalAddrContextKey).(net.Addr); ok {
+		id.Local, _ = netip.ParseAddrPort(local.String()) // What is no IP address matches nothing.
+	}
+	return id
+}

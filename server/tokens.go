@@ -1,0 +1,38 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
+)
+
+func (s *Server) createToken(c *call, request api.TokenRequest) error {
+	token, err := s.accounts.CreateToken(c.ctx, c.user, request)
+	if err != nil {
+		return err
+	}
+	s.log.Info("made a token", "user", c.user.Name, "device", c.device.ID, "token_id", token.ID, "scope", token.Scope)
+	return c.sendJSON(http.StatusOK, token)
+}
+
+func (s *Server) listTokens(c *call) error {
+	tokens, err := s.accounts.Tokens(c.ctx, c.user.ID)
+	if err != nil {
+		return err
+	}
+	return c.sendJSON(http.StatusOK, api.Tokens{Tokens: tokens})
+}
+
+func (s *Server) revokeToken(c *call) error {
+	var id core.DeviceID
+	if err := id.UnmarshalText([]byte(c.r.PathValue("id"))); err != nil { // not quoted, as it may be the token itself
+		return api.Errorf(api.CodeInvalid, "a token's ID is a UUID, as GET /api/v1/tokens lists it")
+	}
+	if err := s.accounts.RevokeToken(c.ctx, c.user.ID, id); err != nil {
+		return err
+	}
+	s.log.Info("revoked a token", "user", c.user.Name, "token_id", id)
+	c.sendStatus(http.StatusNoContent)
+	return nil
+}
