@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"os"
 	"reflect"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -35,6 +37,21 @@ func (b *board) read() (now Activity, changed <-chan struct{}) {
 	return b.now, b.changed
 }
 
+// await returns what is posted once that passes a test, or ctx ends.
+func (b *board) await(ctx context.Context, done func(Activity) bool) Activity {
+	for {
+		now, changed := b.read()
+		if done(now) {
+			return now
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return now
+		}
+	}
+}
+
 // follow has the progress read from an engine, which may be nil.
 func (b *board) follow(e *engine.Engine) {
 	b.mu.Lock()
@@ -54,15 +71,17 @@ func (b *board) progress() engine.Progress {
 // begin takes up from what the file says. The caller holds the home's lock.
 func (b *board) begin(state State) {
 	now, _ := b.home.savedStatus()
-	if now.State, now.Unseen = state, true; state != Stopped {
+	if now.State = state; state != Stopped {
 		now = Activity{State: state, LastSynced: now.LastSynced, Report: now.Report}
 	}
+	now.Unseen = true
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.replace(now)
 	b.save()
 }
 
+// post is for a loop, which watches the folder. After any other change to the board, there may be work that nobody has seen.
 func (b *board) post(now Activity) {
 	b.change(func(before Activity) Activity {
 		if now.LastSynced.IsZero() {
@@ -75,6 +94,24 @@ func (b *board) post(now Activity) {
 func (b *board) amend(report engine.Report) {
 	b.change(func(now Activity) Activity {
 		now.Report = report
+		now.Unseen = true
+		return now
+	})
+}
+
+// synced records that all which was on the disk at the given time has been dealt with.
+func (b *board) synced(at time.Time) {
+	b.change(func(now Activity) Activity {
+		now.LastSynced = at
+		return now
+	})
+}
+
+func (b *board) doubt() {
+	b.change(func(now Activity) Activity {
+		if now.Unseen = true; now.State == Idle {
+			now.State = Syncing
+		}
 		return now
 	})
 }

@@ -36,7 +36,7 @@ type Verdict struct {
 func (a *Agent) ApproveDeletes(ctx context.Context, set string) (Verdict, error) {
 	// An approval lasts only as long as the engine does.
 	if now, _ := a.board.read(); now.State == Paused {
-		return Verdict{}, &Refusal{CodePaused, "syncing is paused, so nothing can be deleted; run `craft-cloud-agent resume` first"}
+		return Verdict{}, refuse(CodePaused, "syncing is paused, so nothing can be deleted; run `craft-cloud-agent resume` first")
 	}
 	return a.decide(ctx, (*engine.Engine).Approve, func(waiting string) bool { return waiting == set })
 }

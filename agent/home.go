@@ -55,6 +55,8 @@ func (h Home) lock(ctx context.Context) (*flock.Flock, error) {
 type Endpoint struct {
 	Port  int    `json:"port"`
 	Token string `json:"token"`
+	// Lasting tells `run` from a command that syncs once.
+	Lasting bool `json:"lasting"`
 }
 
 type savedEndpoint struct {

@@ -20,6 +20,7 @@ const (
 	gatherWrites = 25 * time.Millisecond
 	// publishAfter keeps the status out of the way of a change that is crossing.
 	publishAfter = 200 * time.Millisecond
+	stalledAfter = 250 * time.Millisecond
 	restAfter    = 2 * time.Second
 
 	// maxHintsPerRound keeps a storm of events from holding a round off for ever.
@@ -44,6 +45,9 @@ type Loop struct {
 	PollInterval time.Duration
 	// Publish is told what the loop is doing, soon after it may have changed.
 	Publish func(Activity)
+	// Stalled, if set, is called from another goroutine when the loop has been held up for a
+	// moment, as by a silent server. Until the next Publish, nobody is watching the folder.
+	Stalled func()
 	// Requests are carried out between rounds. It may be nil.
 	Requests <-chan Request
 	// Rest is called when the loop has been idle or offline for a moment after some work.
@@ -62,7 +66,8 @@ type Loop struct {
 	due      struct{ round, scan, publish, rest time.Time }
 }
 
-var errStopping = &Problem{CodeBusy, "the agent is stopping", "Try again"}
+// ErrStopping means that a call came too late, and was not begun.
+var ErrStopping = errors.New("the agent is just stopping or pausing; try again")
 
 // Request is work for the goroutine that has the engine.
 type Request struct {
@@ -80,7 +85,7 @@ func (l *Loop) Run(ctx context.Context) error {
 	defer l.listenTo(nil)
 	defer func() {
 		for _, request := range l.asked {
-			request.Answer <- errStopping
+			request.Answer <- ErrStopping
 		}
 	}()
 	l.scan(time.Now())
@@ -89,8 +94,10 @@ func (l *Loop) Run(ctx context.Context) error {
 		if passed(l.due.scan, now) {
 			l.scan(now)
 		}
-		l.serve(ctx, now)
-		if err := l.work(ctx, now); err != nil {
+		if err := l.watched(func() error {
+			l.serve(ctx, now)
+			return l.work(ctx, now)
+		}); err != nil {
 			return err
 		}
 		if passed(l.due.publish, now) {
@@ -102,6 +109,23 @@ func (l *Loop) Run(ctx context.Context) error {
 		l.wait(ctx)
 	}
 	return ctx.Err()
+}
+
+func (l *Loop) watched(work func() error) error {
+	if l.Stalled == nil {
+		return work()
+	}
+	told := make(chan struct{})
+	timer := time.AfterFunc(stalledAfter, func() {
+		l.Stalled()
+		close(told)
+	})
+	err := work()
+	if !timer.Stop() {
+		<-told
+		sooner(&l.due.publish, time.Now())
+	}
+	return err
 }
 
 func (l *Loop) rest(now time.Time) {
@@ -278,6 +302,11 @@ func (l *Loop) serve(ctx context.Context, now time.Time) {
 		if request.Afresh {
 			l.lookAfresh(now)
 		}
+		// No events vouch for a folder that is polled.
+		if l.activity.Polling != "" && (request.Afresh || request.Glance) {
+			l.Engine.Notice(core.Hint{Kind: core.HintLost})
+			l.due.round = now
+		}
 		if !request.Glance {
 			l.due.round, l.unworked = now, true
 		}
@@ -288,10 +317,7 @@ func (l *Loop) serve(ctx context.Context, now time.Time) {
 }
 
 func (l *Loop) lookAfresh(now time.Time) {
-	if l.Engine.Inquire(); l.activity.Polling != "" {
-		l.Engine.Notice(core.Hint{Kind: core.HintLost})
-	}
-	if l.activity.Error != "" {
+	if l.Engine.Inquire(); l.activity.Error != "" {
 		l.activity.NextTry = now
 	}
 }

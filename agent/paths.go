@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -59,7 +58,7 @@ var pathRefusals = []struct {
 func refuseAt(path string, err error) error {
 	for _, known := range pathRefusals {
 		if errors.Is(err, known.cause) {
-			return &Refusal{known.code, fmt.Sprintf("%s: %v; %s", path, err, known.next)}
+			return refuse(known.code, "%s: %v; %s", path, err, known.next)
 		}
 	}
 	return err
@@ -111,10 +110,10 @@ func (a *Agent) Ignored(ctx context.Context, path string) (list IgnoredList, err
 // Keep pins a path, or makes it cloud-only.
 func (a *Agent) Keep(ctx context.Context, path string, kept engine.Kept) (Standing, error) {
 	if path == "" {
-		return Standing{}, &Refusal{CodeBadRequest, `the path is missing; the whole folder is "."`}
+		return Standing{}, refuse(CodeBadRequest, `the path is missing; the whole folder is "."`)
 	}
 	if kept != engine.KeptHere && kept != engine.KeptCloudOnly {
-		return Standing{}, &Refusal{CodeBadRequest, fmt.Sprintf("kept must be %q or %q", engine.KeptHere, engine.KeptCloudOnly)}
+		return Standing{}, refuse(CodeBadRequest, "kept must be %q or %q", engine.KeptHere, engine.KeptCloudOnly)
 	}
 	return a.changeAt(ctx, path, func(ctx context.Context, e *engine.Engine, path core.Path) error {
 		if kept == engine.KeptHere {
@@ -133,7 +132,7 @@ type Resolved struct {
 // Resolve ends the conflict at a path, keeping "mine" or "theirs".
 func (a *Agent) Resolve(ctx context.Context, path, keep string) (done Resolved, err error) {
 	if keep != "mine" && keep != "theirs" {
-		return done, &Refusal{CodeBadRequest, "say which to keep: mine or theirs"}
+		return done, refuse(CodeBadRequest, "say which to keep: mine or theirs")
 	}
 	// Both sides must be in the server's history before one of them goes.
 	work, err := a.atPath(path, func(ctx context.Context, e *engine.Engine, path core.Path) (err error) {
@@ -149,11 +148,17 @@ func (a *Agent) Resolve(ctx context.Context, path, keep string) (done Resolved, 
 // Saved has paths sent at once. It reports whether an agent is at work to do that.
 func (a *Agent) Saved(ctx context.Context, paths []string) (taken bool, err error) {
 	now, _ := a.board.read()
+	// An app that is saving must not wait for an engine that waits for the server.
+	patient, cancel := context.WithTimeout(ctx, briefPatience)
+	defer cancel()
 	taken = a.shift != nil && now.State != Paused
 	for _, path := range paths {
 		work, err := a.atPath(path, func(ctx context.Context, e *engine.Engine, path core.Path) error { return e.Saved(ctx, path) })
 		if err == nil && taken {
-			err = a.withEngine(ctx, work)
+			err = a.withEngine(patient, work)
+		}
+		if errors.Is(err, context.DeadlineExceeded) {
+			taken, err = false, nil
 		}
 		if err != nil {
 			return false, err

@@ -7,13 +7,13 @@ func (a *Agent) Pause(ctx context.Context) error {
 	if _, err := a.home.account(); err != nil {
 		return err
 	}
-	if err := writeDocument(a.home.path(pauseFile), thisFormat); err != nil || a.shift == nil {
-		return err
-	}
 	return a.exclusively(ctx, func() error {
-		a.log.Info("paused until `craft-cloud-agent resume`")
-		a.board.halt(Paused, nil)
-		return nil
+		err := writeDocument(a.home.path(pauseFile), thisFormat)
+		if err == nil && a.shift != nil {
+			a.log.Info("paused until `craft-cloud-agent resume`")
+			a.board.halt(Paused, nil)
+		}
+		return err
 	})
 }
 
@@ -41,7 +41,7 @@ type Limit struct {
 func (a *Agent) SetLimit(typed string) (Limit, error) {
 	rate, err := ParseRate(typed)
 	if err != nil {
-		return Limit{}, &Refusal{CodeBadRequest, err.Error()}
+		return Limit{}, refuse(CodeBadRequest, "%v", err)
 	}
 	if err := a.home.saveLimit(rate); err != nil {
 		return Limit{}, err

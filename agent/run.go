@@ -24,7 +24,7 @@ func (a *Agent) Run(ctx context.Context, awaitLogin bool) error {
 	if _, err := a.home.account(); err != nil && (!awaitLogin || codeOf(err) != CodeNotSignedIn) {
 		return err
 	}
-	working, err := a.beginShift(ctx)
+	working, err := a.beginShift(ctx, true)
 	if err != nil {
 		return err
 	}
@@ -74,6 +74,7 @@ func (r *runner) session(ctx context.Context) error {
 		PollInterval: s.settings.PollInterval,
 		Rest:         func() { s.rest(ctx) },
 		Publish:      r.publish,
+		Stalled:      r.board.doubt,
 	}
 	return cmp.Or(loop.Run(ctx), s.close(ctx))
 }

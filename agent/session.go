@@ -25,6 +25,7 @@ type session struct {
 	probe    func(context.Context) error
 	state    *state.DB
 	board    *board
+	lookedAt time.Time // when a one-off sync last began to look at the whole folder
 	held     []io.Closer
 }
 
@@ -75,7 +76,7 @@ func (a *Agent) open(ctx context.Context, continuous bool) (_ *session, err erro
 }
 
 // hearPatience is how long a command that can do without the server waits for it.
-const hearPatience = 10 * time.Second
+const hearPatience = 4 * time.Second
 
 // hearIfOnline brings the trees up to date. Without the server, what it last said has to do.
 func (s *session) hearIfOnline(ctx context.Context) error {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 )
@@ -16,15 +17,24 @@ type shift struct {
 }
 
 // beginShift returns the agent as it is while at work.
-func (a *Agent) beginShift(ctx context.Context) (*Agent, error) {
+func (a *Agent) beginShift(ctx context.Context, lasting bool) (*Agent, error) {
 	lock, err := a.home.lock(ctx)
+	for told := false; lasting && codeOf(err) == CodeBusy && ctx.Err() == nil; told = true {
+		if other, atWork := a.home.Endpoint(); atWork && other.Lasting || !atWork && !told {
+			break
+		}
+		if !told {
+			a.log.Info("waiting for another command to finish its sync")
+		}
+		lock, err = a.home.lock(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
 	working := *a
 	working.shift = &shift{requests: make(chan Request), errands: make(chan func()), over: make(chan struct{})}
 	a.board.begin(Syncing)
-	withdraw := working.offerControl()
+	withdraw := working.offerControl(lasting)
 	working.shift.end = func(cause error) {
 		a.board.halt(Stopped, cause)
 		close(working.shift.over)
@@ -35,12 +45,13 @@ func (a *Agent) beginShift(ctx context.Context) (*Agent, error) {
 }
 
 // offerControl serves the control API if it can. Syncing goes on without.
-func (a *Agent) offerControl() (withdraw func()) {
+func (a *Agent) offerControl(lasting bool) (withdraw func()) {
 	endpoint, server, err := a.listen(a)
 	if err != nil {
 		a.log.Warn("other commands cannot reach this agent", "error", err)
 		return func() {}
 	}
+	endpoint.Lasting = lasting
 	var announcing sync.WaitGroup
 	if err := a.home.announce(endpoint); err != nil {
 		a.log.Warn("other commands cannot reach this agent until it can write to its data folder", "error", err)
@@ -65,7 +76,11 @@ func (a *Agent) offerControl() (withdraw func()) {
 func (s *shift) ask(ctx context.Context, request Request) error {
 	answer := make(chan error, 1)
 	request.Answer = answer
-	return handOver(ctx, s, s.requests, request, answer)
+	err := handOver(ctx, s, s.requests, request, answer)
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		return errors.New("the agent was stopped or paused in the middle of that; nothing is lost, so try again")
+	}
+	return err
 }
 
 func (s *shift) interrupt(ctx context.Context, errand func() error) error {
@@ -78,7 +93,7 @@ func handOver[Work Request | func()](ctx context.Context, s *shift, to chan<- Wo
 	case to <- work:
 		return <-answer
 	case <-s.over:
-		return errStopping
+		return ErrStopping
 	case <-ctx.Done():
 		return ctx.Err()
 	}

@@ -47,6 +47,8 @@ type Status struct {
 	Progress *engine.Progress `json:"progress,omitempty"`
 	// OnHold means that the user has paused syncing, whether or not an agent is running.
 	OnHold bool `json:"on_hold,omitzero"`
+	// Warning says what is wrong with the settings, which will stop the next start.
+	Warning string `json:"warning,omitempty"`
 	// Limit is in bytes a second.
 	Limit int64 `json:"limit,omitzero"`
 }
@@ -67,25 +69,23 @@ func AdviseOn(burst *engine.Burst) *BurstAdvice {
 	return &BurstAdvice{*burst, "craft-cloud-agent rewind --to " + name, "craft-cloud-agent checkpoint --delete " + name}
 }
 
-// freshPatience is how long a status waits for an engine that is in the middle of a round.
-const freshPatience = 300 * time.Millisecond
+// freshPatience outlasts the time after which a loop counts as stalled.
+const freshPatience = 2 * stalledAfter
 
 // Status reports on the agent, whether or not one is running. It needs no network.
 func (a *Agent) Status(ctx context.Context) (Status, error) {
 	if now, _ := a.board.read(); a.shift != nil && now.State != Paused {
 		patient, cancel := context.WithTimeout(ctx, freshPatience)
 		defer cancel()
-		if a.shift.ask(patient, Request{Do: doNothing, Glance: true}) != nil {
-			return a.status(true)
+		if a.shift.ask(patient, Request{Do: doNothing, Glance: true}) == nil && now.Polling != "" {
+			a.board.await(patient, func(now Activity) bool { return !now.Unseen })
 		}
 	}
 	return a.LastStatus()
 }
 
 // LastStatus is the status as it was last posted.
-func (a *Agent) LastStatus() (Status, error) { return a.status(false) }
-
-func (a *Agent) status(stale bool) (Status, error) {
+func (a *Agent) LastStatus() (Status, error) {
 	account, err := a.home.account()
 	if err != nil && a.shift == nil {
 		return Status{}, err
@@ -96,14 +96,13 @@ func (a *Agent) status(stale bool) (Status, error) {
 	} else {
 		s.Activity, _ = a.board.read()
 	}
-	if s.Unseen = s.Unseen || stale; stale && s.State == Idle {
-		s.State = Syncing
-	}
 	if progress := a.board.progress(); progress != (engine.Progress{}) {
 		s.Progress = &progress
 	}
 	if settings, err := a.home.settings(); err == nil {
 		s.Limit = int64(settings.Limit)
+	} else if s.Problem == nil {
+		s.Warning = err.Error()
 	}
 	s.Burst = AdviseOn(s.Report.Burst)
 	s.Safe, s.Summary = s.judge()

@@ -14,6 +14,8 @@ func (s Status) judge() (safe bool, summary string) {
 	}
 	unsent := english.Plural(s.Unsent, "file is", "files are")
 	switch {
+	case s.Folder == "":
+		return false, "Not safe: nothing syncs until this machine is signed in."
 	case s.Problem != nil:
 		return false, "Not safe: syncing needs you, and " + since + "."
 	case s.OnHold && s.State != Syncing:
@@ -27,13 +29,15 @@ func (s Status) judge() (safe bool, summary string) {
 	case s.State == Syncing && s.Unsent > 0:
 		return false, "Not safe yet: " + unsent + " still to reach the server."
 	case s.Unseen:
-		return false, "Not known yet: the agent is looking for changes."
+		return false, "Not known yet: the agent has yet to look at the latest changes."
 	case len(s.Skipped) > 0:
 		return false, "Not all safe: " + english.Plural(len(s.Skipped), "item", "") + " cannot sync, for the reasons below."
 	case s.Unsent > 0:
 		return false, "Not all safe: " + unsent + " only on this disk, for the reasons below."
 	}
-	summary = "Your work is safe: all of it is on the server."
+	if summary = "Your work is safe: all of it is on the server."; s.Polling != "" {
+		summary = "Your work is safe as of the last look at the folder, which is polled."
+	}
 	switch {
 	case s.PendingDeletes != nil || s.HeldDeletes != nil:
 		summary += " Some deletions wait for you."

@@ -39,7 +39,7 @@ func (a *Agent) sync(ctx context.Context, t task) (out Outcome, err error) {
 	if _, err := a.home.account(); err != nil {
 		return out, err
 	}
-	working, err := a.beginShift(ctx)
+	working, err := a.beginShift(ctx, false)
 	if err != nil {
 		return out, err
 	}
@@ -51,11 +51,10 @@ func (a *Agent) sync(ctx context.Context, t task) (out Outcome, err error) {
 		}
 		err = s.sync(ctx, t, working.shift.requests)
 		out = Outcome{Report: s.Report(), Tally: s.Tally()}
-		done := Activity{State: Syncing, Report: out.Report}
+		a.board.amend(out.Report)
 		if err = cmp.Or(err, s.close(ctx)); err == nil {
-			done.LastSynced = time.Now()
+			a.board.synced(s.lookedAt)
 		}
-		a.board.post(done)
 		return err
 	})
 	if interrupted {
@@ -64,7 +63,13 @@ func (a *Agent) sync(ctx context.Context, t task) (out Outcome, err error) {
 	return out, a.home.explain(err)
 }
 
+const (
+	longSync  = 5 * time.Second
+	mostLooks = 3 // so that it ends while somebody keeps working
+)
+
 func (s *session) sync(ctx context.Context, t task, requests <-chan Request) error {
+	s.lookedAt = time.Now()
 	offline := s.probe(ctx)
 	if t.before != nil && !NeedsPerson(offline) {
 		if offline == nil {
@@ -87,6 +92,13 @@ func (s *session) sync(ctx context.Context, t task, requests <-chan Request) err
 		request.Answer <- err
 	}
 	err := settle(ctx, s.Engine, requests, serve)
+	// Nothing tells a one-off sync of work that is done during a long transfer.
+	for before, looks := (engine.Tally{}), 1; err == nil && s.Tally() != before && time.Since(s.lookedAt) > longSync && looks < mostLooks; looks++ {
+		before, s.lookedAt = s.Tally(), time.Now()
+		s.Notice(core.Hint{Kind: core.HintLost})
+		s.Inquire()
+		err = settle(ctx, s.Engine, requests, serve)
+	}
 	if err != nil || t.after == nil {
 		return err
 	}

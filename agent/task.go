@@ -66,25 +66,19 @@ func (a *Agent) askAndAwait(ctx context.Context, work engineWork, patience time.
 	if err := a.shift.ask(ctx, Request{Do: work, Afresh: true}); err != nil {
 		return Standing{}, a.home.explain(err)
 	}
-	for timeout := time.After(patience); ; {
-		now, changed := a.board.read()
-		standing := Standing{now.Report, now.State}
-		switch retrying := now.State == Offline && !now.NextTry.After(time.Now()); {
-		case now.State == Idle, now.State == Stopped && now.Error == "" && now.Problem == nil:
-			return Standing{Report: now.Report}, nil
-		case now.State == Stopped:
-			return Standing{now.Report, Offline}, nil
-		case now.State != Syncing && !retrying:
-			return standing, nil
-		}
-		select {
-		case <-changed:
-		case <-timeout:
-			return standing, nil
-		case <-ctx.Done():
-			return standing, ctx.Err()
-		}
+	patient, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	now := a.board.await(patient, func(now Activity) bool {
+		retrying := now.State == Offline && !now.NextTry.After(time.Now())
+		return now.State != Syncing && !retrying
+	})
+	switch {
+	case now.State == Idle, now.State == Stopped && now.Error == "" && now.Problem == nil:
+		return Standing{Report: now.Report}, nil
+	case now.State == Stopped:
+		return Standing{now.Report, Offline}, nil
 	}
+	return Standing{now.Report, now.State}, ctx.Err()
 }
 
 func doNothing(context.Context, *engine.Engine) error { return nil }

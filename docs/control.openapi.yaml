@@ -300,6 +300,7 @@ components:
         last_synced: {type: string, format: date-time}
         polling: {type: string, description: "Why changes are found by polling."}
         progress: {$ref: "#/components/schemas/Progress"}
+        warning: {type: string, description: "What is wrong with the settings file."}
         limit: {type: integer, description: "In bytes a second."}
         server: {type: string, description: "Empty while nobody is signed in, as are the next three."}
         user: {type: string}
@@ -431,7 +432,7 @@ components:
       type: object
       required: [taken]
       properties:
-        taken: {type: boolean, description: "False while paused."}
+        taken: {type: boolean, description: "False if the agent is paused or held up. The files then go up later."}
     Rule:
       type: object
       required: [pattern]

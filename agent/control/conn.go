@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/agent"
@@ -20,26 +21,28 @@ type Conn struct {
 	Local *agent.Agent
 }
 
-// handovers is how often a call follows the work from one process to another.
-const handovers = 3
+// A call follows the work from one process to another for about two seconds.
+const (
+	handovers    = 20
+	handoverRest = 100 * time.Millisecond
+)
 
 // Do makes the call.
 func (c Call[In, Out]) Do(ctx context.Context, conn Conn, in In) (out Out, err error) {
 	home := conn.Local.Home()
 	for range handovers {
-		endpoint, atWork := home.Endpoint()
-		if atWork {
+		if endpoint, atWork := home.Endpoint(); atWork {
 			out, err = c.request(ctx, endpoint, in)
+			if !neverBegan(err) {
+				break
+			}
 		} else {
 			out, err = c.do(conn.Local, ctx, in)
+			if _, atWork = home.Endpoint(); !atWork || !neverBegan(err) {
+				break
+			}
 		}
-		if !neverBegan(err) {
-			break
-		}
-		time.Sleep(100 * time.Millisecond)
-		if now, stillAtWork := home.Endpoint(); now == endpoint && stillAtWork == atWork {
-			break
-		}
+		time.Sleep(handoverRest)
 	}
 	return out, err
 }
@@ -49,9 +52,11 @@ func neverBegan(err error) bool {
 	if failure, ok := errors.AsType[*net.OpError](err); ok && errors.Is(err, errNoAnswer) {
 		return failure.Op == "dial"
 	}
-	// A call that did part of its work first says so around the problem.
-	problem, ok := errors.AsType[*agent.Problem](err)
-	return ok && problem.Code == agent.CodeBusy && problem.Error() == err.Error()
+	// A call that did part of its work first says so around the cause.
+	if problem, ok := errors.AsType[*agent.Problem](err); ok {
+		return problem.Code == agent.CodeBusy && problem.Error() == err.Error()
+	}
+	return errors.Is(err, agent.ErrStopping) && err.Error() == agent.ErrStopping.Error()
 }
 
 var errNoAnswer = errors.New("the running agent does not answer")
@@ -64,6 +69,9 @@ func (c Call[In, Out]) request(ctx context.Context, endpoint agent.Endpoint, in 
 	if err != nil {
 		return out, err
 	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() { cancel(checkPulse(ctx, endpoint)) }()
 	address := url.URL{Scheme: "http", Host: hostOf(endpoint), Path: c.route, RawQuery: query.Encode()}
 	req, err := http.NewRequestWithContext(ctx, c.method, address.String(), bytes.NewReader(body))
 	if err != nil {
@@ -86,4 +94,24 @@ func (c Call[In, Out]) request(ctx context.Context, endpoint agent.Endpoint, in 
 		return out, fmt.Errorf("the running agent's answer cannot be read (%w); if it is an older release, start it again", err)
 	}
 	return out, nil
+}
+
+const pulseEvery = 3 * time.Second
+
+// checkPulse returns once the agent has stopped answering. A call may take long, but a refusal never does.
+func checkPulse(ctx context.Context, endpoint agent.Endpoint) error {
+	asker := http.Client{Transport: direct, Timeout: pulseEvery}
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pulseEvery):
+		}
+		resp, err := asker.Head("http://" + hostOf(endpoint))
+		if err == nil {
+			resp.Body.Close()
+		} else if os.IsTimeout(err) {
+			return errors.New("it may be suspended, as by Ctrl-Z in its terminal")
+		}
+	}
 }

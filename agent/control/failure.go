@@ -12,6 +12,7 @@ const (
 	codeForbidden    agent.Code = "forbidden"
 	codeUnauthorized agent.Code = "unauthorized"
 	codeNoSuchCall   agent.Code = "no_such_call"
+	codeStopping     agent.Code = "stopping"
 	codeTryAgain     agent.Code = "try_again"
 )
 
@@ -33,6 +34,9 @@ func failureOf(err error) (status int, body failure) {
 	if refusal, ok := errors.AsType[*agent.Refusal](err); ok {
 		return http.StatusBadRequest, failure{Code: refusal.Code, Message: err.Error()}
 	}
+	if errors.Is(err, agent.ErrStopping) {
+		return http.StatusServiceUnavailable, failure{Code: codeStopping, Message: err.Error()}
+	}
 	return http.StatusServiceUnavailable, failure{Code: codeTryAgain, Message: err.Error()}
 }
 
@@ -40,8 +44,11 @@ func (f *failure) Error() string { return f.Message }
 
 // Unwrap lets a caller tell a problem from a slip, as it would in the agent's own process.
 func (f *failure) Unwrap() error {
-	if f.Problem == nil {
-		return nil
+	switch {
+	case f.Problem != nil:
+		return f.Problem
+	case f.Code == codeStopping:
+		return agent.ErrStopping
 	}
-	return f.Problem
+	return nil
 }

@@ -91,10 +91,12 @@ func (s *scanner) root() (Entry, error) {
 func (s *scanner) look(dir *Entry, at spot) error {
 	var err error
 	// Where case folds, only a listing tells how a name is spelt.
-	if dir.Listed = at.scope.deep || s.foldsCase && len(at.scope.below) > 0; dir.Listed {
-		dir.Children, err = s.list(at.path)
-	} else {
+	if dir.Listed = at.scope.deep || s.foldsCase && len(at.scope.below) > 0; !dir.Listed {
 		dir.Children, err = s.stat(at.path, slices.Sorted(maps.Keys(at.scope.below)))
+	}
+	// A hint may be a name that the disk cannot even look up.
+	if dir.Listed = dir.Listed || errors.Is(err, fs.ErrInvalid); dir.Listed {
+		dir.Children, err = s.list(at.path)
 	}
 	if err != nil {
 		return err

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"errors"
 	"math"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/craft-cloud/craft-cloud/agent"
 	"github.com/craft-cloud/craft-cloud/agent/control"
 )
 
@@ -63,7 +65,7 @@ the limit. Without RATE, shows it.`,
 			case rate == 0:
 				c.out.line("There is no limit.")
 			default:
-				c.out.line("The limit is %s/s each way.", size(rate))
+				c.out.line("The limit is %s each way.", agent.FormatRate(rate))
 			}
 			return err
 		}),
@@ -73,6 +75,9 @@ the limit. Without RATE, shows it.`,
 func (c caller) limit(typed string) (bytesPerSecond int64, err error) {
 	if typed == "" {
 		status, err := control.Status.Do(c.ctx, c.Conn, "")
+		if err == nil && status.Warning != "" {
+			err = errors.New(status.Warning)
+		}
 		return status.Limit, err
 	}
 	limit, err := control.Limit.Do(c.ctx, c.Conn, control.Limiting{Rate: typed})
@@ -98,7 +103,7 @@ it goes up at once, without the usual wait for it to be still. It is for apps an
 			}
 			answer, err := control.Saved.Do(c.ctx, c.Conn, hint)
 			if err == nil && !answer.Taken {
-				c.notes.line("The agent is paused or not running, so that goes up with the next sync.")
+				c.notes.line("The agent is busy, paused or not running, so that goes up later.")
 			}
 			return err
 		}),

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/craft-cloud/craft-cloud/agent"
 	"github.com/craft-cloud/craft-cloud/agent/control"
 	"github.com/craft-cloud/craft-cloud/core/names"
 	"github.com/craft-cloud/craft-cloud/engine"
@@ -59,6 +60,9 @@ func (c caller) status(asJSON bool) error {
 	if s.Problem != nil {
 		field("Problem", "%s", s.Problem.Error())
 	}
+	if s.Warning != "" {
+		field("Warning", "%s", s.Warning)
+	}
 	if s.Error != "" {
 		field("Last error", "%s", s.Error)
 	}
@@ -73,13 +77,15 @@ func (c caller) status(asJSON bool) error {
 		}
 	}
 	if s.Limit > 0 {
-		field("Limit", "%s/s each way", size(s.Limit))
+		field("Limit", "%s each way", agent.FormatRate(s.Limit))
 	}
 	if s.Polling != "" {
 		c.out.line("  Polling for changes, so they are noticed later: %s", s.Polling)
 	}
-	field("Folder", "%s (%s synced)", s.Folder, english.Plural(s.Files, "file", ""))
-	field("Account", "%s at %s, on the device %s", s.User, s.Server, s.Device)
+	if s.Folder != "" {
+		field("Folder", "%s (%s synced)", s.Folder, english.Plural(s.Files, "file", ""))
+		field("Account", "%s at %s, on the device %s", s.User, s.Server, s.Device)
+	}
 	if !s.LastSynced.IsZero() {
 		field("Last synced", "%s", localTime(s.LastSynced))
 	}
