@@ -96,7 +96,7 @@ func (e *Engine) standing(id core.NodeID, skips map[core.NodeID]string) (PathSta
 	var visit func(core.NodeID) bool
 	visit = func(id core.NodeID) bool {
 		switch local := t.Local.Get(id); {
-		case !seen.Add(id), local != nil && local.Unknown.IsIgnored(), e.ignoring.passedOver[id]:
+		case !seen.Add(id), local != nil && local.Unknown.IsIgnored(), e.trees.PassedOver[id]:
 			return false
 		case skips[id] != "":
 			skipped++

@@ -15,15 +15,14 @@ import (
 // ignoring applies the ignore rules to what the server has. The scan applies them to the disk.
 type ignoring struct {
 	book *observe.Rulebook
-	// passedOver holds the server's nodes that the rules keep off this disk, and those
-	// below them. They may be many and never come, so they stay off the agenda.
-	passedOver map[core.NodeID]bool
 	// stale means that the engine has changed the rules, or the paths, since the last scan.
 	stale bool
+	// rejudged means that a node has just been passed over, or has ceased to be, which bears on others' steps.
+	rejudged bool
 }
 
 func newIgnoring(disk core.Fs) ignoring {
-	return ignoring{book: observe.NewRulebook(disk), passedOver: map[core.NodeID]bool{}}
+	return ignoring{book: observe.NewRulebook(disk)}
 }
 
 // ruleAt judges an entry that is, or would be, at a place in the local tree.
@@ -49,19 +48,25 @@ func entryType(dir bool) core.EntryType {
 }
 
 // passOver sets a node aside if the next scan would ignore it, and reports whether it did.
-func (e *Engine) passOver(id core.NodeID, step plan.Step) (passed bool) {
+func (e *Engine) passOver(id core.NodeID) (passed bool) {
+	t := e.trees
+	remote := t.Remote.Get(id)
 	switch {
-	case e.trees.Local.Has(id):
-	case step.Op == plan.Wait:
-		passed = e.ignoring.passedOver[step.Other] && !e.trees.Synced.Has(id)
-	case step.Op == plan.Land, step.Op == plan.MakeLocal:
-		reason, _ := e.ruleAt(step.To, entryType(step.Op == plan.MakeLocal))
+	case remote == nil, t.Local.Has(id), t.Synced.Has(id):
+	case t.PassedOver[remote.Parent], t.IsIgnored(remote.Parent):
+		passed = true
+	case remote.Parent == e.Root || t.Local.Has(remote.Parent):
+		reason, _ := e.ruleAt(remote.Place, entryType(remote.Dir))
 		passed = reason != tree.Known
 	}
-	if passed {
-		e.ignoring.passedOver[id] = true
-	} else {
-		delete(e.ignoring.passedOver, id)
+	if passed != t.PassedOver[id] {
+		e.ignoring.rejudged = true
+		for _, child := range t.RemoteChildren(id) {
+			t.Agenda.Add(child)
+		}
+	}
+	if delete(t.PassedOver, id); passed {
+		t.PassedOver[id] = true
 	}
 	return passed
 }
@@ -112,15 +117,9 @@ func (e *Engine) followRules(id core.NodeID, before *tree.Local) {
 			e.ignoring.stale = true
 		}
 	}
-	switch {
-	case after == nil || !after.Dir():
-	case before != nil && t.HasRules():
+	if before != nil && after != nil && (before.Place != after.Place || after.Dir()) && t.HasRules() {
 		e.Notice(core.Hint{Path: t.LocalPath(id), Kind: core.HintLost})
 		e.ignoring.stale = true
-	case len(e.ignoring.passedOver) > 0:
-		for _, child := range t.RemoteChildren(id) {
-			t.Agenda.Add(child)
-		}
 	}
 }
 
@@ -131,11 +130,11 @@ func (e *Engine) rulesApplied(changes []match.Change) {
 		last := t.Last(c.Node)
 		return last != nil && (names.IsRules(last.Name) || last.Dir() && c.Kind != match.Written) || c.Kind == match.Revealed
 	}
-	if len(i.passedOver) > 0 && (i.stale || slices.ContainsFunc(changes, changesRuling)) {
-		for _, id := range tree.SortedKeys(i.passedOver) {
+	if len(t.PassedOver) > 0 && (i.stale || slices.ContainsFunc(changes, changesRuling)) {
+		for _, id := range tree.SortedKeys(t.PassedOver) {
 			t.Agenda.Add(id)
 		}
-		clear(i.passedOver)
+		clear(t.PassedOver)
 	}
 	i.stale = false
 }
@@ -159,7 +158,7 @@ func (e *Engine) Ignored() []Ignored {
 	for _, id := range slices.Concat(t.UnknownFor(tree.Ignored), t.UnknownFor(tree.Litter)) {
 		add(t.Local.Get(id).Place, t.Local.Get(id).Stat.Type)
 	}
-	for _, id := range slices.Concat(tree.SortedKeys(e.ignoring.passedOver), t.Agenda.All()) {
+	for _, id := range slices.Concat(tree.SortedKeys(e.trees.PassedOver), t.Agenda.All()) {
 		if remote := t.Remote.Get(id); remote != nil && !t.Local.Has(id) {
 			add(remote.Place, entryType(remote.Dir))
 		}

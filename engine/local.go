@@ -48,7 +48,7 @@ func (e *Engine) workLocally(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		progress = progress || changed
+		progress, e.ignoring.rejudged = progress || changed || e.ignoring.rejudged, false
 	}
 	return nil
 }
@@ -76,7 +76,7 @@ func (e *Engine) advance(ctx context.Context, id core.NodeID) (next plan.Step, a
 		switch {
 		case step.Op == plan.None:
 			e.finished(id)
-		case step.Op == plan.Read, e.passOver(id, step):
+		case step.Op == plan.Read, e.passOver(id):
 		case step.Op == plan.Land && e.transfers.prefetching(id): // each prefetch's end asks again
 		case step.Op == plan.Land && !e.downloaded(id):
 			e.transfers.enqueue(down, id, e.trees.Remote.Get(id).Size)
@@ -131,7 +131,7 @@ func (e *Engine) finished(id core.NodeID) {
 	delete(e.problems.freshTries, id)
 	e.allowance.forget(id)
 	e.transfers.discard(id)
-	delete(e.ignoring.passedOver, id)
+	delete(e.trees.PassedOver, id)
 	// A cloud-only node stays so, in case it comes out of the trash.
 	if t := e.trees; t.Chosen(id) == tree.Pinned && id != e.Root && !t.Remote.Has(id) {
 		t.Choices.Delete(id)

@@ -16,6 +16,8 @@ const (
 	maxArrivals         = 4
 	// arrivalPatience is how long a silent upload is waited for. A slow link needs minutes for a batch.
 	arrivalPatience = 15 * time.Minute
+	// arrivalShown is how long a silent upload counts as progress. Its sender may have given up.
+	arrivalShown = 30 * time.Second
 )
 
 // arrival is another machine's upload, which this one fetches as it goes. That way
@@ -26,7 +28,7 @@ type arrival struct {
 	early   *transfer.Early
 	waiting []api.Preview
 	begun   bool
-	flow    *flow // from when it is begun
+	flow    *flow // from its first prefetch
 	running int
 	heard   time.Time
 	failure error
@@ -60,6 +62,17 @@ func (t *transfers) arrivalOf(id core.NodeID) *arrival {
 func (t *transfers) prefetching(id core.NodeID) bool {
 	a := t.arrivalOf(id)
 	return a != nil && a.running > 0
+}
+
+func (e *Engine) startCounting(a *arrival) {
+	f := &flow{load: load{1, a.Size}, path: e.trees.ShownPath(a.Node)}
+	if a.flow != nil {
+		if a.flow.ctx.Err() == nil {
+			return
+		}
+		f.moved.Store(a.flow.reached())
+	}
+	a.flow = e.meters[down].begin(e.jobs.ctx, f, load{}, e.Now())
 }
 
 func (t *transfers) stopCounting(a *arrival) {
@@ -102,6 +115,7 @@ func (e *Engine) startPrefetches(ctx context.Context) {
 		for len(a.waiting) > 0 && a.running < q.batches && a.failure == nil && e.wants(a) {
 			p := a.waiting[0]
 			a.waiting, a.running = a.waiting[1:], a.running+1
+			e.startCounting(a)
 			spots, _ := e.findChunks(ctx, []transfer.Target{{Manifest: p.Chunks}}) // the server has them all
 			e.jobs.spawn(func(context.Context) func() error {
 				err := q.Prefetch(a.flow.ctx, a.early, p, spots)
@@ -145,7 +159,6 @@ func (e *Engine) beginArrival(a *arrival) error {
 		return core.ErrNoSpace
 	}
 	a.begun, e.transfers.draftFolders[folder] = true, true
-	a.flow = e.meters[down].begin(e.jobs.ctx, &flow{load: load{1, a.Size}, path: e.trees.ShownPath(a.Node)}, load{}, e.Now())
 	return e.makeDraftFolder(folder)
 }
 
@@ -178,6 +191,9 @@ func (e *Engine) endArrivals() {
 	e.transfers.arrivals = slices.DeleteFunc(e.transfers.arrivals, func(a *arrival) bool {
 		_, busy := e.transfers.nodes[a.Node]
 		over := a.Base != e.revision(a.Node) || e.Now().Sub(a.heard) > arrivalPatience
+		if a.running == 0 && e.Now().Sub(a.heard) > arrivalShown {
+			e.transfers.stopCounting(a)
+		}
 		if busy || a.running > 0 || !over && a.failure == nil {
 			return false
 		}

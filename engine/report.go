@@ -115,6 +115,8 @@ func (e *Engine) skipReasons() map[core.NodeID]string {
 		case step.Op != plan.Wait:
 		case step.Cause == plan.CaseTwin:
 			reasons[id] = "differs only by case from a name beside it, which Windows and macOS cannot tell apart; rename it"
+		case t.IsIgnored(step.Other):
+			reasons[id] = "is on the server, and something else of that name is ignored here; rename that, and it comes"
 		case t.Guarded.Len()+len(e.parked) > 0 && t.Local.Has(id) && t.Synced.Has(step.Other) && !t.Local.Has(step.Other) && !t.Settling[step.Other]:
 			reasons[id] = "has the name of something whose deletion waits; approve that, or rename this"
 		}

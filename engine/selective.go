@@ -107,7 +107,7 @@ func (e *Engine) sendThenEvict(id core.NodeID) {
 
 // staysAway reports whether the server's node is not to come to this disk.
 func (e *Engine) staysAway(id core.NodeID) bool {
-	return e.ignoring.passedOver[id] || !e.trees.Local.Has(id) && plan.Next(e.trees, id).Op == plan.None
+	return e.trees.PassedOver[id] || !e.trees.Local.Has(id) && plan.Next(e.trees, id).Op == plan.None
 }
 
 // abandonUnwanted stops the downloads that have become cloud-only on their way.

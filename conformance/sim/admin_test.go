@@ -23,8 +23,6 @@ type admin struct {
 	backups  core.BlobBackend
 	commands []*command
 	started  int
-	// commits is all that the server has stored, to hold its thinned history against.
-	commits []core.ChangeSet
 }
 
 // command is a process of the admin's.
@@ -40,10 +38,6 @@ func newAdmin(s *storm) *admin {
 	a := &admin{storm: s, backups: memory.New()}
 	a.options.Grace = pick(s.scheduler, 0, 0, time.Minute)
 	a.options.Retention = pick(s.scheduler, server.Retention{}, server.Retention{All: 20 * time.Second}, server.Retention{Hourly: 3 * time.Hour, Daily: 2 * day})
-	s.host.onCommit = func(change core.ChangeSet) {
-		s.ledger.onCommit(change)
-		a.commits = append(a.commits, change)
-	}
 	return a
 }
 
@@ -116,17 +110,16 @@ func (a *admin) restore() {
 	h := a.host
 	h.close()
 	h.meta, h.blobs = meta, blobs
-	space, err := meta.Space(a.ctx, h.space.ID)
-	must(err)
+	a.ledger.rollBack(a.world)
 	// The backup must be made again from here on, or it would hold commits that are no longer the server's.
-	a.commits, a.backups = a.commits[:space.Head.Seq], memory.New()
+	a.backups = memory.New()
 	a.checkHistory()
 	h.start()
 }
 
 func (a *admin) checkpoint() {
 	a.started++
-	checkpoint := core.Checkpoint{Name: fmt.Sprint(a.started), Seq: int64(len(a.commits)), Created: time.Now()}
+	checkpoint := core.Checkpoint{Name: fmt.Sprint(a.started), Seq: int64(len(a.ledger.commits)), Created: time.Now()}
 	must(a.host.meta.CreateCheckpoint(a.ctx, a.host.space.ID, checkpoint))
 }
 

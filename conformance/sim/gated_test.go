@@ -5,6 +5,7 @@ import (
 	"io/fs"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/engine"
 )
 
@@ -73,15 +74,34 @@ func (d gatedDisk) Mkdir(path core.Path) error {
 }
 
 func (d gatedDisk) Rename(from, to core.Path) error {
-	return d.change("rename", func() error { return d.Fs.Rename(from, to) }, from, to)
+	return d.change("rename", func() error { return d.takingOut(from, to, d.Fs.Rename) }, from, to)
 }
 
 func (d gatedDisk) Exchange(a, b core.Path) error {
-	return d.change("exchange", func() error { return d.Fs.Exchange(a, b) }, a, b)
+	return d.change("exchange", func() error { return d.takingOut(a, b, d.Fs.Exchange) }, a, b)
+}
+
+func (d gatedDisk) takingOut(from, to core.Path, move func(from, to core.Path) error) error {
+	err := move(from, to)
+	if err == nil && !isPrivate(from) && isPrivate(to) {
+		d.m.takenOut[to] = d.m.itemAt(to).ID
+	}
+	return err
 }
 
 func (d gatedDisk) Remove(path core.Path) error {
-	return d.change("remove", func() error { return d.Fs.Remove(path) }, path)
+	return d.change("remove", func() error {
+		file, usersOwn := d.m.takenOut[path]
+		if d.m.w.witness == nil || !usersOwn && isPrivate(path) {
+			return d.Fs.Remove(path)
+		}
+		item, err := d.m.itemAt(path), d.Fs.Remove(path)
+		if err == nil && (!usersOwn || item.ID == file) {
+			delete(d.m.takenOut, path)
+			d.m.w.witness.destroys(d.m, item.Content)
+		}
+		return err
+	}, path)
 }
 
 func (d gatedDisk) RemoveDir(path core.Path) error {
@@ -113,6 +133,26 @@ type gatedDraft struct {
 
 func (f gatedDraft) WriteAt(data []byte, offset int64) (int, error) {
 	return gated(f.disk, "write "+string(f.path), func() (int, error) { return f.Draft.WriteAt(data, offset) })
+}
+
+// watchedRemote tells the witness what an agent asks of the server.
+type watchedRemote struct {
+	engine.Remote
+	m *machine
+}
+
+func (r watchedRemote) Commit(ctx context.Context, commit api.Commit, known core.CommitID) (core.Position, error) {
+	if witness := r.m.w.witness; witness != nil {
+		witness.submits(r.m, commit)
+	}
+	return r.Remote.Commit(ctx, commit, known)
+}
+
+func (r watchedRemote) Tree(ctx context.Context) (engine.Changes, error) {
+	if witness := r.m.w.witness; witness != nil {
+		witness.relists(r.m)
+	}
+	return r.Remote.Tree(ctx)
 }
 
 type gatedState struct {

@@ -18,12 +18,12 @@ func (a *admin) checkHistory() {
 	must(err)
 	checkpoints, err := meta.Checkpoints(a.ctx, space)
 	must(err)
-	if len(records) != len(a.commits) {
-		fail("the server lists %d commits of %d", len(records), len(a.commits))
+	if len(records) != len(a.ledger.commits) {
+		fail("the server lists %d commits of %d", len(records), len(a.ledger.commits))
 	}
 	tree, read := map[core.NodeID]core.Node{}, map[core.BlobID]bool{}
 	for i, record := range records {
-		for _, node := range a.commits[i].Nodes {
+		for _, node := range a.ledger.commits[i].Nodes {
 			tree[node.ID] = node.Node
 		}
 		if !record.Thinned {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/core/chunker"
 	"github.com/craft-cloud/craft-cloud/core/manifest"
 )
@@ -19,9 +20,21 @@ type ledger struct {
 	byManifest map[core.BlobID]*entry
 	deletes    int // of files, on the server
 	breach     error
+	// commits is all that the server has stored, and has not lost by going back in time.
+	commits  []core.ChangeSet
+	versions map[core.VersionID]*entry
+	// misled holds the machines that have not listed the server since it went back.
+	misled map[*machine]bool
 }
 
 type entry struct {
+	content string
+	// stored means that one of the commits has it.
+	stored bool
+	// takenOff means that an agent has removed a copy, trusting the server.
+	takenOff bool
+	// movedOn names the machines whose user has taken a copy from its path.
+	movedOn   map[string]bool
 	destroyed bool
 	node      core.NodeID // the first that had it on the server, if any
 	// unfinishedUntil is set while its writer has more to write, and is when it may go up all the same.
@@ -29,7 +42,10 @@ type entry struct {
 }
 
 func newLedger() *ledger {
-	return &ledger{entries: map[string]*entry{}, byManifest: map[core.BlobID]*entry{}}
+	return &ledger{
+		entries: map[string]*entry{}, byManifest: map[core.BlobID]*entry{},
+		versions: map[core.VersionID]*entry{}, misled: map[*machine]bool{},
+	}
 }
 
 func manifestOf(content string) core.BlobID {
@@ -43,7 +59,7 @@ func manifestOf(content string) core.BlobID {
 
 func (l *ledger) wrote(content string) *entry {
 	if l.entries[content] == nil {
-		l.entries[content] = &entry{}
+		l.entries[content] = &entry{content: content, movedOn: map[string]bool{}}
 		l.byManifest[manifestOf(content)] = l.entries[content]
 	}
 	return l.entries[content]
@@ -51,28 +67,32 @@ func (l *ledger) wrote(content string) *entry {
 
 // watching runs a user's action, and notes the contents that it took from the machine.
 func (l *ledger) watching(m *machine, action func()) {
-	for _, content := range vanishing(m, action) {
+	for _, content := range l.vanishing(m, action) {
 		l.wrote(content).destroyed = true
 	}
 }
 
 // cutPower excuses what a user had not flushed and the server never had.
 func (l *ledger) cutPower(m *machine) {
-	for _, content := range vanishing(m, m.cutPower) {
+	for _, content := range l.vanishing(m, m.cutPower) {
 		if e := l.entries[content]; e != nil && e.node.IsZero() {
 			e.destroyed = true
 		}
 	}
 }
 
-func vanishing(m *machine, action func()) (gone []string) {
-	copies := map[string]int{}
-	for _, item := range m.disk.Snapshot() {
-		copies[item.Content]++
-	}
+func (l *ledger) vanishing(m *machine, action func()) (gone []string) {
+	copies, before, after := map[string]int{}, m.disk.Snapshot(), map[core.Path]string{}
 	action()
 	for _, item := range m.disk.Snapshot() {
 		copies[item.Content]--
+		after[item.Path] = item.Content
+	}
+	for _, item := range before {
+		copies[item.Content]++
+		if e := l.entries[item.Content]; e != nil && after[item.Path] != item.Content {
+			e.movedOn[m.name] = true
+		}
 	}
 	for content, fewer := range copies {
 		if fewer > 0 {
@@ -83,6 +103,8 @@ func vanishing(m *machine, action func()) (gone []string) {
 }
 
 func (l *ledger) onCommit(change core.ChangeSet) {
+	l.commits = append(l.commits, change)
+	l.noteStored(change)
 	for _, node := range change.Nodes {
 		id := node.Version.Manifest
 		switch e := l.byManifest[id]; {
@@ -96,6 +118,84 @@ func (l *ledger) onCommit(change core.ChangeSet) {
 			l.breach = fmt.Errorf("commit %d holds a file that is still being written", change.Seq)
 		case e.node.IsZero():
 			e.node = node.ID
+		}
+	}
+}
+
+func (l *ledger) noteStored(change core.ChangeSet) {
+	for _, node := range change.Nodes {
+		if e := l.byManifest[node.Version.Manifest]; e != nil {
+			e.stored, l.versions[node.Version.ID] = true, e
+		}
+	}
+}
+
+// tree returns the server's live nodes.
+func (l *ledger) tree() nodes {
+	live := nodes{}
+	for _, commit := range l.commits {
+		for _, node := range commit.Nodes {
+			if live[node.ID] = node.Node; node.Deleted {
+				delete(live, node.ID)
+			}
+		}
+	}
+	return live
+}
+
+func (l *ledger) text(content core.BlobID) string {
+	if e := l.byManifest[content]; e != nil {
+		return e.content
+	}
+	return ""
+}
+
+// rollBack follows a server that has gone back in time. What only it had is nobody's fault.
+func (l *ledger) rollBack(w *world) {
+	space, err := w.host.meta.Space(w.ctx, w.host.space.ID)
+	must(err)
+	for _, e := range l.entries {
+		e.stored = false
+	}
+	l.commits = l.commits[:space.Head.Seq]
+	for _, commit := range l.commits {
+		l.noteStored(commit)
+	}
+	onDisk := map[string]bool{}
+	for _, m := range w.machines {
+		l.misled[m] = true
+		for _, item := range m.items() {
+			onDisk[item.Content] = true
+		}
+	}
+	for _, e := range l.entries {
+		e.destroyed = e.destroyed || e.takenOff && !e.stored && !onDisk[e.content]
+	}
+}
+
+func (l *ledger) relists(m *machine) { delete(l.misled, m) }
+
+// destroys demands that the server holds whatever an agent takes off its disk.
+func (l *ledger) destroys(m *machine, content string) {
+	e := l.wrote(content)
+	switch e.takenOff = true; {
+	case content == "", e.stored, e.destroyed:
+	case l.misled[m] && !e.node.IsZero():
+		e.destroyed = true
+	default:
+		l.breach = fmt.Errorf("%s took %.40q off its disk, and the server does not have it", m.name, content)
+	}
+}
+
+// submits demands that only what a user has done to a file gets it deleted.
+func (l *ledger) submits(m *machine, commit api.Commit) {
+	for _, op := range commit.Ops {
+		switch e := l.versions[op.Base]; {
+		case e == nil, e.content == "":
+		case m.resolving:
+			e.destroyed = e.destroyed || op.Kind == api.OpUpdate || len(commit.Ops) == 1
+		case op.Kind == api.OpDelete && !e.movedOn[m.name]:
+			l.breach = fmt.Errorf("%s deletes %.40q, which its user has not touched", m.name, e.content)
 		}
 	}
 }

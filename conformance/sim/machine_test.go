@@ -55,12 +55,17 @@ type machine struct {
 	changes int
 	// changesAtRest is that count when the agent last gave its memory back.
 	changesAtRest int
+	// resolving is set while the agent carries out `resolve`.
+	resolving bool
+	// takenOut holds the places in its own folder where the agent has put files of the user's.
+	takenOut map[core.Path]core.FileID
 }
 
 // run is one life of an agent.
 type run struct {
 	life
 	cancel   context.CancelFunc
+	engine   *engine.Engine
 	watcher  watcher
 	requests chan agent.Request
 	ended    bool
@@ -68,7 +73,7 @@ type run struct {
 }
 
 func newMachine(w *world, name string, disk memfs.Options) *machine {
-	m := &machine{w: w, name: name, dice: rand.New(rand.NewPCG(w.dice.Uint64(), 0))}
+	m := &machine{w: w, name: name, takenOut: map[core.Path]core.FileID{}, dice: rand.New(rand.NewPCG(w.dice.Uint64(), 0))}
 	disk.OnHint = func(hint core.Hint) {
 		if m.agent != nil && m.agent.watcher != nil {
 			m.hints = append(m.hints, hint)
@@ -124,10 +129,10 @@ func (m *machine) work(ctx context.Context, r *run, continuous bool) error {
 	log := hclog.New(&hclog.LoggerOptions{Name: m.name, Output: output, DisableTime: true})
 	jobs := 0
 	e, err := engine.Open(ctx, engine.Config{
-		Disk: gatedDisk{m.disk, m, &r.life}, Remote: remote, State: gatedState{m.state, m.w, &r.life},
+		Disk: gatedDisk{m.disk, m, &r.life}, Remote: watchedRemote{remote, m}, State: gatedState{m.state, m.w, &r.life},
 		Root: m.w.host.space.Root, Device: m.name, Log: log, Now: time.Now, NewID: m.newID, Continuous: continuous,
-		PreviewAbove: m.w.previewAbove,
-		CheckFolder:  func() error { return m.w.pass(&r.life, "check folder") },
+		PreviewAbove: m.w.previewAbove, CloudOnlyAbove: m.w.cloudOnlyAbove,
+		CheckFolder: func() error { return m.w.pass(&r.life, "check folder") },
 		Schedule: func(job func()) {
 			jobs++
 			label := fmt.Sprintf("job %06d", jobs)
@@ -141,7 +146,7 @@ func (m *machine) work(ctx context.Context, r *run, continuous bool) error {
 	if err != nil {
 		return err
 	}
-	if !continuous {
+	if r.engine = e; !continuous {
 		return m.syncOnce(ctx, e)
 	}
 	loop := agent.Loop{
@@ -169,10 +174,36 @@ func (m *machine) approve(set string) {
 		m.approval = set
 		return
 	}
-	m.agent.requests <- agent.Request{Answer: make(chan error, 1), Do: func(_ context.Context, e *engine.Engine) error {
+	m.request(func(_ context.Context, e *engine.Engine) error {
 		e.Approve(set)
 		return nil
-	}}
+	})
+}
+
+// request hands work to the agent's loop, if that runs.
+func (m *machine) request(do func(context.Context, *engine.Engine) error) <-chan error {
+	answer := make(chan error, 1)
+	if m.agent != nil && m.agent.requests != nil {
+		m.agent.requests <- agent.Request{Answer: answer, Do: do}
+	}
+	return answer
+}
+
+// await lets the system work until a request is answered.
+func (m *machine) await(do func(context.Context, *engine.Engine) error) error {
+	answer := m.request(do)
+	if !m.w.runUntil(time.Minute, func() bool { return len(answer) > 0 }) {
+		fail("%s does not answer", m.name)
+	}
+	return <-answer
+}
+
+func (m *machine) paces() [2]engine.Pace {
+	if m.agent == nil || m.agent.engine == nil {
+		return [2]engine.Pace{}
+	}
+	progress := m.agent.engine.Progress()
+	return [2]engine.Pace{progress.Up, progress.Down}
 }
 
 // stop ends the agent as kill -9 does.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/agent"
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/engine"
 )
 
 const roomy = 1 << 30
@@ -32,13 +33,20 @@ type storm struct {
 func randomRun(w *world) {
 	s := &storm{world: w, ledger: newLedger(), solo: w.chance(0.2), faultRate: pick(w.scheduler, 0, 0.02, 0.1)}
 	w.host.onCommit, w.before, w.previewAbove = s.ledger.onCommit, s.interfere, pick[int64](w.scheduler, 0, 1)
+	w.witness = s.ledger
+	steered := w.chance(0.6)
+	if steered {
+		w.cloudOnlyAbove = pick[int64](w.scheduler, 0, 3, 600)
+	}
 	for _, name := range []string{"a", "b", "c"} {
 		disk := disks[pick(w.scheduler, "", "", "", "coarse", "mac", "windows", "windows", "exfat")]
 		disk.Granularity, disk.ReuseIDs = cmp.Or(disk.Granularity, pick(w.scheduler, 0, 4*time.Millisecond)), w.chance(0.5)
 		m := w.addMachine(name, disk)
 		w.note(name, fmt.Sprintf("DISK %+v", disk))
-		s.people = append(s.people, &person{machine: m, ledger: s.ledger, paged: w.chance(0.4)})
-		m.start(true)
+		s.people = append(s.people, &person{machine: m, ledger: s.ledger, paged: w.chance(0.4), steers: steered && !s.solo})
+		if name != "c" || w.cloudOnlyAbove == 0 { // or else it joins later, as a new device
+			m.start(true)
+		}
 	}
 	if w.chance(0.5) {
 		s.admin = newAdmin(s)
@@ -47,16 +55,21 @@ func randomRun(w *world) {
 		if s.pause(); s.admin != nil && w.chance(0.3) {
 			s.admin.act()
 		}
+		if steered && s.solo && w.chance(0.3) {
+			pick(w.scheduler, s.people[1:]...).choose()
+		}
 		if w.chance(0.2) {
 			s.fault()
 		} else {
 			s.someone().act()
 		}
 	}
-	s.heal()
+	if s.heal(); steered {
+		s.unwind()
+	}
 	s.converge()
 	s.ledger.check(w.machines[0])
-	s.checkQuiet()
+	s.checkQuiet(s.disagreement)
 	s.runDrill()
 	s.ledger.check(w.machines[0])
 	if s.admin != nil {
@@ -183,7 +196,8 @@ func (s *storm) fault() {
 		if !s.solo && s.admin == nil && len(s.snapshots) > 0 {
 			s.note("server", "ROLLBACK")
 			s.snapshots = s.snapshots[:1+s.dice.IntN(len(s.snapshots))]
-			if s.host.restore(s.snapshots[len(s.snapshots)-1]); s.chance(0.5) {
+			s.host.restore(s.snapshots[len(s.snapshots)-1])
+			if s.ledger.rollBack(s.world); s.chance(0.5) {
 				s.note("server", "NEW EPOCH")
 				s.host.resetEpoch()
 			}
@@ -234,7 +248,9 @@ func (s *storm) disagreement() error {
 	return nil
 }
 
-func (s *storm) converge() {
+func (s *storm) converge() { s.convergeOn(s.disagreement) }
+
+func (s *storm) convergeOn(flaw func() error) {
 	// Long enough for the slowest retry, and too short for the scan that would hide a missed event.
 	deadline := time.Now().Add(7 * time.Minute)
 	for agreed := 0; agreed < 2; {
@@ -247,7 +263,7 @@ func (s *storm) converge() {
 				}
 			})
 		}
-		if err := s.disagreement(); err == nil {
+		if err := flaw(); err == nil {
 			agreed++
 		} else if agreed = 0; time.Now().After(deadline) {
 			must(err)
@@ -256,7 +272,7 @@ func (s *storm) converge() {
 }
 
 // checkQuiet demands that an idle system only listens.
-func (s *storm) checkQuiet() {
+func (s *storm) checkQuiet(flaw func() error) {
 	const watch = 100 * time.Second
 	count := func() (work, requests int) {
 		for _, m := range s.machines {
@@ -273,6 +289,9 @@ func (s *storm) checkQuiet() {
 		if m.changesAtRest != m.changes {
 			fail("%s has not come to rest since its last work", m.name)
 		}
+		if m.paces() != [2]engine.Pace{} {
+			fail("%s is idle, and its progress is %+v", m.name, m.paces())
+		}
 	}
-	must(s.disagreement())
+	must(flaw())
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/engine/tree"
 	"github.com/craft-cloud/craft-cloud/platform/memfs"
 )
 
@@ -18,6 +19,8 @@ type person struct {
 	ledger  *ledger
 	written int
 	paged   bool // writes what could be databases
+	steers  bool // also pins, unpins, writes ignore rules and answers the agent
+	chosen  map[core.Path]tree.Choice
 	writers []*writer
 	later   []func() // the second halves of slow saves, and mends of what was broken
 }
@@ -31,6 +34,10 @@ type writer struct {
 }
 
 func (p *person) act() {
+	if p.steers && p.w.chance(0.35) {
+		p.steer()
+		return
+	}
 	actions := []func(){
 		p.create, p.create, p.create, p.edit, p.edit, p.atomicSave, p.atomicSave, p.slowSave, p.copyFile,
 		p.move, p.move, p.moveFolder, p.moveFolder, p.mkdir, p.remove, p.removeFolder, p.toggleExec,

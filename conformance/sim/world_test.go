@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/platform/memfs"
 )
 
@@ -18,7 +19,16 @@ type world struct {
 	machines []*machine
 	lives    []*life // of other processes
 	// previewAbove lets small files take the way of large ones.
-	previewAbove int64
+	previewAbove   int64
+	cloudOnlyAbove int64
+	witness        witness
+}
+
+// witness sees what agents do that cannot be undone.
+type witness interface {
+	destroys(m *machine, content string)
+	submits(m *machine, commit api.Commit)
+	relists(m *machine)
 }
 
 // failure ends a run. It is raised as a panic, since it can come from deep in a script.
@@ -79,6 +89,7 @@ func (w *world) runUntil(limit time.Duration, done func() bool) bool {
 	deadline := time.Now().Add(limit)
 	for steps := 0; steps < maxStepsAtOnce; steps++ {
 		w.settle()
+		w.checkProgress()
 		switch {
 		case done():
 			return true
@@ -92,6 +103,17 @@ func (w *world) runUntil(limit time.Duration, done func() bool) bool {
 	}
 	fail("the system works without end")
 	return false
+}
+
+// checkProgress demands that no transfer is ever more than done.
+func (w *world) checkProgress() {
+	for _, m := range w.machines {
+		for _, p := range m.paces() {
+			if p.BytesDone < 0 || p.BytesDone > p.Bytes || p.FilesDone < 0 || p.FilesDone > p.Files {
+				fail("%s's progress is %+v", m.name, p)
+			}
+		}
+	}
 }
 
 func (w *world) runFor(d time.Duration) { w.runUntil(d, func() bool { return false }) }

@@ -3,6 +3,7 @@ package plan_test
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -15,8 +16,13 @@ import (
 //	local          2 shots/a.exr v2 unknown
 //
 // The first word lists the trees, or is "all". A folder's path ends in a slash, and
-// a file's is followed by its content.
-type testCase struct{ synced, local, remote shape }
+// a file's is followed by its content. "pin 2" and "unpin 1" give a node a choice.
+type testCase struct {
+	synced, local, remote shape
+	pinned                map[int]bool // or else cloud-only
+}
+
+var choiceWords = map[bool]string{true: "pin", false: "unpin"}
 
 type shape map[int]item
 
@@ -89,22 +95,30 @@ func (c *testCase) String() string {
 			fmt.Fprintln(&text, strings.TrimSpace(line))
 		}
 	}
+	for _, id := range slices.Sorted(maps.Keys(c.pinned)) {
+		fmt.Fprintln(&text, choiceWords[c.pinned[id]], id)
+	}
 	return text.String()
 }
 
 func parseCase(text string) (*testCase, error) {
-	c := &testCase{shape{}, shape{}, shape{}}
+	c := &testCase{shape{}, shape{}, shape{}, map[int]bool{}}
 	for line := range strings.Lines(text) {
 		words := strings.Fields(line)
 		if len(words) == 0 || words[0] == "#" {
 			continue
 		}
-		if len(words) < 3 {
+		chooses := words[0] == choiceWords[true] || words[0] == choiceWords[false]
+		if len(words) < 2 || len(words) < 3 && !chooses {
 			return nil, fmt.Errorf("%q is too short", line)
 		}
 		id, err := strconv.Atoi(words[1])
 		if err != nil {
 			return nil, err
+		}
+		if chooses {
+			c.pinned[id] = words[0] == choiceWords[true]
+			continue
 		}
 		dir, name := path.Split(strings.TrimSuffix(words[2], "/"))
 		it := item{name: name, unknown: words[len(words)-1] == "unknown"}

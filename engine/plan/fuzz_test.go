@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/craft-cloud/craft-cloud/engine/plan"
+	"github.com/craft-cloud/craft-cloud/engine/tree"
 )
 
 var (
@@ -57,6 +58,9 @@ func (w *world) checkConverged(c *testCase) error {
 	for _, id := range w.ids() {
 		local, remote := w.Local.Get(id), w.Remote.Get(id)
 		same := local != nil && remote != nil && local.Place == remote.Place && w.onDisk[local.Stat.ID] == w.contents[remote.Manifest]
+		if remote != nil && !w.Wanted(id) {
+			same = local == nil || same && local.Dir() && (excused || w.Chosen(id) == tree.Hollow || len(w.LocalChildren(id)) > 0)
+		}
 		if waits := plan.Next(w.Trees, id).Op == plan.Wait; waits && !excused || !waits && !same {
 			return fmt.Errorf("%s is left out of sync", w.ShownPath(id))
 		}
@@ -95,7 +99,12 @@ func randomCase(seed uint64) *testCase {
 	for range g.IntN(14) {
 		base = g.change(base, g.create)
 	}
-	c := &testCase{synced: base, local: maps.Clone(base), remote: maps.Clone(base)}
+	c := &testCase{synced: base, local: maps.Clone(base), remote: maps.Clone(base), pinned: map[int]bool{}}
+	choosy := g.IntN(2) == 0
+	if choosy {
+		g.choose(c, base)
+		c.evict(0, true)
+	}
 	edits := []func(shape){g.create, g.move, g.move, g.move, g.edit, g.remove}
 	for range g.IntN(12) {
 		c.remote = g.change(c.remote, edits[g.IntN(len(edits))])
@@ -106,10 +115,37 @@ func randomCase(seed uint64) *testCase {
 	for range g.IntN(12) {
 		c.local = g.change(c.local, edits[g.IntN(len(edits))])
 	}
+	if choosy && g.IntN(2) == 0 {
+		g.choose(c, c.remote) // and these have yet to take effect
+	}
 	if g.IntN(10) == 0 {
 		c.synced = shape{} // a reconcile
 	}
 	return c
+}
+
+func (g *generator) choose(c *testCase, among shape) {
+	for range g.IntN(4) {
+		c.pinned[g.pick(among)] = g.IntN(3) == 0
+	}
+}
+
+// evict takes what is cloud-only at and below a node off the disk, and reports whether the node stays.
+func (c *testCase) evict(id int, wanted bool) bool {
+	if pinned, chosen := c.pinned[id]; chosen {
+		wanted = pinned
+	}
+	stays := wanted
+	for _, child := range c.remote.ids() {
+		if c.remote[child].parent == id && c.evict(child, wanted) {
+			stays = true
+		}
+	}
+	if !stays {
+		delete(c.local, id)
+		delete(c.synced, id)
+	}
+	return stays
 }
 
 // change returns the shape with one edit made, if that leaves a tree.
@@ -184,13 +220,14 @@ func shrink(c *testCase, seed uint64) *testCase {
 				s.removeTree(id)
 			}
 		},
+		func(c *testCase, id int) { delete(c.pinned, id) },
 		func(c *testCase, id int) { c.local.copyFrom(c.synced, id) },
 		func(c *testCase, id int) { c.remote.copyFrom(c.synced, id) },
 		func(c *testCase, id int) { c.synced.copyFrom(c.local, id) },
 	}
 	for _, id := range slices.Concat(c.synced.ids(), c.local.ids(), c.remote.ids()) {
 		for _, simplify := range simplifications {
-			smaller := &testCase{maps.Clone(c.synced), maps.Clone(c.local), maps.Clone(c.remote)}
+			smaller := &testCase{maps.Clone(c.synced), maps.Clone(c.local), maps.Clone(c.remote), maps.Clone(c.pinned)}
 			simplify(smaller, id)
 			if smaller.valid() && smaller.weight() < c.weight() && judge(smaller, seed) != nil {
 				return shrink(smaller, seed)
@@ -221,5 +258,5 @@ func (c *testCase) weight() (n int) {
 			}
 		}
 	}
-	return n
+	return n + len(c.pinned)
 }

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/engine/tree"
 )
@@ -24,6 +26,9 @@ func (p planner) decidePlace(n sides) Step {
 // toDisk returns step if its place is free on this disk, or else what comes first.
 func (p planner) toDisk(step Step) Step {
 	id, parent := step.Node, step.To.Parent
+	if step.Op == MoveLocal && p.barred(step.To) {
+		return Step{Op: Split, Node: id} // to this disk that is a delete, as a move made here would be to the server
+	}
 	if parent != p.Root && !p.Local.Has(parent) {
 		if p.Synced.Has(parent) && !p.Settling[parent] && len(p.Holders(parent)) == 0 {
 			return Step{Op: Forget, Node: parent} // deleted here, but something new needs it
@@ -53,6 +58,11 @@ func (p planner) toDisk(step Step) Step {
 		}
 	}
 	return step
+}
+
+// barred reports whether a place is in an ignored folder, or is taken by something ignored.
+func (p planner) barred(place core.Place) bool {
+	return p.PassedOver[place.Parent] || p.IsIgnored(place.Parent) || slices.ContainsFunc(p.LocalAt(place), p.IsIgnored)
 }
 
 // clearHere deals with a local entry that has the name which the server gave to n.
@@ -110,7 +120,7 @@ func (p planner) toServer(step Step) Step {
 // clearThere deals with a remote node that has the name which the user gave to id.
 func (p planner) clearThere(id core.NodeID, occupant sides) Step {
 	switch {
-	case p.isCloudOnly(occupant.id):
+	case p.isCloudOnly(occupant.id), p.PassedOver[occupant.id]:
 		return p.clearHere(occupant, p.sides(id)) // it is not coming, and so makes no claim of its own
 	case occupant.pushesMove():
 		return wait(id, occupant.id, NameThere)

@@ -61,6 +61,8 @@ func (p planner) decide(id core.NodeID) Step {
 	switch {
 	case n.agreed() && (n.local == nil || p.Wanted(id)):
 		return Step{Node: id}
+	case n.pullsMove() && n.local.Unknown.IsIgnored():
+		return Step{Op: Detach, Node: id} // what is ignored stays as it is, and the node may not be where it went
 	case p.Settling[id], n.local != nil && n.local.Unknown != tree.Known:
 		return wait(id, nobody, Unsure)
 	case n.local != nil && !p.vouched(n.local.Parent):

@@ -71,13 +71,6 @@ func putLocal(t *tree.Trees, id core.NodeID, local tree.Local) {
 	t.Traces.Delete(id)
 	t.Local.Put(id, local)
 	delete(t.Needed, id)
-	if !local.Dir() || !t.RemoteHasRules() {
-		return
-	}
-	// Even a cloud-only folder has its ignore rules while it is here.
-	if rules, found := t.RemoteAt(core.Place{Parent: id, Name: names.Rules}); found {
-		t.Agenda.Add(rules)
-	}
 }
 
 // putSynced shares the remote tree's copy of a node where the two are equal.

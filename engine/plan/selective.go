@@ -15,7 +15,7 @@ func (p planner) decideCloudOnly(n sides) (step Step, decided bool) {
 	case n.synced == nil, n.local.Place != n.synced.Place, n.local.Content(n.synced) != n.synced.Content:
 		return Step{}, false
 	case n.local.Dir() && p.folderStays(n.id, nobody), p.rulesApply(n):
-		return wait(n.id, nobody, Ordinary), n.agreed()
+		return Step{Node: n.id}, n.agreed()
 	case n.local.Racy:
 		return wait(n.id, nobody, Unsure), true
 	}

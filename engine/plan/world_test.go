@@ -43,6 +43,11 @@ func newWorld(c *testCase) *world {
 		}
 		w.Local.Put(nodeID(id), local)
 	}
+	for id, pinned := range c.pinned {
+		if w.Choices.Put(nodeID(id), tree.CloudOnly); pinned {
+			w.Choices.Put(nodeID(id), tree.Pinned)
+		}
+	}
 	return w
 }
 
@@ -138,10 +143,16 @@ func (w *world) take(step plan.Step) error {
 	case plan.MakeLocal, plan.Land:
 		out.Local = w.entry(step.To, w.contents[w.Remote.Get(id).Manifest])
 	}
+	if step.Op == plan.DeleteRemote && !w.Wanted(id) {
+		return errors.New("it deletes what is cloud-only")
+	}
+	if step.Op == plan.Evict && (w.Wanted(id) || w.onDisk[local.Stat.ID] != w.contents[w.Remote.Get(id).Manifest] && !w.overtaken(id)) {
+		return errors.New("it evicts what is wanted, or what the server lacks")
+	}
 	if step.Op.OnServer() {
 		return w.commit(plan.Submit(w.Trees, step, core.VersionID(w.newID())))
 	}
-	if local != nil && (step.Op == plan.Land || step.Op == plan.RemoveLocal) {
+	if local != nil && (step.Op == plan.Land || step.Op.Removes()) {
 		if w.onDisk[local.Stat.ID] != w.contents[w.Synced.Get(id).Manifest] || len(w.LocalChildren(id)) > 0 {
 			return errors.New("it destroys what is not saved")
 		}
@@ -151,6 +162,11 @@ func (w *world) take(step plan.Step) error {
 	}
 	plan.Record(w.Trees, step, out)
 	return nil
+}
+
+// overtaken reports whether the server has replaced the synced content.
+func (w *world) overtaken(id core.NodeID) bool {
+	return w.Synced.Get(id).Revision != w.Remote.Get(id).Revision
 }
 
 func (w *world) commit(s plan.Submission) error {

@@ -1,6 +1,9 @@
 package tree
 
-import "github.com/craft-cloud/craft-cloud/core"
+import (
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/names"
+)
 
 // Choice says whether a node, and all below it that has no choice of its own, is kept on this disk.
 type Choice uint8
@@ -50,7 +53,8 @@ func (t *Trees) Spared(id core.NodeID) bool {
 }
 
 // Stir puts on the agenda all that is below a folder whose choice, or whose place
-// among the choices, has changed. The remote tree must hold together.
+// among the choices, has changed, and the cloud-only folders that may have gained
+// or lost their reason to be on this disk. The remote tree must hold together.
 func (t *Trees) Stir() {
 	var visit func(id core.NodeID)
 	visit = func(id core.NodeID) {
@@ -61,6 +65,29 @@ func (t *Trees) Stir() {
 	}
 	for _, id := range t.stirred.Take() {
 		visit(id)
+		t.reweighed.Add(id)
+	}
+	for i := 0; i < t.reweighed.Len(); i++ {
+		id := t.reweighed.All()[i]
+		if folder, found := t.Above(id); found {
+			t.reweighed.Add(folder)
+		}
+		if t.Local.Has(id) && !t.Wanted(id) {
+			t.Agenda.Add(id)
+		}
+		if rules, found := t.RemoteAt(core.Place{Parent: id, Name: names.Rules}); found && !t.Wanted(rules) {
+			t.Agenda.Add(rules)
+		}
+	}
+	t.reweighed = Set{}
+}
+
+func (t *Trees) reweighAround(id core.NodeID, before, after *Local) {
+	t.reweighed.Add(id)
+	for _, local := range []*Local{before, after} {
+		if local != nil {
+			t.reweighed.Add(local.Parent)
+		}
 	}
 }
 

@@ -97,6 +97,12 @@ func (t *Trees) Vacated(place core.Place) (core.NodeID, bool) {
 	return id, ok
 }
 
+// IsIgnored reports whether a node has an entry on this disk that is left out on purpose.
+func (t *Trees) IsIgnored(id core.NodeID) bool {
+	local := t.Local.Get(id)
+	return local != nil && local.Unknown.IsIgnored()
+}
+
 // UnknownFor lists the local entries that are unknown for a reason.
 func (t *Trees) UnknownFor(reason Reason) []core.NodeID { return SortedKeys(t.unknown[reason]) }
 

@@ -32,8 +32,12 @@ type Trees struct {
 	Refused map[core.NodeID]core.VersionID
 	// Needed holds the cloud-only folders that are to be made, as the way to something else.
 	Needed map[core.NodeID]bool
+	// PassedOver holds the server's nodes that the ignore rules keep off this disk, and
+	// those below them. They may be many and never come, so they stay off the agenda.
+	PassedOver map[core.NodeID]bool
 
-	stirred     Set
+	stirred     Set // their choice may have changed
+	reweighed   Set // what they hold has changed
 	remoteNames folders
 	localNames  folders
 	vacated     map[core.Place]core.NodeID
@@ -67,6 +71,7 @@ func New(root core.NodeID, rows Rows) *Trees {
 		Settling:    map[core.NodeID]bool{},
 		Refused:     map[core.NodeID]core.VersionID{},
 		Needed:      map[core.NodeID]bool{},
+		PassedOver:  map[core.NodeID]bool{},
 		ruleFiles:   map[core.NodeID]struct{}{},
 		remoteNames: newFolders(),
 		localNames:  newFolders(),
@@ -173,7 +178,10 @@ func (t *Trees) remoteChanged(id core.NodeID, before, after *Node) {
 		t.remoteBytes += after.Size
 		t.remoteRules += rulesAt(after.Place)
 	}
-	if t.Choices.Len() > 0 && before != nil && after != nil && after.Dir && before.Parent != after.Parent {
+	if t.Choices.Len() == 0 || before == nil || after != nil && before.Place == after.Place {
+		return
+	}
+	if t.reweighed.Add(before.Parent); after != nil && before.Parent != after.Parent {
 		t.stirred.Add(id)
 	}
 }
@@ -200,6 +208,9 @@ func (t *Trees) syncedChanged(id core.NodeID, before, after *Node) {
 func (t *Trees) localChanged(id core.NodeID, before, after *Local) {
 	t.Agenda.Add(id)
 	t.move(t.localNames, id, before.place(), after.place())
+	if t.Choices.Len() > 0 && (before == nil || after == nil || before.Place != after.Place || before.Unknown != after.Unknown) {
+		t.reweighAround(id, before, after)
+	}
 	synced := t.Synced.Get(id)
 	t.unsentFiles += unsent(after, synced) - unsent(before, synced)
 	if before != nil {
@@ -215,6 +226,7 @@ func (t *Trees) localChanged(id core.NodeID, before, after *Local) {
 		return
 	}
 	t.indexFile(after.Stat.ID, id)
+	delete(t.PassedOver, id)
 	delete(t.vacated, after.Place)
 	if names.IsConflict(after.Name) {
 		t.conflicts[id] = struct{}{}
