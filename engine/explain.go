@@ -95,8 +95,8 @@ func (e *Engine) standing(id core.NodeID, skips map[core.NodeID]string) (PathSta
 	var seen tree.Set
 	var visit func(core.NodeID) bool
 	visit = func(id core.NodeID) bool {
-		switch local := t.Local.Get(id); {
-		case !seen.Add(id), local != nil && local.Unknown.IsIgnored(), e.trees.PassedOver[id]:
+		switch {
+		case !seen.Add(id), t.IsIgnored(id), e.leftOut(id):
 			return false
 		case skips[id] != "":
 			skipped++

@@ -34,10 +34,11 @@ func (e *Engine) ruleAt(place core.Place, kind core.EntryType) (tree.Reason, obs
 	return rules.Judge(e.trees.LocalPath(place.Parent), place.Name, kind)
 }
 
+// ignoredNow reports whether the rules leave an entry out, or would for all that can be told.
 func (e *Engine) ignoredNow(id core.NodeID) bool {
 	local := e.trees.Local.Get(id)
 	reason, _ := e.ruleAt(local.Place, local.Stat.Type)
-	return reason.IsIgnored()
+	return reason.IsIgnored() || local.Unknown == tree.Unruled || reason == tree.Unruled && !e.ignoring.book.In(e.trees, local.Parent).Vanished()
 }
 
 func entryType(dir bool) core.EntryType {
@@ -47,18 +48,25 @@ func entryType(dir bool) core.EntryType {
 	return core.TypeFile
 }
 
-// passOver sets a node aside if the next scan would ignore it, and reports whether it did.
-func (e *Engine) passOver(id core.NodeID) (passed bool) {
+// leftOut reports whether the server alone has a node, and the next scan would ignore it.
+// It knows of a folder above only what has been passed over.
+func (e *Engine) leftOut(id core.NodeID) bool {
 	t := e.trees
 	remote := t.Remote.Get(id)
 	switch {
 	case remote == nil, t.Local.Has(id), t.Synced.Has(id):
 	case t.PassedOver[remote.Parent], t.IsIgnored(remote.Parent):
-		passed = true
+		return true
 	case remote.Parent == e.Root || t.Local.Has(remote.Parent):
 		reason, _ := e.ruleAt(remote.Place, entryType(remote.Dir))
-		passed = reason != tree.Known
+		return reason != tree.Known
 	}
+	return false
+}
+
+// passOver sets a node aside if it is left out, and reports whether it did.
+func (e *Engine) passOver(id core.NodeID) bool {
+	t, passed := e.trees, e.leftOut(id)
 	if passed != t.PassedOver[id] {
 		e.ignoring.rejudged = true
 		for _, child := range t.RemoteChildren(id) {

@@ -146,8 +146,8 @@ func (e *Engine) spareNewDevice(remoteDir, localDir core.NodeID) {
 // cloudOnly lists the topmost nodes that are not kept on this disk.
 func (e *Engine) cloudOnly() []core.Path {
 	t := e.trees
-	return e.paths(slices.DeleteFunc(t.Choices.IDs(), func(id core.NodeID) bool {
+	return e.paths(slices.DeleteFunc(t.Unpinned(), func(id core.NodeID) bool {
 		remote := t.Remote.Get(id)
-		return t.Wanted(id) || id != e.Root && (remote == nil || !t.Wanted(remote.Parent))
+		return id != e.Root && (remote == nil || !t.Wanted(remote.Parent))
 	}))
 }

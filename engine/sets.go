@@ -126,6 +126,10 @@ func (e *Engine) stayingSets() map[set]bool {
 			ids = append(ids, id)
 		}
 	}
+	for _, unknown := range unknownReasons {
+		ids = append(ids, e.trees.UnknownFor(unknown.reason)...)
+	}
+	ids = slices.AppendSeq(ids, maps.Keys(e.readiness.recheck.at.byNode))
 	sets := e.unreadySets()
 	maps.Copy(sets, e.setsOf(ids))
 	return sets

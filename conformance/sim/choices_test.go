@@ -17,7 +17,7 @@ func (p *person) steer() {
 		p.fillFolder, p.reject, p.resolve, p.hintSaved))
 }
 
-func (p *person) command(what string, do func(context.Context, *engine.Engine) error) {
+func (p *person) command(what string, do request) {
 	p.w.note(p.name, "USER "+what)
 	p.request(do)
 }
@@ -37,7 +37,7 @@ func (p *person) choose() {
 	p.command(verb+" "+string(path), choosing(path, verb == "pin"))
 }
 
-func choosing(path core.Path, pin bool) func(context.Context, *engine.Engine) error {
+func choosing(path core.Path, pin bool) request {
 	return func(ctx context.Context, e *engine.Engine) error {
 		if pin {
 			return e.Pin(ctx, path)

@@ -50,6 +50,7 @@ type machine struct {
 	hints    []core.Hint // on their way to its watcher
 	activity agent.Activity
 	approval string
+	errand   request // takes the place of the next sync
 	log      strings.Builder
 	// changes counts what the agent has done to the user's files.
 	changes int
@@ -60,6 +61,8 @@ type machine struct {
 	// takenOut holds the places in its own folder where the agent has put files of the user's.
 	takenOut map[core.Path]core.FileID
 }
+
+type request = func(context.Context, *engine.Engine) error
 
 // run is one life of an agent.
 type run struct {
@@ -160,6 +163,10 @@ func (m *machine) work(ctx context.Context, r *run, continuous bool) error {
 }
 
 func (m *machine) syncOnce(ctx context.Context, e *engine.Engine) error {
+	if do := m.errand; do != nil {
+		m.errand = nil
+		return errors.Join(e.CatchUp(ctx), do(ctx, e), e.Close(ctx))
+	}
 	err := agent.Settle(ctx, e)
 	if err == nil && m.approval != "" && e.Approve(m.approval) {
 		err = agent.Settle(ctx, e)
@@ -181,7 +188,7 @@ func (m *machine) approve(set string) {
 }
 
 // request hands work to the agent's loop, if that runs.
-func (m *machine) request(do func(context.Context, *engine.Engine) error) <-chan error {
+func (m *machine) request(do request) <-chan error {
 	answer := make(chan error, 1)
 	if m.agent != nil && m.agent.requests != nil {
 		m.agent.requests <- agent.Request{Answer: answer, Do: do}
@@ -190,7 +197,7 @@ func (m *machine) request(do func(context.Context, *engine.Engine) error) <-chan
 }
 
 // await lets the system work until a request is answered.
-func (m *machine) await(do func(context.Context, *engine.Engine) error) error {
+func (m *machine) await(do request) error {
 	answer := m.request(do)
 	if !m.w.runUntil(time.Minute, func() bool { return len(answer) > 0 }) {
 		fail("%s does not answer", m.name)

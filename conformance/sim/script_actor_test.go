@@ -29,7 +29,7 @@ func newActor(m *machine, c contents) *actor {
 }
 
 func (a *actor) do(verb string, args []string) {
-	if !a.onEachFile(verb, args) && !a.onDisk(verb, args) && !a.onAgent(verb, args) {
+	if !a.onEachFile(verb, args) && !a.onDisk(verb, args) && !a.onAgent(verb, args) && !a.onRequest(verb, args) {
 		a.check(verb, args)
 	}
 }

@@ -18,7 +18,7 @@ type contents map[core.BlobID]string
 func newContents() contents { return contents{manifestOf(""): ""} }
 
 // bytes returns the text itself, except that in a+@3MiB.x+b the middle is random
-// bytes, and that [a] fills a database's page.
+// bytes, that [a] fills a database's page, and that | ends a line.
 func (c contents) bytes(name string) (data []byte) {
 	for part := range strings.SplitSeq(name, "+") {
 		if size, random := strings.CutPrefix(part, "@"); random {
@@ -29,7 +29,7 @@ func (c contents) bytes(name string) (data []byte) {
 		} else if strings.HasPrefix(part, "[") {
 			data = append(data, asPage(part)...)
 		} else {
-			data = append(data, part...)
+			data = append(data, strings.ReplaceAll(part, "|", "\n")...)
 		}
 	}
 	c[manifestOf(string(data))] = name
@@ -52,9 +52,9 @@ func (c contents) describe(items []memfs.Item) (words []string) {
 		case item.Type == core.TypeDir && !full[item.Path]:
 			words = append(words, path+"/")
 		case item.Type == core.TypeFile:
-			content := item.Content
+			content := strings.ReplaceAll(item.Content, "\n", "|")
 			if len(content) > 100 {
-				content = cmp.Or(c[manifestOf(content)], "?")
+				content = cmp.Or(c[manifestOf(item.Content)], "?")
 			}
 			if item.Exec() {
 				content += "*"

@@ -106,6 +106,8 @@ func (s *script) do(command string) {
 		s.runFor(d)
 	case "preview-above":
 		s.previewAbove = int64(number(args[0]))
+	case "cloud-only-above":
+		s.cloudOnlyAbove = int64(number(args[0]))
 	case "sync":
 		for range 3 {
 			s.actor("a").sync()

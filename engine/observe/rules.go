@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -80,6 +81,11 @@ func (b *Rulebook) below(outer *Rules, file core.Path, stat core.Stat) *Rules {
 	return r
 }
 
+// Vanished reports whether the rules could not be read only because a file of them has gone.
+func (r *Rules) Vanished() bool {
+	return errors.Is(r.unread, fs.ErrNotExist) || errors.Is(r.unread, core.ErrNotDir) || errors.Is(r.unread, core.ErrNotFile)
+}
+
 // retry forgets the files that could not be read, and returns them.
 func (b *Rulebook) retry() (files []core.Path) {
 	for file, r := range b.known {
@@ -140,7 +146,7 @@ func (r *Rules) fault() string {
 
 // match returns the last of the user's rules that names a path.
 func (r *Rules) match(path core.Path, dir bool) (rule Rule, ignores, found bool) {
-	lower := names.LowerASCII(string(path))
+	lower := names.LowerASCII(norm.NFC.String(string(path)))
 	if dir {
 		lower += "/"
 	}

@@ -91,7 +91,13 @@ func (t *Trees) reweighAround(id core.NodeID, before, after *Local) {
 	}
 }
 
-func (t *Trees) choiceChanged(id core.NodeID, _, _ *Choice) {
+// Unpinned lists the nodes whose own choice is not to be on this disk.
+func (t *Trees) Unpinned() []core.NodeID { return SortedKeys(t.unpinned) }
+
+func (t *Trees) choiceChanged(id core.NodeID, _, after *Choice) {
+	if delete(t.unpinned, id); after != nil && *after != Pinned {
+		t.unpinned[id] = struct{}{}
+	}
 	t.Agenda.Add(id)
 	t.stirred.Add(id)
 }

@@ -48,6 +48,7 @@ type Trees struct {
 	unknown     map[Reason]map[core.NodeID]struct{}
 	conflicts   map[core.NodeID]struct{}
 	ruleFiles   map[core.NodeID]struct{} // on this disk
+	unpinned    map[core.NodeID]struct{}
 	remoteRules int
 	syncedFiles int
 	unsentFiles int
@@ -73,6 +74,7 @@ func New(root core.NodeID, rows Rows) *Trees {
 		Needed:      map[core.NodeID]bool{},
 		PassedOver:  map[core.NodeID]bool{},
 		ruleFiles:   map[core.NodeID]struct{}{},
+		unpinned:    map[core.NodeID]struct{}{},
 		remoteNames: newFolders(),
 		localNames:  newFolders(),
 		vacated:     map[core.Place]core.NodeID{},
