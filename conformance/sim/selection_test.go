@@ -192,6 +192,12 @@ func (s *storm) unwind() {
 	s.convergeOn(s.misselection)
 
 	s.note("all", "PHASE drop the rules")
+	if p := s.someone(); p.steers {
+		p.acting(p.writeRules)
+		s.convergeOn(s.misselection)
+		s.someone().clearIgnored()
+		s.runFor(pick(s.scheduler, 0, 5*time.Second))
+	}
 	s.convergeOn(func() error {
 		for _, p := range s.people {
 			if len(p.ruleFiles()) > 0 {
@@ -201,6 +207,16 @@ func (s *storm) unwind() {
 		}
 		return nil
 	})
+}
+
+// clearIgnored removes the ignored files that the server has too. The ledger is not told, and so demands them back.
+func (p *person) clearIgnored() {
+	s := p.selection()
+	for _, item := range p.items() {
+		if item.Type == core.TypeFile && s.ignores(item.Path, false) && s.there[item.Path].Version.Manifest == manifestOf(item.Content) {
+			p.removeItem(item)
+		}
+	}
 }
 
 // chooseAtRest gives commands whose outcome is known, since the first covers everything.
