@@ -110,8 +110,11 @@ var (
 	indexScan  = regexp.MustCompile(`Scan (?:Backward )?using (\w+) on .*(?:\n *Index Cond: (.*))?`)
 	roundAbout = regexp.MustCompile(`Seq Scan|Sort|Filter: deleted|Filter: .*\b(id|space|seq|parent|name_key|folder|damaged)\b`)
 
-	// Leases are few. All of a space's checkpoints are read, and all of a removed user's rows deleted.
-	wantsAll = regexp.MustCompile(`FROM leases|FROM checkpoints WHERE space = \$1 ORDER|^DELETE FROM \w+ WHERE space = \$1$`)
+	// A state that was found by its place is kept only if it was its node's newest.
+	stillHolds = regexp.MustCompile(`Filter: \((state\.)?seq = \(SubPlan \d\)\)`)
+
+	// Leases and a user's keys are few. All of a space's checkpoints are read, and all of a removed user's rows deleted.
+	wantsAll = regexp.MustCompile(`FROM leases|FROM ssh_keys WHERE owner = \$1 ORDER|FROM checkpoints WHERE space = \$1 ORDER|^DELETE FROM \w+ WHERE space = \$1$`)
 
 	// searchedBy lists the columns that a search of each index must name.
 	searchedBy = map[string]string{
@@ -136,5 +139,5 @@ func isDirect(plan string) bool {
 			return false
 		}
 	}
-	return !roundAbout.MatchString(plan)
+	return !roundAbout.MatchString(stillHolds.ReplaceAllString(plan, ""))
 }

@@ -233,8 +233,9 @@ func TestEveryStatementGoesStraightToItsRows(t *testing.T) {
 		listsAll := strings.Contains(query, "ORDER BY") && !strings.Contains(query, "WHERE") || strings.Contains(query, "GROUP BY")
 		// One table has a single row, and packs are counted only when its value changes.
 		isSwitch := strings.Contains(query, "blob_store") || strings.Contains(query, "count(*) FROM packs")
-		// Leases are few. All of a space's checkpoints are read, and all of a removed user's rows deleted.
-		wantsAll := strings.Contains(query, "FROM leases") || strings.Contains(query, "FROM checkpoints WHERE space = $1 ORDER") ||
+		// Leases and a user's keys are few. All of a space's checkpoints are read, and all of a removed user's rows deleted.
+		wantsAll := strings.Contains(query, "FROM leases") || strings.Contains(query, "FROM ssh_keys WHERE owner = $1 ORDER") ||
+			strings.Contains(query, "FROM checkpoints WHERE space = $1 ORDER") ||
 			strings.HasPrefix(query, "DELETE") && strings.HasSuffix(query, "WHERE space = $1")
 		if isMigration || listsAll || isSwitch || wantsAll {
 			continue

@@ -12,6 +12,7 @@ var accountPromises = []promise[core.MetaStore]{
 	{"a password hash changes for one user", passwordHash},
 	{"a missing user or device is ErrNotFound", missingAccounts},
 	{"a token finds its device and the owner", tokenFindsDevice},
+	{"a token keeps its access, even once that has expired", accessIsKept},
 	{"a device ID or token is never used twice", takenDevice},
 	{"a user's devices are listed oldest first", devicesByAge},
 	{"LastUsed moves forward and never back", lastUsed},
@@ -103,6 +104,9 @@ func missingAccounts(t T, store core.MetaStore) {
 	wantError(t, "Devices", errorOf(store.Devices(ctx, device.User)), core.ErrNotFound)
 	wantError(t, "TouchDevice", store.TouchDevice(ctx, device.ID, second(1)), core.ErrNotFound)
 	wantError(t, "RevokeDevice", store.RevokeDevice(ctx, device.ID, second(1)), core.ErrNotFound)
+	wantError(t, "AddKey", store.AddKey(ctx, newKey(device.User, 1, second(1))), core.ErrNotFound)
+	wantError(t, "Keys", errorOf(store.Keys(ctx, device.User)), core.ErrNotFound)
+	wantError(t, "RemoveKey", store.RemoveKey(ctx, device.User, core.KeyHash{}), core.ErrNotFound)
 	f.wantNoSignIn(device.Token)
 }
 
@@ -115,6 +119,25 @@ func tokenFindsDevice(t T, store core.MetaStore) {
 	almost[len(almost)-1]++
 	ana.wantNoSignIn(almost)
 	ana.wantNoSignIn(core.TokenHash{})
+}
+
+func accessIsKept(t T, store core.MetaStore) {
+	f := newFixture(t, store, "ana")
+	all := []core.Device{f.device}
+	for i, access := range []core.Access{
+		{Scope: core.ScopeRead, Space: f.space.ID, Expires: second(1)},
+		{Scope: core.ScopeWrite, Space: core.NewID[core.SpaceID]()},
+		{Scope: core.ScopeAdmin, Expires: second(1 << 30)},
+	} {
+		token := newDevice(f.user.ID, second(int64(i+1)))
+		token.Access = access
+		must(t, store.CreateDevice(t.Context(), token))
+		token.LastUsed = second(60)
+		must(t, store.TouchDevice(t.Context(), token.ID, token.LastUsed))
+		f.wantSignIn(token)
+		all = append(all, token)
+	}
+	f.wantDevices(all...)
 }
 
 func takenDevice(t T, store core.MetaStore) {

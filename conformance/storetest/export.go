@@ -36,6 +36,7 @@ func newSample(t T, store core.MetaStore, name string) *sample {
 	f := &fixture{t: t, store: store}
 	f.user, f.space = newAccount(name)
 	f.device = newDevice(f.user.ID, second(0))
+	f.device.Access = core.Access{Scope: core.ScopeWrite, Space: f.space.ID, Expires: second(60)}
 	s := &sample{fixture: f, folder: dir(f.space.Root, oddText), pending: f.newPack()}
 	s.revoked = core.DeviceRecord{Device: newDevice(f.user.ID, second(1)), Revoked: second(5)}
 	s.doc, s.gone, s.many = f.file(s.folder.ID, "Doc"), f.file(s.folder.ID, "Gone"), f.files(f.space.Root, core.MaxRecords+1)
@@ -64,6 +65,9 @@ func newSample(t T, store core.MetaStore, name string) *sample {
 	f.user.Disabled, f.space.Quota, f.space.Tally, s.changes[1].Tally = true, 1<<45, someTally, someTally
 	r.Commits[0].Thinned, r.Blobs[0].Damaged, s.blobs[0].Damaged = true, true, true
 	r.Checkpoints = []core.Checkpoint{{Name: oddText, Seq: 2, Created: second(4), Cause: core.CauseBurst}}
+	r.Keys = []core.SSHKey{newKey(f.user.ID, 1, second(1)), newKey(f.user.ID, 2, second(2))}
+	r.Receipts = []core.Receipt{newReceipt(1, second(60)), newReceipt(2, second(70))}
+	s.changes[0].Receipt, s.changes[1].Receipt = &r.Receipts[0], &r.Receipts[1]
 	r.Space, r.Spaces, r.Users = f.space.ID, []core.Space{f.space}, []core.User{f.user}
 	r.Devices = []core.DeviceRecord{{Device: f.device}, s.revoked}
 	r.Packs = []core.PackRecord{{Pack: pack, State: core.PackIndexed}, {Pack: s.pending, State: core.PackPending}, {Pack: f.newPack(), State: core.PackRetired}}
@@ -80,6 +84,7 @@ func (s *sample) build() {
 	must(t, store.CreateUser(ctx, s.user, empty))
 	must(t, errors.Join(
 		store.CreateDevice(ctx, s.device), store.CreateDevice(ctx, s.revoked.Device), store.RevokeDevice(ctx, s.revoked.ID, s.revoked.Revoked),
+		store.AddKey(ctx, s.records.Keys[0]), store.AddKey(ctx, s.records.Keys[1]),
 		store.BeginPack(ctx, s.pending), store.BeginPack(ctx, pack), store.IndexPack(ctx, core.PackContents{Pack: pack.ID, Entries: s.blobs, At: second(3)}),
 		store.BeginPack(ctx, retired), errorOf(store.RetirePacks(ctx, []core.PackID{retired.ID}, core.PackPending)),
 		s.apply(s.changes[0]), s.apply(s.changes[1]),
@@ -96,7 +101,8 @@ func export(last error, samples ...*sample) iter.Seq2[core.Records, error] {
 		r := s.records
 		parts = append(parts,
 			core.Records{Spaces: r.Spaces, Users: r.Users, Devices: r.Devices, Packs: r.Packs, Space: r.Space, Commits: r.Commits, Blobs: r.Blobs},
-			core.Records{Space: r.Space, Checkpoints: r.Checkpoints})
+			core.Records{Keys: r.Keys, Space: r.Space, Checkpoints: r.Checkpoints},
+			core.Records{Space: r.Space, Receipts: r.Receipts})
 		for nodes := range slices.Chunk(r.Nodes, core.MaxRecords) {
 			parts = append(parts, core.Records{Space: r.Space, Nodes: nodes})
 		}
@@ -143,16 +149,19 @@ func lines(t T, export iter.Seq2[core.Records, error]) (all []string) {
 		for _, device := range r.Devices {
 			need(device.User)
 		}
+		for _, key := range r.Keys {
+			need(key.User)
+		}
 		for _, pack := range r.Packs {
 			need(pack.Space)
 		}
 		owned := slices.Concat(text(r.Space, r.Commits), text(r.Space, r.Nodes), text(r.Space, r.History), text(r.Space, r.Versions),
-			text(r.Space, r.Blobs), text(r.Space, r.Checkpoints))
+			text(r.Space, r.Blobs), text(r.Space, r.Checkpoints), text(r.Space, r.Receipts))
 		if len(owned) > 0 {
 			need(r.Space)
 		}
 		var none core.SpaceID
-		part := slices.Concat(owned, text(none, r.Spaces), text(none, r.Users), text(none, r.Devices), text(none, r.Packs))
+		part := slices.Concat(owned, text(none, r.Spaces), text(none, r.Users), text(none, r.Devices), text(none, r.Keys), text(none, r.Packs))
 		if all = append(all, part...); len(part) > core.MaxRecords {
 			t.Errorf("a part of the export has %d records", len(part))
 		}
@@ -221,6 +230,10 @@ func importWorks(t T, store core.MetaStore) {
 	ana.wantSignIn(ana.device)
 	_, _, err := store.DeviceByToken(t.Context(), ana.revoked.Token)
 	wantError(t, "a revoked device", err, core.ErrNotFound)
+	ana.wantKeys(ana.records.Keys...)
+	ana.wantReceipt(second(0), ana.records.Receipts[0])
+	ana.wantNamed(2, []core.Place{ana.doc.Place, ana.gone.Place}, ana.doc.Node)
+	wantEqual(t, "a folder's children", ana.children(2, ana.folder.ID, "", 10), []core.Node{ana.doc.Node})
 	ana.wantCommit(positionOf(ana.changes[0]))
 	ana.wantNodes(ana.nodes()...)
 	ana.wantHistory(ana.doc.ID, ana.doc.Node, ana.changes[0].Nodes[1].Node)

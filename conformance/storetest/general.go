@@ -47,16 +47,22 @@ func timesAreUTC(t T, store core.MetaStore) {
 	f.user, f.space = newAccount("ana")
 	f.device = newDevice(f.user.ID, given)
 	f.user.Created, f.device.LastUsed = given, given
+	f.device.Access.Expires = given
 	must(t, store.CreateUser(t.Context(), f.user, f.space))
 	must(t, store.CreateDevice(t.Context(), f.device))
 	f.user.Created, f.device.Created, f.device.LastUsed = kept, kept, kept
+	f.device.Access.Expires = kept
 	f.wantSignIn(f.device)
+	must(t, store.AddKey(t.Context(), newKey(f.user.ID, 1, given)))
+	f.wantKeys(newKey(f.user.ID, 1, kept))
 
 	folder := dir(f.space.Root, "a")
 	change := f.change(folder)
 	change.Time, change.Nodes[0].Changed = given, given
-	must(t, f.apply(change))
-	f.space.Head.Time, folder.Changed = kept, kept
+	receipt := newReceipt(1, given.Add(time.Hour))
+	must(t, f.apply(withReceipt(change, receipt)))
+	f.space.Head.Time, folder.Changed, receipt.Expires = kept, kept, kept.Add(time.Hour)
+	f.wantReceipt(given, receipt)
 	f.wantNodes(folder)
 	f.wantHistory(folder.ID, folder.Node)
 	f.wantCommit(f.space.Head)
@@ -75,6 +81,7 @@ func metaContextEnded(t T, store core.MetaStore) {
 		{"CreateUser", store.CreateUser(ctx, other, otherSpace)},
 		{"SetPasswordHash", store.SetPasswordHash(ctx, f.user.ID, "new")},
 		{"RevokeDevice", store.RevokeDevice(ctx, f.device.ID, second(1))},
+		{"AddKey", store.AddKey(ctx, newKey(f.user.ID, 1, second(1)))},
 		{"SetEpoch", store.SetEpoch(ctx, space, core.NewID[core.Epoch]())},
 		{"Apply", store.Apply(ctx, space, f.change(dir(f.space.Root, "a")))},
 		{"ReadTree", errorOf(store.ReadTree(ctx, space, core.TreeQuery{}))},
@@ -92,6 +99,7 @@ func metaContextEnded(t T, store core.MetaStore) {
 	}
 	wantSpaces(t, store, f.space)
 	f.wantSignIn(f.device)
+	f.wantKeys()
 	f.wantCheckpoints()
 	wantGeneration(t, store, 0)
 	wantLeases(t, store, second(0))
@@ -113,6 +121,9 @@ func missingSpace(t T, store core.MetaStore) {
 	wantError(t, "SetQuota", store.SetQuota(ctx, missing, 1), core.ErrNotFound)
 	wantError(t, "ListCommits", errorOf(store.ListCommits(ctx, missing, 0, 1)), core.ErrNotFound)
 	wantError(t, "NodesAt", errorOf(store.NodesAt(ctx, missing, 1, []core.NodeID{folder.ID})), core.ErrNotFound)
+	wantError(t, "NodesNamed", errorOf(store.NodesNamed(ctx, missing, 1, []core.Place{folder.Place})), core.ErrNotFound)
+	wantError(t, "ChildrenAt", errorOf(store.ChildrenAt(ctx, missing, 1, f.space.Root, "", 1)), core.ErrNotFound)
+	wantError(t, "FindReceipt", errorOf(store.FindReceipt(ctx, missing, core.ReceiptKey{}, second(0))), core.ErrNotFound)
 	wantError(t, "ListHistory", errorOf(store.ListHistory(ctx, missing, core.StateKey{}, 1)), core.ErrNotFound)
 	wantError(t, "ThinCommits", store.ThinCommits(ctx, missing, []int64{1}), core.ErrNotFound)
 	wantError(t, "DropStates", store.DropStates(ctx, missing, statesOf(folder)), core.ErrNotFound)

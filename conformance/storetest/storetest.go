@@ -47,9 +47,9 @@ func BlobBackend[R Runner[R]](t R, open func(R) core.BlobBackend) {
 // MetaStore checks a metadata store. Each call to open must return an empty one,
 // which the suite closes.
 func MetaStore[R Runner[R]](t R, open func(R) core.MetaStore) {
-	all := slices.Concat(generalPromises, accountPromises, applyPromises, readTreePromises,
-		listPromises, waitPromises, indexPromises, switchPromises, historyPromises, sweepPromises, packPromises, leasePromises,
-		counterPromises, exportPromises, inOneProcess(racePromises), inOneProcess(upkeepRacePromises))
+	all := slices.Concat(generalPromises, accountPromises, keyPromises, applyPromises, receiptPromises, readTreePromises,
+		listPromises, waitPromises, indexPromises, switchPromises, historyPromises, placePromises, sweepPromises, packPromises,
+		leasePromises, counterPromises, exportPromises, inOneProcess(racePromises), inOneProcess(upkeepRacePromises))
 	for _, p := range all {
 		t.Run(p.name, func(t R) {
 			store := open(t)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -144,6 +145,28 @@ func (s trustsClocks) CondemnBlobs(ctx context.Context, space core.SpaceID, blob
 	}))
 }
 
+// staysPut finds a node at any place that it has ever had.
+type staysPut struct{ core.MetaStore }
+
+func (s staysPut) NodesNamed(ctx context.Context, space core.SpaceID, seq int64, places []core.Place) ([]core.Node, error) {
+	states, err := s.ListHistory(ctx, space, core.StateKey{}, core.MaxRecords)
+	last := map[core.Place]core.Node{}
+	for _, state := range states {
+		if slices.Contains(places, state.Place) && state.Seq <= seq && state.Seq > last[state.Place].Seq {
+			last[state.Place] = state
+		}
+	}
+	return slices.DeleteFunc(slices.Collect(maps.Values(last)), func(n core.Node) bool { return n.Deleted }), err
+}
+
+// forgetsAccess turns each token into a device.
+type forgetsAccess struct{ core.MetaStore }
+
+func (s forgetsAccess) CreateDevice(ctx context.Context, device core.Device) error {
+	device.Access = core.Access{}
+	return s.MetaStore.CreateDevice(ctx, device)
+}
+
 func TestBrokenMetaStoresFail(t *testing.T) {
 	open := func() core.MetaStore {
 		store, err := sqlite.OpenMemory(t.Context())
@@ -157,6 +180,9 @@ func TestBrokenMetaStoresFail(t *testing.T) {
 		"a claim spares a blob whatever the clocks say": trustsClocks{open()},
 		"spaces share no blobs":                         leakyIndex{open()},
 		"times keep microseconds and come back in UTC":  zonedTimes{open()},
+
+		"a token keeps its access, even once that has expired":                   forgetsAccess{open()},
+		"places and children are exact at every kept commit of a random history": staysPut{open()},
 	} {
 		r := &recorder{ctx: t.Context(), only: promise}
 		storetest.MetaStore(r, func(*recorder) core.MetaStore { return broken })

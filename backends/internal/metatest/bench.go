@@ -42,6 +42,10 @@ func benchmarkLookups(b *testing.B, s *Space) {
 	run("ListNodes5000", func() error {
 		return errorOf(store.ListNodes(ctx, s.ID, core.NodeQuery{After: core.Cursor{Seq: s.Head.Seq}, Limit: 5000}))
 	})
+	run("NodesNamed", func() error {
+		return errorOf(store.NodesNamed(ctx, s.ID, 1, []core.Place{{Parent: s.Root, Name: "frame-0005000.exr"}}))
+	})
+	run("ChildrenAt100", func() error { return errorOf(store.ChildrenAt(ctx, s.ID, 1, s.Root, "frame-0005000.exr", 100)) })
 	run("FindBlobs10000", func() error { return errorOf(store.FindBlobs(ctx, s.ID, core.BlobManifest, held)) })
 	run("TouchBlobs10000", func() error { return errorOf(store.TouchBlobs(ctx, s.ID, core.BlobManifest, held, time.Now())) })
 	run("TouchBlobs10000Absent", func() error { return errorOf(store.TouchBlobs(ctx, s.ID, core.BlobManifest, absent, time.Now())) })

@@ -79,6 +79,12 @@ func WantSchema1Whole(t *testing.T, store core.MetaStore) {
 	trash, err := store.ListNodes(ctx, space, core.NodeQuery{Limit: 10, OnlyDeleted: true})
 	must(t, err)
 	want(trash.Nodes, []core.Node{all.Nodes[2].Node})
+	device, _, err := store.DeviceByToken(ctx, core.TokenHash{8})
+	must(t, err)
+	want(device.Access, core.Access{})
+	children, err := store.ChildrenAt(ctx, space, 2, core.NodeID{2}, "", 10)
+	must(t, err)
+	want(children, []core.Node{all.Nodes[0].Node, all.Nodes[1].Node})
 	manifest := core.BlobEntry{Kind: core.BlobManifest, ID: core.BlobID{41}, Pack: core.PackID{51}, Offset: 16, Length: 50, Size: 20}
 	blobs, err := store.ListBlobs(ctx, space, core.BlobQuery{Kind: manifest.Kind, Limit: 10})
 	must(t, err)

@@ -333,16 +333,34 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	}
 }
 
-// The fixture is a released format. Never write it again.
-func TestVersionOneRestores(t *testing.T) {
+func TestTokensKeysAndReceiptsAreRestored(t *testing.T) {
+	s, dir, to := sitetest.New(t), sitetest.NewBackend(), sitetest.Empty(t)
+	sitetest.AddScripted(t, s.Meta)
+	save(t, s, dir)
+	_, err := restore(t, dir, to)
+	must(t, err)
+	sitetest.WantScripted(t, to.Meta)
+}
+
+// restoreFixture restores a backup in a stored format. Never write one of those again.
+func restoreFixture(t *testing.T, name string) *sitetest.Site {
 	path := t.TempDir()
-	must(t, os.CopyFS(path, os.DirFS("testdata/v1")))
+	must(t, os.CopyFS(path, os.DirFS(filepath.Join("testdata", name))))
 	folder, err := FolderToRead(path)
 	must(t, err)
 	defer folder.Close()
 	to := sitetest.Empty(t)
 	_, err = restore(t, folder, to)
 	must(t, err)
+	return to
+}
+
+func TestVersionOneRestoresTokensKeysAndReceipts(t *testing.T) {
+	sitetest.WantScripted(t, restoreFixture(t, "v1-scripted").Meta)
+}
+
+func TestVersionOneRestores(t *testing.T) {
+	to := restoreFixture(t, "v1")
 	wantSound(t, to, 2)
 
 	_, user, err := to.Meta.DeviceByToken(t.Context(), core.TokenHash{1})

@@ -22,6 +22,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/server/internal/auth"
 	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
 	"github.com/craft-cloud/craft-cloud/server/internal/config"
+	"github.com/craft-cloud/craft-cloud/server/internal/sitetest"
 	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
 
@@ -239,6 +240,21 @@ func TestATargetThatAltersWhatItGetsIsNotServed(t *testing.T) {
 	}
 	wantError(t, from.migrate(to), "does not give back the blobs")
 	wantError(t, to.serve(), "is not marked")
+}
+
+func TestTokensKeysAndReceiptsAreMovedAndChecked(t *testing.T) {
+	from, to, forgetful := newServer(t), newSite(t), newSite(t)
+	sitetest.AddScripted(t, from.Meta)
+	from.wantMigrated(to, packCount)
+	sitetest.WantScripted(t, to.Meta)
+
+	forgetful.record = func(part *core.Records) {
+		part.Keys, part.Receipts = nil, nil
+		for i := range part.Devices {
+			part.Devices[i].Access = core.Access{}
+		}
+	}
+	wantError(t, from.migrate(forgetful), "does not give back the devices, keys, receipts")
 }
 
 func TestEveryDamagedPackOfTheSourceIsNamed(t *testing.T) {
