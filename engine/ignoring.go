@@ -17,6 +17,8 @@ type ignoring struct {
 	book *observe.Rulebook
 	// stale means that the engine has changed the rules, or the paths, since the last scan.
 	stale bool
+	// applied is the trees' count of changes to the rules, at the last scan.
+	applied int
 	// rejudged means that a node has just been passed over, or has ceased to be, which bears on others' steps.
 	rejudged bool
 }
@@ -134,17 +136,17 @@ func (e *Engine) followRules(id core.NodeID, before *tree.Local) {
 // rulesApplied follows a scan. If the rules or the paths have changed, what was passed over is judged again.
 func (e *Engine) rulesApplied(changes []match.Change) {
 	t, i := e.trees, &e.ignoring
-	changesRuling := func(c match.Change) bool {
+	movesFolder := func(c match.Change) bool {
 		last := t.Last(c.Node)
-		return last != nil && (names.IsRules(last.Name) || last.Dir() && c.Kind != match.Written) || c.Kind == match.Revealed
+		return last != nil && last.Dir() && c.Kind != match.Written
 	}
-	if len(t.PassedOver) > 0 && (i.stale || slices.ContainsFunc(changes, changesRuling)) {
+	if len(t.PassedOver) > 0 && (i.stale || i.applied != t.RuleChanges() || slices.ContainsFunc(changes, movesFolder)) {
 		for _, id := range tree.SortedKeys(t.PassedOver) {
 			t.Agenda.Add(id)
 		}
 		clear(t.PassedOver)
 	}
-	i.stale = false
+	i.stale, i.applied = false, t.RuleChanges()
 }
 
 // Ignored is something that a rule leaves out.

@@ -64,7 +64,14 @@ func (e *Engine) reconsiderAll() {
 
 // advance takes a node's steps for as long as it can, and returns the one that it stopped at.
 func (e *Engine) advance(ctx context.Context, id core.NodeID) (next plan.Step, advanced bool, err error) {
-	for !e.problems.retry.has(id) {
+	for {
+		passed := e.passOver(id)
+		if passed || e.trees.IsIgnored(id) {
+			e.dropWork(id)
+		}
+		if passed || e.problems.retry.has(id) {
+			break
+		}
 		step := plan.Next(e.trees, id)
 		if e.awaitsRules(step) {
 			e.trees.Agenda.Add(id)
@@ -76,7 +83,7 @@ func (e *Engine) advance(ctx context.Context, id core.NodeID) (next plan.Step, a
 		switch {
 		case step.Op == plan.None:
 			e.finished(id)
-		case step.Op == plan.Read, e.passOver(id):
+		case step.Op == plan.Read:
 		case step.Op == plan.Land && e.transfers.prefetching(id): // each prefetch's end asks again
 		case step.Op == plan.Land && !e.downloaded(id):
 			e.transfers.enqueue(down, id, e.trees.Remote.Get(id).Size)
@@ -123,6 +130,14 @@ func (e *Engine) needsReading(step plan.Step) bool {
 
 // finished drops all that was kept for a node whose trees agree.
 func (e *Engine) finished(id core.NodeID) {
+	e.dropWork(id)
+	// A cloud-only node stays so, in case it comes out of the trash.
+	if t := e.trees; t.Chosen(id) == tree.Pinned && id != e.Root && !t.Remote.Has(id) {
+		t.Choices.Delete(id)
+	}
+}
+
+func (e *Engine) dropWork(id core.NodeID) {
 	e.problems.clear(id)
 	delete(e.trees.Refused, id)
 	e.readiness.lastChange.remove(id)
@@ -131,11 +146,6 @@ func (e *Engine) finished(id core.NodeID) {
 	delete(e.problems.freshTries, id)
 	e.allowance.forget(id)
 	e.transfers.discard(id)
-	delete(e.trees.PassedOver, id)
-	// A cloud-only node stays so, in case it comes out of the trash.
-	if t := e.trees; t.Chosen(id) == tree.Pinned && id != e.Root && !t.Remote.Has(id) {
-		t.Choices.Delete(id)
-	}
 }
 
 // take carries out a step that the node id asked for, and reports whether it worked.

@@ -107,16 +107,18 @@ func (e *Engine) sendThenEvict(id core.NodeID) {
 
 // staysAway reports whether the server's node is not to come to this disk.
 func (e *Engine) staysAway(id core.NodeID) bool {
-	return e.trees.PassedOver[id] || !e.trees.Local.Has(id) && plan.Next(e.trees, id).Op == plan.None
+	return e.trees.PassedOver[id] || e.trees.IsIgnored(id) || !e.trees.Local.Has(id) && plan.Next(e.trees, id).Op == plan.None
 }
 
-// abandonUnwanted stops the downloads that have become cloud-only on their way.
+// abandonUnwanted stops the downloads that have become cloud-only or ignored on their way.
 func (e *Engine) abandonUnwanted() {
 	t := e.trees
-	if t.Choices.Len() == 0 {
+	if t.Choices.Len() == 0 && !t.HasRules() {
 		return
 	}
-	stillDue := func(id core.NodeID) bool { return t.Wanted(id) || plan.Next(t, id).Op == plan.Land }
+	stillDue := func(id core.NodeID) bool {
+		return !e.leftOut(id) && !t.IsIgnored(id) && (t.Wanted(id) || plan.Next(t, id).Op == plan.Land)
+	}
 	for _, s := range e.transfers.shipments {
 		if s.way == down && !slices.ContainsFunc(s.ids, stillDue) {
 			s.stop()

@@ -145,7 +145,7 @@ func (e *Engine) nextShipment(q *queue, way direction) *shipment {
 		}
 		taken = taken.plus(load{1, q.waiting[0].size})
 		switch step := plan.Next(t, id); {
-		case e.awaitsRules(step):
+		case e.awaitsRules(step), e.leftOut(id):
 			e.release(id)
 		case way == up && e.needsReading(step) && !e.admit(id):
 			e.transfers.drop(id) // more room puts it back on the agenda

@@ -11,6 +11,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/core/chunker"
 	"github.com/craft-cloud/craft-cloud/core/manifest"
+	"github.com/craft-cloud/craft-cloud/platform/memfs"
 )
 
 // ledger is the oracle: it knows every content that a user wrote, and which of
@@ -194,10 +195,15 @@ func (l *ledger) submits(m *machine, commit api.Commit) {
 		case e == nil, e.content == "":
 		case m.resolving:
 			e.destroyed = e.destroyed || op.Kind == api.OpUpdate || len(commit.Ops) == 1
-		case op.Kind == api.OpDelete && !e.movedOn[m.name]:
+		case op.Kind == api.OpDelete && !e.movedOn[m.name] && !m.keepsAsBackup(e.content):
 			l.breach = fmt.Errorf("%s deletes %.40q, which its user has not touched", m.name, e.content)
 		}
 	}
+}
+
+// keepsAsBackup reports whether a content is in a save's backup, which becomes a file of its own when the save ends.
+func (m *machine) keepsAsBackup(content string) bool {
+	return slices.ContainsFunc(m.items(), func(item memfs.Item) bool { return item.Content == content && strings.HasSuffix(string(item.Path), "~") })
 }
 
 // check demands every content that is owed.

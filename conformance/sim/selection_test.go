@@ -127,6 +127,8 @@ func (s selection) checkItem(item memfs.Item) string {
 	case s.ignores(item.Path, dir), dir && s.occupied(item.Path): // what it holds is checked in its turn
 	case !has, dir != (node.Kind == core.KindDir), !dir && node.Version.Manifest != manifestOf(item.Content):
 		return "is not on the server"
+	case !dir && item.Exec() != node.Version.Exec && !s.lacks(core.LacksExec):
+		return "has another exec bit on the server"
 	}
 	return ""
 }

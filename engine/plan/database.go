@@ -22,10 +22,10 @@ func (p planner) databaseAt(place core.Place) (d database, found bool) {
 	name := names.Database(place.Name)
 	for i, suffix := range names.DatabaseSuffixes {
 		place.Name = name + suffix
-		if id, local := p.LocalNamed(place); local != nil && !local.Dir() {
+		if id, local := p.LocalNamed(place); local != nil && !local.Dir() && !p.IsIgnored(id) {
 			d[i].here, found = p.sides(id), found || i > 0 && local.Stat.Size > 0
 		}
-		if id, taken := p.RemoteAt(place); taken && !p.Remote.Get(id).Dir && p.Remote.Get(id).Place == place {
+		if id, taken := p.RemoteAt(place); taken && !p.PassedOver[id] && !p.IsIgnored(id) && !p.Remote.Get(id).Dir && p.Remote.Get(id).Place == place {
 			d[i].there, found = p.sides(id), found || i > 0 && p.Remote.Get(id).Size > 0
 		}
 		for _, n := range []sides{d[i].here, d[i].there} {

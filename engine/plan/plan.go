@@ -61,8 +61,8 @@ func (p planner) decide(id core.NodeID) Step {
 	switch {
 	case n.agreed() && (n.local == nil || p.Wanted(id)):
 		return Step{Node: id}
-	case n.pullsMove() && n.local.Unknown.IsIgnored():
-		return Step{Op: Detach, Node: id} // what is ignored stays as it is, and the node may not be where it went
+	case (n.pullsMove() || n.pushesMove()) && n.local.Unknown.IsIgnored():
+		return Step{Op: Detach, Node: id} // what is ignored stays as it is, and the node may be due at its own place
 	case p.Settling[id], n.local != nil && n.local.Unknown != tree.Known:
 		return wait(id, nobody, Unsure)
 	case n.local != nil && !p.vouched(n.local.Parent):
@@ -172,6 +172,8 @@ func (p planner) deletedHere(n sides) Step {
 		return wait(n.id, nobody, Doubtful)
 	case n.remote.Content != n.synced.Content:
 		return Step{Op: Forget, Node: n.id} // their edit wins over the delete
+	case p.followedUnrecorded(n.id):
+		return Step{Op: Forget, Node: n.id}
 	case p.rescued(n):
 		// What it holds comes first, while this still shows that it was moved.
 		for _, id := range p.RemoteChildren(n.id) {
@@ -188,6 +190,17 @@ func (p planner) deletedHere(n sides) Step {
 		return p.outlivedByUnseen(n.id)
 	}
 	return Step{Op: DeleteRemote, Node: n.id}
+}
+
+// followedUnrecorded reports whether a new entry just like a node that is gone stands where the server
+// has that node. On a disk whose IDs do not last, that is all a move leaves of itself after a crash.
+func (p planner) followedUnrecorded(id core.NodeID) bool {
+	last := p.Last(id)
+	if last == nil || last.Stat.Lacks&core.LacksLastingID == 0 {
+		return false
+	}
+	other, local := p.LocalAtPath(p.RemotePath(id))
+	return local != nil && !p.Synced.Has(other) && tree.SameBytes(last.Stat, local.Stat)
 }
 
 // goesWithSettlingFolder reports whether a folder above a deleted node has vanished too

@@ -49,6 +49,7 @@ type Trees struct {
 	conflicts   map[core.NodeID]struct{}
 	ruleFiles   map[core.NodeID]struct{} // on this disk
 	unpinned    map[core.NodeID]struct{}
+	ruleChanges int
 	remoteRules int
 	syncedFiles int
 	unsentFiles int
@@ -145,6 +146,9 @@ func unsent(local *Local, synced *Node) int {
 // HasRules reports whether this disk has any file of ignore rules.
 func (t *Trees) HasRules() bool { return len(t.ruleFiles) > 0 }
 
+// RuleChanges rises whenever one of them comes, goes, moves or changes.
+func (t *Trees) RuleChanges() int { return t.ruleChanges }
+
 // RemoteHasRules reports whether the server has any.
 func (t *Trees) RemoteHasRules() bool { return t.remoteRules > 0 }
 
@@ -212,6 +216,9 @@ func (t *Trees) localChanged(id core.NodeID, before, after *Local) {
 	t.move(t.localNames, id, before.place(), after.place())
 	if t.Choices.Len() > 0 && (before == nil || after == nil || before.Place != after.Place || before.Unknown != after.Unknown) {
 		t.reweighAround(id, before, after)
+	}
+	if before != nil && names.IsRules(before.Name) || after != nil && names.IsRules(after.Name) {
+		t.ruleChanges++
 	}
 	synced := t.Synced.Get(id)
 	t.unsentFiles += unsent(after, synced) - unsent(before, synced)
