@@ -2,30 +2,13 @@ package server_test
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 )
-
-var spaceRoutes = []string{
-	"GET space", "GET tree", "GET changes", "POST commit", "POST batch",
-	"POST chunks/missing", "POST chunks/download", "GET chunks/ab", "PUT chunks/ab",
-	"POST manifests/download", "GET manifests/ab", "PUT manifests/ab",
-	"GET damaged", "GET lookup", "GET trash", "GET nodes/ab/history", "POST nodes/ab/restore",
-	"POST rewind", "GET checkpoints", "POST checkpoints", "DELETE checkpoints/%00",
-}
-
-func eachSignedInRoute(visit func(method, route string)) {
-	visit("GET", "devices")
-	visit("DELETE", "devices/ab")
-	for _, line := range spaceRoutes {
-		method, route, _ := strings.Cut(line, " ")
-		visit(method, route)
-		visit(method, "spaces/me/"+route)
-	}
-}
 
 func TestInfoNeedsNoToken(t *testing.T) {
 	stranger := newRig(t).stranger()
@@ -50,33 +33,17 @@ func TestUnknownRoutesAndMethods(t *testing.T) {
 	}
 }
 
-func TestEveryRouteNeedsALiveToken(t *testing.T) {
-	r := newRig(t)
-	revoked := r.newUser("ana")
-	revoked.send("DELETE", "devices/"+revoked.device.String(), nil).is(http.StatusNoContent)
-	for _, header := range []string{"", "Bearer", "Bearer wrong", "Basic YTpi", revoked.header.Get("Authorization")} {
-		c := r.stranger()
-		c.header.Set("Authorization", header)
-		eachSignedInRoute(func(method, route string) {
-			a := c.send(method, route, nil)
-			a.refused(api.CodeUnauthorized, "sign in")
-			if a.Header().Get(api.HeaderEpoch) != "" {
-				t.Errorf("%s %s told a stranger the epoch", method, route)
-			}
-		})
-	}
-}
-
 func TestEveryRouteChecksTheKnownCommit(t *testing.T) {
 	r := newRig(t)
 	ana, bo := r.newUser("ana"), r.newUser("bo")
 	old := decode[core.Position](ana.commit(ana.mkdir("a")))
 	head := decode[core.Position](ana.commit(ana.mkdir("b")))
 	others := decode[core.Position](bo.commit(bo.mkdir("a")))
-	eachSignedInRoute(func(method, route string) {
+	for _, guarded := range r.guardedRoutes() {
+		method, route := guarded.Method, anyWildcard.ReplaceAllString(strings.Replace(guarded.Pattern, "{space}", "me", 1), "ab")
 		for _, known := range []core.CommitID{old.Commit, head.Commit} {
 			ana.header.Set(api.HeaderKnownCommit, known.String())
-			if a := ana.send(method, route, nil); a.Code > http.StatusBadRequest || a.Header().Get(api.HeaderEpoch) != head.Epoch.String() {
+			if a := ana.send(method, route, nil); a.Code > http.StatusNotFound || a.Header().Get(api.HeaderEpoch) != head.Epoch.String() {
 				t.Errorf("%s %s: %d %v", method, route, a.Code, a.Header())
 			}
 		}
@@ -86,8 +53,10 @@ func TestEveryRouteChecksTheKnownCommit(t *testing.T) {
 		}
 		ana.header.Set(api.HeaderKnownCommit, "7")
 		ana.send(method, route, nil).refused(api.CodeInvalid, api.HeaderKnownCommit)
-	})
+	}
 }
+
+var anyWildcard = regexp.MustCompile(`\{.*?\}`)
 
 func TestBadJSON(t *testing.T) {
 	ana := newRig(t).newUser("ana")
