@@ -29,6 +29,8 @@ type (
 	PackID = ID[packTag]
 	// StoreID names a blob store, so that a database can tell its own from any other.
 	StoreID = ID[storeTag]
+	// ReplicaID names one author of ops in a live space. The server makes it.
+	ReplicaID = ID[replicaTag]
 )
 
 type (
@@ -41,10 +43,11 @@ type (
 	deviceTag  struct{}
 	packTag    struct{}
 	storeTag   struct{}
+	replicaTag struct{}
 )
 
 type tag interface {
-	nodeTag | versionTag | commitTag | spaceTag | epochTag | userTag | deviceTag | packTag | storeTag
+	nodeTag | versionTag | commitTag | spaceTag | epochTag | userTag | deviceTag | packTag | storeTag | replicaTag
 }
 
 // ID is a UUID. The zero value means "none".

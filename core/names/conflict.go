@@ -26,14 +26,22 @@ func Conflict(name string, isDir bool, device string, at time.Time, attempt int)
 	if attempt > 1 {
 		label += ", " + strconv.Itoa(attempt)
 	}
-	label += ")"
+	return labelled(name, isDir, label+")")
+}
 
+func labelled(name string, isDir bool, label string) string {
 	room := MaxBytes - len(label)
 	ext := extension(name)
 	if (isDir && !IsBundle(name)) || len(ext) > room-utf8.UTFMax {
 		ext = ""
 	}
 	return shorten(strings.TrimSuffix(name, ext), room-len(ext)) + label + ext
+}
+
+// Suffixed names one of several things that would otherwise share a name, as in
+// poster~9c1e04.psd. If name passes [Check], so does the result.
+func Suffixed(name string, isDir bool, suffix string) string {
+	return labelled(name, isDir, "~"+suffix)
 }
 
 var conflictLabel = regexp.MustCompile(` \(conflict, .+, \d{4}-\d\d-\d\d \d\d-\d\d(, \d+)?\)`)
