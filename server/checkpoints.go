@@ -15,7 +15,12 @@ func (s *Server) listCheckpoints(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.sendJSON(http.StatusOK, api.Checkpoints{Checkpoints: append([]core.Checkpoint{}, checkpoints...)})
+	reader := past.NewReader(s.meta, c.space)
+	versioned, err := reader.Versioned(c.ctx, checkpoints...)
+	if err != nil {
+		return err
+	}
+	return c.sendJSON(http.StatusOK, api.VersionedCheckpoints{Version: reader.Head().Version, Checkpoints: versioned})
 }
 
 func (s *Server) createCheckpoint(c *call, request api.NewCheckpoint) error {
@@ -32,7 +37,11 @@ func (s *Server) createCheckpoint(c *call, request api.NewCheckpoint) error {
 	if err != nil {
 		return err
 	}
-	return c.sendJSON(http.StatusOK, checkpoint)
+	versioned, err := past.NewReader(s.meta, c.space).Versioned(c.ctx, checkpoint)
+	if err != nil {
+		return err
+	}
+	return c.sendJSON(http.StatusOK, versioned[0])
 }
 
 func (s *Server) tryCheckpoint(c *call, name string) (core.Checkpoint, error) {

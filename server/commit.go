@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -108,34 +109,71 @@ func (s *Server) tryCommit(ctx context.Context, space core.SpaceID, request comm
 	if first, err := s.meta.FindCommit(ctx, space, request.ID); !errors.Is(err, core.ErrNotFound) {
 		return first, err
 	}
-	manifests, err := s.meta.FindBlobs(ctx, space, core.BlobManifest, commit.Manifests(request.Ops))
+	change, conflicts, err := s.decide(ctx, request, view)
 	if err != nil {
 		return core.Position{}, err
 	}
-	if err := s.recallRun(ctx, &request, &view); err != nil {
-		return core.Position{}, err
-	}
-	change, conflicts := commit.Decide(request, view, manifests)
 	if conflicts != nil {
 		refusal := api.Errorf(api.CodeConflict, "%d of %d operations do not fit the tree as it is now, so none was applied", len(conflicts), len(request.Ops))
 		refusal.Conflicts = conflicts
 		return core.Position{}, refusal
 	}
-	if err := commit.CheckQuota(view.Space, change.Tally); err != nil {
-		return core.Position{}, err
+	return positionOf(change), s.apply(ctx, view.Space, change)
+}
+
+// decide reads what else the rules need beside the tree, and asks them.
+func (s *Server) decide(ctx context.Context, request commit.Request, view core.TreeView) (core.ChangeSet, []api.Conflict, error) {
+	manifests, err := s.meta.FindBlobs(ctx, view.Space.ID, core.BlobManifest, commit.Manifests(request.Ops))
+	if err != nil {
+		return core.ChangeSet{}, nil, err
 	}
-	if err := s.meta.Apply(ctx, space, change); err != nil {
-		return core.Position{}, err
+	if err := s.recallRun(ctx, &request, &view); err != nil {
+		return core.ChangeSet{}, nil, err
 	}
-	s.markBurst(ctx, view.Space, change)
-	return positionOf(change), nil
+	change, conflicts := commit.Decide(request, view, manifests)
+	return change, conflicts, nil
+}
+
+// apply stores the commit that follows a space's head, if its quota allows.
+func (s *Server) apply(ctx context.Context, space core.Space, change core.ChangeSet) error {
+	if err := commit.CheckQuota(space, change.Tally); err != nil {
+		return err
+	}
+	if err := s.meta.Apply(ctx, space.ID, change); err != nil {
+		return err
+	}
+	s.markBurst(ctx, space, change)
+	return nil
 }
 
 func positionOf(change core.ChangeSet) core.Position {
 	return core.Position{Epoch: change.Epoch, Seq: change.Seq, Commit: change.Commit, Time: change.Time}
 }
 
+// readTree reads for as many operations at a time as an agent may send, and is core.ErrStale
+// if the space moves in between.
 func (s *Server) readTree(ctx context.Context, space core.SpaceID, ops []api.Op) (core.TreeView, error) {
+	first := min(len(ops), api.MaxCommitOps)
+	view, err := s.readBatch(ctx, space, ops[:first])
+	if err != nil {
+		return view, err
+	}
+	for batch := range slices.Chunk(ops[first:], api.MaxCommitOps) {
+		more, err := s.readBatch(ctx, space, batch)
+		if err != nil {
+			return view, err
+		}
+		if !sameHead(view.Space, more.Space) {
+			return view, core.ErrStale
+		}
+		commit.Merge(&view, more)
+	}
+	return view, nil
+}
+
+func sameHead(a, b core.Space) bool { return a.Head.Seq == b.Head.Seq && a.Head.Epoch == b.Head.Epoch }
+
+func (s *Server) readBatch(ctx context.Context, space core.SpaceID, ops []api.Op) (core.TreeView, error) {
 	query := commit.Query(ops)
 	for {
 		view, err := s.meta.ReadTree(ctx, space, query)

@@ -19,6 +19,9 @@ const (
 	sendingSlots       = 12
 	largeDownloadBytes = 60 << 20
 
+	// A whole file may take hours, so those that scripts move have room apart from the agents' batches.
+	largeFileBytes = 64 << 20
+
 	pageSlots   = 8
 	searchSlots = 4
 	pollSlots   = 16
@@ -28,8 +31,10 @@ type userLoad struct {
 	bodies    gate
 	downloads *semaphore.Weighted // each holds its list of blobs while it waits to be sent
 	sending   gate
+	filesIn   gate
+	filesOut  *semaphore.Weighted // each holds its manifest, and passes sending for each part
 	pages     *semaphore.Weighted
-	searches  *semaphore.Weighted // of history and the trash
+	searches  *semaphore.Weighted // of history, old trees and the trash
 }
 
 func newUserLoad() *userLoad {
@@ -37,6 +42,8 @@ func newUserLoad() *userLoad {
 		bodies:    newGate(bodySlots, largeBodyBytes),
 		downloads: semaphore.NewWeighted(downloadSlots),
 		sending:   newGate(sendingSlots, largeDownloadBytes),
+		filesIn:   newGate(bodySlots, largeFileBytes),
+		filesOut:  semaphore.NewWeighted(downloadSlots),
 		pages:     semaphore.NewWeighted(pageSlots),
 		searches:  semaphore.NewWeighted(searchSlots),
 	}

@@ -164,9 +164,17 @@ func (c *client) request(method, route string, body io.Reader) *http.Request {
 	return r
 }
 
-func (c *client) serve(r *http.Request) answer {
+func (c *client) serve(r *http.Request) answer { return c.exchange(r, nil) }
+
+// exchange holds all of a test's traffic against the OpenAPI document, with the request's JSON if that is given.
+func (c *client) exchange(r *http.Request, body []byte) answer {
 	recorder := httptest.NewRecorder()
 	c.handler.ServeHTTP(recorder, r)
+	if _, timed := c.t.(*testing.B); !timed {
+		if err := described.check(r, body, recorder); err != nil {
+			c.t.Errorf("%s %s does not fit openapi.yaml: %.500v", r.Method, r.URL, err)
+		}
+	}
 	return answer{c.t, recorder}
 }
 
@@ -179,7 +187,7 @@ func (c *client) get(route string) answer { return c.send(http.MethodGet, route,
 func (c *client) post(route string, value any) answer {
 	body, err := json.Marshal(value)
 	must(c.t, err)
-	return c.send(http.MethodPost, route, body)
+	return c.exchange(c.request(http.MethodPost, route, bytes.NewReader(body)), body)
 }
 
 func (c *client) login(name, password string) answer {

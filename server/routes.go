@@ -45,6 +45,7 @@ func (s *Server) table() map[string]methods {
 		"/healthz":               {"GET": public(s.healthz)},
 		"/api/info":              {"GET": public(info)},
 		"/api/v1/info":           {"GET": public(info)},
+		"/api/v1/openapi.yaml":   {"GET": public(describeAPI)},
 		"/api/v1/auth/login":     {"POST": public(withSmallJSON(s.login))},
 		"/api/v1/auth/challenge": {"POST": public(s.challenge)},
 		"/api/v1/auth/key-login": {"POST": public(withSmallJSON(s.keyLogin))},
@@ -56,7 +57,9 @@ func (s *Server) table() map[string]methods {
 		"/api/v1/keys":           {"GET": manages(s.listKeys), "POST": manages(withSmallJSON(s.addKey))},
 		"/api/v1/keys/{id}":      {"DELETE": manages(s.removeKey)},
 	}
-	for path, m := range s.syncRoutes() {
+	ofSpace := s.syncRoutes()
+	maps.Copy(ofSpace, s.scriptRoutes())
+	for path, m := range ofSpace {
 		table["/api/v1/"+path], table["/api/v1/spaces/{space}/"+path] = m, m
 	}
 	return table

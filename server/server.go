@@ -1,20 +1,22 @@
 // Package server is the HTTP API of Craft Cloud over any pair of stores.
-// docs/protocol.md describes its routes.
+// openapi.yaml describes its routes, and docs/protocol.md and docs/api.md their rules.
 //
 // It keeps no truth in memory, only limits on load, so several servers and the
 // admin commands can share the stores. Below internal, commit has the rules of the
-// tree, blobs has packs, auth has accounts, stores opens what the config names, and
-// cli is the program around it all.
+// tree, past reads its history, edits translates what scripts write, blobs has packs, auth
+// has accounts, stores opens what the config names, and cli is the program around it all.
 package server
 
 import (
 	"context"
 	"net/http"
 	"net/netip"
+	"strings"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/server/internal/auth"
 	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
 	"github.com/craft-cloud/craft-cloud/server/internal/collect"
@@ -107,7 +109,14 @@ func New(meta core.MetaStore, backend core.BlobBackend, options Options) *Server
 	return s
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// The mux would redirect such a path, and a client that followed would get another file.
+	if sent := r.URL.EscapedPath(); strings.Contains(sent, "//") || strings.Contains(sent+"/", "/./") || strings.Contains(sent+"/", "/../") {
+		s.fail(newCall(w, r), api.Errorf(api.CodeInvalid, `the path %.300q has an empty name, "." or ".."; give it from the top, with one slash between names`, sent))
+		return
+	}
+	s.mux.ServeHTTP(w, r)
+}
 
 // AddUser makes an account with an empty space.
 func (s *Server) AddUser(ctx context.Context, name, password string, admin bool) (core.User, error) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -84,8 +85,19 @@ func TestMain(m *testing.M) {
 	if pluginDir, err = os.MkdirTemp("", "craft-cloud-plugins-"); err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(pluginDir)
-	m.Run()
+	code := m.Run()
+	_ = os.RemoveAll(pluginDir)
+	if code == 0 && ranAll() {
+		if err := described.checkCoverage(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			code = 1
+		}
+	}
+	os.Exit(code)
+}
+
+func ranAll() bool {
+	return !slices.ContainsFunc([]string{"run", "skip", "list", "fuzz"}, func(name string) bool { return flag.Lookup("test."+name).Value.String() != "" })
 }
 
 var buildPlugins = sync.OnceValue(func() error {

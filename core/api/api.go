@@ -1,5 +1,5 @@
 // Package api is the HTTP protocol between agents and the server: bodies,
-// headers, limits and error codes. docs/protocol.md describes the routes.
+// headers, limits and error codes. server/openapi.yaml describes the routes.
 //
 // Both sides ignore JSON fields that they do not know.
 package api

@@ -28,6 +28,7 @@ const (
 	// OpMove moves a node to To if it is at From.
 	OpMove OpKind = "move"
 	// OpDelete deletes a file if it is at Base, or a folder if it is empty.
+	// With From, the node must also be there.
 	OpDelete OpKind = "delete"
 )
 
@@ -53,7 +54,8 @@ type NewVersion struct {
 // judged as if the conflicting one had not been sent.
 type Conflict struct {
 	Op     int            `json:"op"` // its index in the commit
-	Node   core.NodeID    `json:"node"`
+	Node   core.NodeID    `json:"node,omitzero"`
+	Path   core.Path      `json:"path,omitzero"` // only for a [Write]
 	Reason ConflictReason `json:"reason"`
 }
 

@@ -25,13 +25,21 @@ func (s *Store) Put(ctx context.Context, space core.SpaceID, kind core.BlobKind,
 
 func (s *Store) put(ctx context.Context, space core.SpaceID, framedSize int64, read func(*upload) error) error {
 	const growth = api.MaxIDs * (recordOverhead - api.FrameHeaderSize)
-	buf, giveBack := s.buffers.get(packHeaderSize + framedSize + growth)
+	u, giveBack := s.newUpload(space, framedSize+growth)
 	defer giveBack()
-
-	u := &upload{store: s, space: space, pack: newPacker(buf), sizes: map[blobName]int64{}}
 	if err := read(u); err != nil {
 		return err
 	}
+	return u.finish(ctx)
+}
+
+// newUpload borrows room for records of size bytes in all.
+func (s *Store) newUpload(space core.SpaceID, size int64) (u *upload, giveBack func()) {
+	buf, giveBack := s.buffers.get(packHeaderSize + size)
+	return &upload{store: s, space: space, pack: newPacker(buf), sizes: map[blobName]int64{}}, giveBack
+}
+
+func (u *upload) finish(ctx context.Context) error {
 	if err := u.checkManifests(ctx); err != nil {
 		return err
 	}
@@ -123,16 +131,21 @@ func checkLength(name blobName, length int64) error {
 	return nil
 }
 
-// accept keeps the blob that was just read into the pack's room, unless it is a repeat.
+// accept checks and keeps the blob that was just read into the pack's room.
 func (u *upload) accept(name blobName, blob []byte) error {
 	if actual := core.HashBlob(blob); actual != name.id {
 		return api.Errorf(api.CodeInvalid, "the bytes sent for %s have the hash %s; nothing was stored", name, actual)
 	}
-	if _, repeat := u.sizes[name]; !repeat {
-		u.sizes[name] = int64(len(blob))
-		u.pack.add(name.kind, name.id, int64(len(blob)))
-	}
+	u.keep(name, int64(len(blob)))
 	return nil
+}
+
+// keep makes a record of the start of the pack's room, unless it is a repeat.
+func (u *upload) keep(name blobName, length int64) {
+	if _, repeat := u.sizes[name]; !repeat {
+		u.sizes[name] = length
+		u.pack.add(name.kind, name.id, length)
+	}
 }
 
 // dropStored takes out what the space already has intact, and touches that instead.

@@ -1,6 +1,8 @@
 package commit
 
 import (
+	"maps"
+
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/core/names"
@@ -41,6 +43,15 @@ func Widen(query *core.TreeQuery, view core.TreeView) bool {
 	}
 	query.Slots = distinct(query.Slots)
 	return len(query.Slots) > asked
+}
+
+// Merge adds to a view another that was read at the same head. [Decide] minds no repeats.
+func Merge(view *core.TreeView, more core.TreeView) {
+	view.Nodes, view.Versions = append(view.Nodes, more.Nodes...), append(view.Versions, more.Versions...)
+	if view.Children == nil {
+		view.Children = map[core.NodeID]int{}
+	}
+	maps.Copy(view.Children, more.Children)
 }
 
 // Manifests lists those that the new versions in ops name.

@@ -133,6 +133,8 @@ func (t *tree) move(n *node, op api.Op) api.ConflictReason {
 
 func (t *tree) delete(n *node, op api.Op) api.ConflictReason {
 	switch {
+	case op.From != core.Place{} && n.Place != op.From:
+		return api.ConflictMoved
 	case n.Kind == core.KindFile && n.Version.ID != op.Base:
 		return api.ConflictStaleVersion
 	case t.children[n.ID] > 0:

@@ -76,6 +76,9 @@ func CheckNewCheckpoint(name string, others []core.Checkpoint) error {
 	if serversName.MatchString(name) {
 		return api.Errorf(api.CodeInvalid, "the server gives names such as %q to its own checkpoints; choose another", name)
 	}
+	if name == api.Head {
+		return api.Errorf(api.CodeInvalid, "%q stands for the newest version; choose another name", name)
+	}
 	own := slices.DeleteFunc(slices.Clone(others), func(c core.Checkpoint) bool { return c.Cause != "" })
 	if len(own) >= maxCheckpoints {
 		return api.Errorf(api.CodeTooLarge, "the space already has %d checkpoints, which is the limit; delete one first", maxCheckpoints)

@@ -17,18 +17,30 @@ const (
 	maxNamesakes = 100
 )
 
-func parsePath(path core.Path) (keys, error) {
-	if len(path) > maxPathBytes {
-		return nil, api.Errorf(api.CodeTooLarge, "the path is over the limit of %d bytes", maxPathBytes)
+// CleanPath returns a path as it would be stored, or says why nothing can have it.
+func CleanPath(typed core.Path) (core.Path, error) {
+	if len(typed) > maxPathBytes {
+		return "", api.Errorf(api.CodeTooLarge, "the path is over the limit of %d bytes", maxPathBytes)
 	}
+	path := core.Path(norm.NFC.String(string(typed)))
+	for _, name := range path.Names() {
+		if name == "" {
+			return "", api.Errorf(api.CodeInvalid, "no synced file has the path %.300q: a name in it is empty; put one slash between names, and none at either end", typed)
+		}
+		if err := names.Check(name); err != nil {
+			return "", api.Errorf(api.CodeInvalid, "no synced file has the path %.300q: the name %.*q %v", typed, names.MaxBytes, name, err)
+		}
+	}
+	return path, nil
+}
+
+func parsePath(typed core.Path) (keys, error) {
+	path, err := CleanPath(typed)
 	parsed := path.Names()
 	for i, name := range parsed {
-		if err := names.Check(norm.NFC.String(name)); err != nil {
-			return nil, api.Errorf(api.CodeInvalid, "no synced file has the path %.300q: the name %.*q %v", path, names.MaxBytes, name, err)
-		}
 		parsed[i] = names.Fold(name)
 	}
-	return parsed, nil
+	return parsed, err
 }
 
 // Lookup finds the node at a path, or else the one that was deleted there last.

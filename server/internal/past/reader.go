@@ -15,6 +15,8 @@ type Store interface {
 	ListNodes(ctx context.Context, space core.SpaceID, query core.NodeQuery) (core.NodePage, error)
 	NodeHistory(ctx context.Context, space core.SpaceID, node core.NodeID) ([]core.Node, error)
 	NodesAt(ctx context.Context, space core.SpaceID, seq int64, nodes []core.NodeID) ([]core.Node, error)
+	NodesNamed(ctx context.Context, space core.SpaceID, seq int64, places []core.Place) ([]core.Node, error)
+	ChildrenAt(ctx context.Context, space core.SpaceID, seq int64, folder core.NodeID, after string, limit int) ([]core.Node, error)
 	ListCommits(ctx context.Context, space core.SpaceID, after int64, limit int) ([]core.CommitRecord, error)
 	Checkpoints(ctx context.Context, space core.SpaceID) ([]core.Checkpoint, error)
 	FindBlobs(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error)

@@ -19,20 +19,24 @@ type Target struct {
 
 // AtCheckpoint returns the commit that a checkpoint names.
 func (r Reader) AtCheckpoint(ctx context.Context, typed string) (Target, error) {
+	record, err := r.commitAtCheckpoint(ctx, typed)
+	return Target{Seq: record.Seq, Time: record.Time}, err
+}
+
+func (r Reader) commitAtCheckpoint(ctx context.Context, typed string) (core.CommitRecord, error) {
 	name, err := CheckpointName(typed)
 	if err != nil {
-		return Target{}, err
+		return core.CommitRecord{}, err
 	}
 	checkpoints, err := r.store.Checkpoints(ctx, r.space.ID)
 	if err != nil {
-		return Target{}, err
+		return core.CommitRecord{}, err
 	}
 	i := slices.IndexFunc(checkpoints, func(c core.Checkpoint) bool { return c.Name == name })
 	if i < 0 {
-		return Target{}, NoCheckpoint(name)
+		return core.CommitRecord{}, NoCheckpoint(name)
 	}
-	record, err := r.commit(ctx, checkpoints[i].Seq)
-	return Target{Seq: record.Seq, Time: record.Time}, err
+	return r.commit(ctx, checkpoints[i].Seq)
 }
 
 // NoCheckpoint is the refusal of a name that no checkpoint has.
@@ -54,18 +58,14 @@ func (r Reader) AtTime(ctx context.Context, at time.Time) (Target, error) {
 			last = middle.Seq
 		}
 	}
-	for end := last; end > 0; end -= core.MaxRecords {
-		records, err := r.commitsUpTo(ctx, end)
-		if err != nil {
-			return Target{}, err
-		}
-		for _, record := range slices.Backward(records) {
-			if !record.Thinned {
-				return Target{Seq: record.Seq, Time: record.Time, Inexact: record.Seq < last}, nil
-			}
-		}
+	kept, err := r.lastKept(ctx, 1, last)
+	switch {
+	case err != nil:
+		return Target{}, err
+	case kept.Seq == 0:
+		return Target{}, r.tooEarly(ctx, last)
 	}
-	return Target{}, r.tooEarly(ctx, last)
+	return Target{Seq: kept.Seq, Time: kept.Time, Inexact: kept.Seq < last}, nil
 }
 
 // tooEarly names the time of the first kept commit, which follows after.
@@ -107,6 +107,23 @@ func (r Reader) commit(ctx context.Context, seq int64) (core.CommitRecord, error
 		return core.CommitRecord{}, core.ErrStale
 	}
 	return records[0], nil
+}
+
+// lastKept returns the newest kept commit from first to last, or else a zero record.
+func (r Reader) lastKept(ctx context.Context, first, last int64) (core.CommitRecord, error) {
+	for count := int64(1); last >= first; last, count = last-count, min(4*count, core.MaxRecords) {
+		count = min(count, last-first+1)
+		records, err := r.store.ListCommits(ctx, r.space.ID, last-count, int(count))
+		if err != nil {
+			return core.CommitRecord{}, err
+		}
+		for _, record := range slices.Backward(records) {
+			if !record.Thinned {
+				return record, nil
+			}
+		}
+	}
+	return core.CommitRecord{}, nil
 }
 
 // commitsUpTo returns the page of commits that ends with the one numbered end.

@@ -19,12 +19,8 @@ func (r Reader) History(ctx context.Context, file core.NodeID) (api.History, err
 	for _, n := range states {
 		devices[n.Version.Device] = ""
 	}
-	for batch := range slices.Chunk(slices.Collect(maps.Keys(devices)), core.MaxRecords) {
-		named, err := r.store.DeviceNames(ctx, batch)
-		if err != nil {
-			return api.History{}, err
-		}
-		maps.Copy(devices, named)
+	if err := r.nameDevices(ctx, devices); err != nil {
+		return api.History{}, err
 	}
 	history := api.History{Versions: make([]api.PastVersion, len(states))}
 	for i, n := range states {
@@ -35,6 +31,18 @@ func (r Reader) History(ctx context.Context, file core.NodeID) (api.History, err
 		}
 	}
 	return history, nil
+}
+
+// nameDevices fills in the name of each key.
+func (r Reader) nameDevices(ctx context.Context, devices map[core.DeviceID]string) error {
+	for batch := range slices.Chunk(slices.Collect(maps.Keys(devices)), core.MaxRecords) {
+		named, err := r.store.DeviceNames(ctx, batch)
+		if err != nil {
+			return err
+		}
+		maps.Copy(devices, named)
+	}
+	return nil
 }
 
 // versions returns the first kept state of each of a file's versions, newest version first.
