@@ -126,6 +126,20 @@ func (s relayedMeta) NodesAt(ctx context.Context, space core.SpaceID, seq int64,
 	return fetch(ctx, s.via, func(ctx context.Context) ([]core.Node, error) { return s.MetaStore.NodesAt(ctx, space, seq, nodes) })
 }
 
+func (s relayedMeta) NodesNamed(ctx context.Context, space core.SpaceID, seq int64, places []core.Place) ([]core.Node, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.Node, error) { return s.MetaStore.NodesNamed(ctx, space, seq, places) })
+}
+
+func (s relayedMeta) ChildrenAt(ctx context.Context, space core.SpaceID, seq int64, folder core.NodeID, after string, limit int) ([]core.Node, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.Node, error) {
+		return s.MetaStore.ChildrenAt(ctx, space, seq, folder, after, limit)
+	})
+}
+
+func (s relayedMeta) FindReceipt(ctx context.Context, space core.SpaceID, key core.ReceiptKey, now time.Time) (core.Receipt, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) (core.Receipt, error) { return s.MetaStore.FindReceipt(ctx, space, key, now) })
+}
+
 func (s relayedMeta) ListCommits(ctx context.Context, space core.SpaceID, after int64, limit int) ([]core.CommitRecord, error) {
 	return fetch(ctx, s.via, func(ctx context.Context) ([]core.CommitRecord, error) {
 		return s.MetaStore.ListCommits(ctx, space, after, limit)

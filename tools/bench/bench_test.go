@@ -26,16 +26,16 @@ func tinyOptions(t *testing.T) options {
 
 func TestTheRealProgramsPassAndNothingIsLeft(t *testing.T) {
 	o := tinyOptions(t)
-	o.only, o.with = []string{"small-wan", "restart", "tls-large"}, []string{craftName}
+	o.only, o.with = []string{"small-wan", "restart", "api-read", "api-large", "tls-large"}, []string{craftName}
 	var report strings.Builder
 	results, err := benchmark(t.Context(), o, &report, io.Discard)
-	if err != nil || len(results) != 3 {
+	if err != nil || len(results) != len(o.only) {
 		t.Fatalf("%v\n%s", err, &report)
 	}
 	if read := results[1].at(cell{craftName, "files read"}); read.Median != 0 {
 		t.Errorf("a restart read %v files", read.Median)
 	}
-	if sent := results[2].at(cell{"TLS", "sent by A"}); sent.Median < float64(o.size(gib)) {
+	if sent := results[4].at(cell{"TLS", "sent by A"}); sent.Median < float64(o.size(gib)) {
 		t.Errorf("%d random bytes crossed as %v", o.size(gib), sent.Median)
 	}
 	if left, err := os.ReadDir(o.dir); err != nil || len(left) > 0 {

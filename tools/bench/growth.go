@@ -78,6 +78,21 @@ func growth(o options) []scenario {
 			// What A sends is the IDs of what it fetches.
 			targets: []target{{of: cell{craftName, "sent by A"}, over: cell{craftName, "content"}, atMost: 0.25}},
 		},
+		{
+			name: "api-read", about: "a script reads one file and one folder at an old version, among 1,000 and among 100,000 files",
+			variants: []variant{
+				{name: "few", start: startCraft(), work: readOldVersion(o.count(1000))},
+				{name: "many", start: startCraft(), work: readOldVersion(o.count(100_000))},
+			},
+			targets: []target{
+				{of: cell{"many", "file"}, over: cell{"few", "file"}, atMost: 2},
+				{of: cell{"many", "folder"}, over: cell{"few", "folder"}, atMost: 2},
+			},
+		},
+		{
+			name: "api-large", about: "a script uploads and downloads 2 GiB, as one file and as 32 at once", variants: alone(moveLargeFiles),
+			targets: memoryTargets(256*mib, []string{"upload: ", "download: ", "32 uploads: ", "32 downloads: "}, "server"),
+		},
 		{name: "tls-large", about: "large, with and without TLS", variants: plainAndTLS(large), targets: tlsCost},
 		{name: "tls-large-wan", about: "large-wan, with and without TLS", roundTrip: wan, variants: plainAndTLS(largeWAN), targets: tlsCost},
 		{name: "stores-small", about: "small" + storesNote, variants: eachStore(small), targets: storeCost},

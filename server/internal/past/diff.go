@@ -74,12 +74,12 @@ func (c comparison) page(ctx context.Context, q Query, at cursor) (found []api.D
 		if err != nil {
 			return nil, "", err
 		}
-		differences, err := c.differences(ctx, states)
+		differences, err := c.differences(ctx, states, within)
 		if err != nil {
 			return nil, "", err
 		}
 		for _, n := range states {
-			if d, differs := differences[n.ID]; differs && touches(d, within) {
+			if d, differs := differences[n.ID]; differs {
 				if len(found) == q.Limit {
 					return found, at.String(), nil
 				}
@@ -94,8 +94,8 @@ func (c comparison) page(ctx context.Context, q Query, at cursor) (found []api.D
 	return found, "", nil
 }
 
-// differences describes those of the nodes that differ.
-func (c comparison) differences(ctx context.Context, nodes []core.Node) (map[core.NodeID]api.Difference, error) {
+// differences describes those of the nodes that differ, and bear on a path.
+func (c comparison) differences(ctx context.Context, nodes []core.Node, within core.Path) (map[core.NodeID]api.Difference, error) {
 	before, err := c.from.States(ctx, nodes)
 	if err != nil {
 		return nil, err
@@ -121,7 +121,9 @@ func (c comparison) differences(ctx context.Context, nodes []core.Node) (map[cor
 	differences := make(map[core.NodeID]api.Difference, len(is))
 	for i := range is {
 		d := differenceOf(wasItems[i], isItems[i])
-		differences[d.ID] = d
+		if bearsOn(wasItems[i], d, within) || bearsOn(isItems[i], d, within) {
+			differences[d.ID] = d
+		}
 	}
 	return differences, nil
 }
@@ -169,11 +171,8 @@ func differenceOf(was, is Item) api.Difference {
 	return d
 }
 
-// touches reports whether a difference is at or below a path, or moves a folder above it.
-func touches(d api.Difference, path core.Path) bool {
-	if d.From == "" {
-		return names.IsWithin(d.Path, path)
-	}
-	return names.IsWithin(d.Path, path) || names.IsWithin(d.From, path) ||
-		d.Kind == core.KindDir && (names.IsWithin(path, d.Path) || names.IsWithin(path, d.From))
+// bearsOn reports whether one side of a difference is at or below a path, or is a moved folder above it.
+func bearsOn(side Item, d api.Difference, path core.Path) bool {
+	movedFolder := side.Kind == core.KindDir && d.Change == api.Moved
+	return exists(side.Node) && (names.IsWithin(side.Path, path) || movedFolder && names.IsWithin(path, side.Path))
 }

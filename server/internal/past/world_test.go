@@ -90,6 +90,8 @@ func (m model) flaw() string {
 
 // world is a store that keeps the whole tree of every commit.
 type world struct {
+	Store // for what only a Snapshot reads, which the server's tests cover
+
 	t       *testing.T
 	space   core.Space
 	trees   []model // by Seq
