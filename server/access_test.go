@@ -85,7 +85,7 @@ func (e *estate) try(c *client, route server.Route, space string) answer {
 	path := wildcard.ReplaceAllStringFunc(strings.Replace(route.Pattern, "{space}", space, 1), func(segments string) string {
 		before, _, _ := strings.Cut(segments, "/")
 		name, known := e.names[segments]
-		if route.Method == "PUT" {
+		if route.Method == http.MethodPut {
 			name = core.HashBlob(e.bodies[shortName(route)]).String()
 		} else if !known {
 			e.t.Fatalf("%s: newEstate needs a value for %s", route, segments)
@@ -197,11 +197,13 @@ func TestEveryRouteWithEveryCredential(t *testing.T) {
 
 // TestEveryRouteWithEnough shows that the requests above are ones that would have done something.
 func TestEveryRouteWithEnough(t *testing.T) {
+	tried := map[string]bool{}
 	for _, route := range newRig(t).guardedRoutes() {
 		name := shortName(route)
-		if readingRoute.MatchString(name) && !accountRoute.MatchString(name) || strings.Contains(route.Pattern, "{space}") {
+		if readingRoute.MatchString(name) && !accountRoute.MatchString(name) || tried[name] {
 			continue
 		}
+		tried[name] = true
 		simulate(t, func(t *testing.T, r *rig, ana *client) {
 			e, caller := newEstate(r, ana), ana.token(core.ScopeWrite)
 			before := e.holdings()
@@ -213,7 +215,7 @@ func TestEveryRouteWithEnough(t *testing.T) {
 			}
 			time.Sleep(time.Second)
 			a := e.try(caller, route, "me")
-			shouldChange := e.bodies[name] != nil || route.Method == "DELETE"
+			shouldChange := e.bodies[name] != nil || route.Method == http.MethodDelete
 			if !a.passedTheGuard() || shouldChange && slices.Equal(before, e.holdings()) {
 				t.Errorf("%s did nothing: %d %s", route, a.Code, a.Body)
 			}

@@ -32,7 +32,8 @@ standard input.`,
 				return err
 			}
 			out := printer{cmd.OutOrStdout()}
-			out.line("Changed your password. All your devices stay signed in, and your tokens and SSH keys go on working.")
+			out.line("Changed your password. All your devices stay signed in.")
+			out.line("Your tokens and SSH keys go on working.")
 			out.line("If someone else knew the old one, look for what is not yours in `craft-cloud-agent devices`, `token list` and `key list`.")
 			return nil
 		}),
