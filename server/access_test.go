@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -54,6 +55,7 @@ func newEstate(r *rig, owner *client) *estate {
 	owner.commit(api.Op{Kind: api.OpDelete, Node: trashed.Node, Base: trashed.Version.ID, From: trashed.To}).is(http.StatusOK)
 	token := decode[api.NewToken](owner.post("tokens", api.TokenRequest{Scope: core.ScopeRead, Name: secret}))
 	key := owner.addKey(newKey(r.t), secret)
+	base := decode[struct{ Version string }](owner.get("spaces/me/status")).Version
 	encode := func(value any) []byte {
 		body, err := json.Marshal(value)
 		must(r.t, err)
@@ -77,6 +79,7 @@ func newEstate(r *rig, owner *client) *estate {
 		"POST manifests/download": encode(idsOf(content)),
 		"PUT chunks/{id}":         []byte("new"),
 		"PUT manifests/{id}":      manifestOf(text, text).Data,
+		"POST ops":                fmt.Appendf(nil, `{"base": %q, "ops": [{"op": "mkdir", "path": "new"}]}`, base),
 		"POST blobs":              []byte("new"),
 	}}
 }
@@ -92,7 +95,9 @@ func (e *estate) try(c *client, route server.Route, space string) answer {
 		}
 		return before + "/" + name
 	})
-	return c.send(route.Method, path, e.bodies[shortName(route)])
+	request := c.request(route.Method, path, bytes.NewReader(e.bodies[shortName(route)]))
+	request.Header.Set("Idempotency-Key", "k")
+	return c.serve(request)
 }
 
 // holdings is all that the database has of the owner, but for when devices were last used.
