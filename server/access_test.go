@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -54,6 +55,7 @@ func newEstate(r *rig, owner *client) *estate {
 	owner.commit(api.Op{Kind: api.OpDelete, Node: trashed.Node, Base: trashed.Version.ID, From: trashed.To}).is(http.StatusOK)
 	token := decode[api.NewToken](owner.post("tokens", api.TokenRequest{Scope: core.ScopeRead, Name: secret}))
 	key := owner.addKey(newKey(r.t), secret)
+	base := decode[struct{ Version string }](owner.get("spaces/me/status")).Version
 	encode := func(value any) []byte {
 		body, err := json.Marshal(value)
 		must(r.t, err)
@@ -77,6 +79,7 @@ func newEstate(r *rig, owner *client) *estate {
 		"POST manifests/download": encode(idsOf(content)),
 		"PUT chunks/{id}":         []byte("new"),
 		"PUT manifests/{id}":      manifestOf(text, text).Data,
+		"POST ops":                fmt.Appendf(nil, `{"base": %q, "ops": [{"op": "mkdir", "path": "new"}]}`, base),
 		"POST blobs":              []byte("new"),
 	}}
 }
@@ -85,14 +88,16 @@ func (e *estate) try(c *client, route server.Route, space string) answer {
 	path := wildcard.ReplaceAllStringFunc(strings.Replace(route.Pattern, "{space}", space, 1), func(segments string) string {
 		before, _, _ := strings.Cut(segments, "/")
 		name, known := e.names[segments]
-		if route.Method == "PUT" {
+		if route.Method == http.MethodPut {
 			name = core.HashBlob(e.bodies[shortName(route)]).String()
 		} else if !known {
 			e.t.Fatalf("%s: newEstate needs a value for %s", route, segments)
 		}
 		return before + "/" + name
 	})
-	return c.send(route.Method, path, e.bodies[shortName(route)])
+	request := c.request(route.Method, path, bytes.NewReader(e.bodies[shortName(route)]))
+	request.Header.Set("Idempotency-Key", "k")
+	return c.serve(request)
 }
 
 // holdings is all that the database has of the owner, but for when devices were last used.
@@ -197,11 +202,13 @@ func TestEveryRouteWithEveryCredential(t *testing.T) {
 
 // TestEveryRouteWithEnough shows that the requests above are ones that would have done something.
 func TestEveryRouteWithEnough(t *testing.T) {
+	tried := map[string]bool{}
 	for _, route := range newRig(t).guardedRoutes() {
 		name := shortName(route)
-		if readingRoute.MatchString(name) && !accountRoute.MatchString(name) || strings.Contains(route.Pattern, "{space}") {
+		if readingRoute.MatchString(name) && !accountRoute.MatchString(name) || tried[name] {
 			continue
 		}
+		tried[name] = true
 		simulate(t, func(t *testing.T, r *rig, ana *client) {
 			e, caller := newEstate(r, ana), ana.token(core.ScopeWrite)
 			before := e.holdings()
@@ -213,7 +220,7 @@ func TestEveryRouteWithEnough(t *testing.T) {
 			}
 			time.Sleep(time.Second)
 			a := e.try(caller, route, "me")
-			shouldChange := e.bodies[name] != nil || route.Method == "DELETE"
+			shouldChange := e.bodies[name] != nil || route.Method == http.MethodDelete
 			if !a.passedTheGuard() || shouldChange && slices.Equal(before, e.holdings()) {
 				t.Errorf("%s did nothing: %d %s", route, a.Code, a.Body)
 			}
