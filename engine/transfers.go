@@ -137,7 +137,7 @@ func (e *Engine) startTransfers() {
 func (e *Engine) nextShipment(q *queue, way direction) *shipment {
 	t, room := e.trees, e.newRoom()
 	s, taken := &shipment{queue: q, flow: &flow{}, way: way}, load{}
-	add := func(id core.NodeID, size int64) { s.ids, s.load = append(s.ids, id), s.load.plus(load{1, size}) }
+	add := func(id core.NodeID, size int64) { s.ids, s.load = append(s.ids, id), s.plus(load{1, size}) }
 	for limit := jobFiles; len(q.waiting) > 0 && s.bytes < q.jobBytes; q.waiting = q.waiting[1:] {
 		id := q.waiting[0].id
 		if limit = min(limit, cmp.Or(e.transfers.suspects[id], jobFiles)); len(s.ids) >= limit {

@@ -148,8 +148,11 @@ func (a *admin) setStorage(limit int64) {
 
 // takeHoliday keeps every machine off for longer than some windows, or all.
 func (a *admin) takeHoliday() {
+	// A machine that is killed between making an entry and recording it takes that for its user's work.
 	if a.solo {
-		// A machine that is killed between making an entry and recording it takes that for its user's work.
+		if a.filled {
+			return
+		}
 		a.runFor(0)
 	}
 	a.interrupt()

@@ -11,6 +11,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/core/chunker"
 	"github.com/craft-cloud/craft-cloud/core/manifest"
+	"github.com/craft-cloud/craft-cloud/core/names"
 	"github.com/craft-cloud/craft-cloud/platform/memfs"
 )
 
@@ -75,7 +76,14 @@ func (l *ledger) watching(m *machine, action func()) {
 
 // cutPower excuses what a user had not flushed and the server never had.
 func (l *ledger) cutPower(m *machine) {
-	for _, content := range l.vanishing(m, m.cutPower) {
+	gone := l.vanishing(m, m.cutPower)
+	// A write into a new file that had just landed goes with the name, which nobody had flushed.
+	for _, item := range m.disk.Snapshot() {
+		if _, displaced := m.takenOut[item.Path]; !displaced && names.IsWithin(item.Path, names.Drafts) {
+			gone = append(gone, item.Content)
+		}
+	}
+	for _, content := range gone {
 		if e := l.entries[content]; e != nil && e.node.IsZero() {
 			e.destroyed = true
 		}
@@ -203,7 +211,9 @@ func (l *ledger) submits(m *machine, commit api.Commit) {
 
 // keepsAsBackup reports whether a content is in a save's backup, which becomes a file of its own when the save ends.
 func (m *machine) keepsAsBackup(content string) bool {
-	return slices.ContainsFunc(m.items(), func(item memfs.Item) bool { return item.Content == content && strings.HasSuffix(string(item.Path), "~") })
+	return slices.ContainsFunc(m.items(), func(item memfs.Item) bool {
+		return item.Content == content && strings.HasSuffix(string(item.Path), "~")
+	})
 }
 
 // check demands every content that is owed.

@@ -26,6 +26,8 @@ type storm struct {
 	admin *admin
 	// handsOff leaves files and disks alone.
 	handsOff bool
+	// filled means that a disk has been full, so that its agent may have been unable to record its work.
+	filled bool
 	// marked is a machine that crashes within its next few calls.
 	marked *person
 }
@@ -204,6 +206,7 @@ func (s *storm) fault() {
 		}
 	case 6:
 		s.note(p.name, "DISK FULL")
+		s.filled = true
 		p.disk.SetCapacity(int64(s.dice.IntN(80)))
 	default:
 		s.note(p.name, "MEND")
