@@ -49,7 +49,7 @@ func (c *Client) signIn(ctx context.Context, r request) (*Client, api.LoginRespo
 	return New(c.server, device.Token, c.transport), device, err
 }
 
-// Space describes the account's own space.
+// Space describes the client's space.
 func (c *Client) Space(ctx context.Context) (api.Space, error) {
 	space, err := callJSON[api.Space](ctx, c, get("/v1/space", nil))
 	if err == nil && (space.ID.IsZero() || space.Root.IsZero()) {

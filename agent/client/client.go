@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +33,7 @@ const maxAnswerBytes = 16 << 20
 type Client struct {
 	server    string
 	token     string
+	space     string // empty for the account and its own space
 	transport http.RoundTripper
 	limit     *Limit
 	// known is the newest commit that the engine has named. Every request repeats it.
@@ -52,6 +54,24 @@ func New(server, token string, transport http.RoundTripper) *Client {
 	c.batchLimit.Store(api.MaxBatchBytes)
 	c.known.Store(&core.CommitID{})
 	return c
+}
+
+// In returns a client of one of the account's spaces. Calls about the account itself,
+// such as [Client.Devices], are not for it.
+func (c *Client) In(space string) *Client {
+	in := New(c.server, c.token, c.transport)
+	if space != api.OwnSpace {
+		in.space = space
+	}
+	return in
+}
+
+// address returns the URL of a request. A space's routes are written as those of the account's own.
+func (c *Client) address(r request) string {
+	if rest, versioned := strings.CutPrefix(r.route, "/v1/"); versioned && c.space != "" && !r.anonymous {
+		return c.server + "/api/v1/spaces/" + url.PathEscape(c.space) + "/" + rest
+	}
+	return c.server + "/api" + r.route
 }
 
 // request is one call. Its body is the parts, end to end.
@@ -96,7 +116,7 @@ func (c *Client) call(ctx context.Context, r request, read func(io.Reader) error
 }
 
 func (c *Client) exchange(ctx context.Context, r request, watch *watch, read func(io.Reader) error) error {
-	req, err := http.NewRequestWithContext(ctx, r.method, c.server+"/api"+r.route, nil)
+	req, err := http.NewRequestWithContext(ctx, r.method, c.address(r), nil)
 	if err != nil {
 		return err
 	}
