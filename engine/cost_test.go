@@ -144,8 +144,10 @@ func TestWhatStaysAwayIsOffTheAgenda(t *testing.T) {
 		r := newRig(t, 500)
 		way.arrange(r)
 		r.settle()
-		if waiting, here := r.trees.Agenda.Len(), r.trees.SyncedFiles(); waiting > 0 || here > 5 {
-			t.Errorf("%s: %d nodes are on the agenda, and %d files are here", way.name, waiting, here)
+		r.write("doc", "saved")
+		r.must(r.look(t.Context()))
+		if waiting, here := r.trees.Agenda.Len(), r.trees.SyncedFiles(); waiting != 1 || here > 5 {
+			t.Errorf("%s: %d nodes are on the agenda after one save, and %d files are here", way.name, waiting, here)
 		}
 	}
 }

@@ -214,10 +214,12 @@ func (t *Trees) syncedChanged(id core.NodeID, before, after *Node) {
 func (t *Trees) localChanged(id core.NodeID, before, after *Local) {
 	t.Agenda.Add(id)
 	t.move(t.localNames, id, before.place(), after.place())
-	if t.Choices.Len() > 0 && (before == nil || after == nil || before.Place != after.Place || before.Unknown != after.Unknown) {
+	shifted := before == nil || after == nil || before.Place != after.Place || before.Unknown != after.Unknown
+	if shifted && t.Choices.Len() > 0 {
 		t.reweighAround(id, before, after)
 	}
-	if before != nil && names.IsRules(before.Name) || after != nil && names.IsRules(after.Name) {
+	holdsRules := before != nil && names.IsRules(before.Name) || after != nil && names.IsRules(after.Name)
+	if holdsRules && (shifted || before.Stat != after.Stat) {
 		t.ruleChanges++
 	}
 	synced := t.Synced.Get(id)
