@@ -138,11 +138,11 @@ func TestEveryRouteIsDescribed(t *testing.T) {
 			inDocument[method+" "+pattern] = operation.Security != nil
 		}
 	}
-	for route, public := range r.server.PublicByRoute() {
-		if open, ok := inDocument[route]; !ok || open != public {
+	for _, route := range r.server.Routes() {
+		if public, ok := inDocument[route.String()]; !ok || public != publicRoute.MatchString(shortName(route)) {
 			t.Errorf("%s is not described, or not whether it needs a token", route)
 		}
-		delete(inDocument, route)
+		delete(inDocument, route.String())
 	}
 	if len(inDocument) > 0 {
 		t.Errorf("described, but not served: %v", slices.Sorted(maps.Keys(inDocument)))
