@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -16,6 +17,29 @@ func fetch[V any](ctx context.Context, via relay, call func(context.Context) (V,
 		return err
 	})
 	return value, err
+}
+
+// fetchAll reads a whole sequence in one call.
+func fetchAll[V any](ctx context.Context, via relay, list func(context.Context) iter.Seq2[V, error]) iter.Seq2[V, error] {
+	return func(yield func(V, error) bool) {
+		all, err := fetch(ctx, via, func(ctx context.Context) (all []V, _ error) {
+			for value, err := range list(ctx) {
+				if err != nil {
+					return nil, err
+				}
+				all = append(all, value)
+			}
+			return all, nil
+		})
+		if err != nil {
+			yield(*new(V), err)
+		}
+		for _, value := range all {
+			if !yield(value, nil) {
+				return
+			}
+		}
+	}
 }
 
 // relayedMeta sends the calls that requests make, but for the wait, through a relay.
@@ -54,6 +78,26 @@ func (s relayedMeta) TouchDevice(ctx context.Context, device core.DeviceID, at t
 
 func (s relayedMeta) RevokeDevice(ctx context.Context, device core.DeviceID, at time.Time) error {
 	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.RevokeDevice(ctx, device, at) })
+}
+
+func (s relayedMeta) AddKey(ctx context.Context, key core.SSHKey) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.AddKey(ctx, key) })
+}
+
+func (s relayedMeta) Keys(ctx context.Context, user core.UserID) ([]core.SSHKey, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.SSHKey, error) { return s.MetaStore.Keys(ctx, user) })
+}
+
+func (s relayedMeta) RemoveKey(ctx context.Context, user core.UserID, key core.KeyHash) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.RemoveKey(ctx, user, key) })
+}
+
+func (s relayedMeta) SetPasswordHash(ctx context.Context, user core.UserID, hash string) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.SetPasswordHash(ctx, user, hash) })
+}
+
+func (s relayedMeta) Export(ctx context.Context) iter.Seq2[core.Records, error] {
+	return fetchAll(ctx, s.via, s.MetaStore.Export)
 }
 
 func (s relayedMeta) Space(ctx context.Context, space core.SpaceID) (core.Space, error) {
@@ -184,4 +228,8 @@ func (s relayedBlobs) Put(ctx context.Context, key core.Key, data []byte) error 
 
 func (s relayedBlobs) Get(ctx context.Context, key core.Key, offset int64, into []byte) error {
 	return s.via(ctx, func(ctx context.Context) error { return s.BlobBackend.Get(ctx, key, offset, into) })
+}
+
+func (s relayedBlobs) List(ctx context.Context, prefix core.Key) iter.Seq2[core.Object, error] {
+	return fetchAll(ctx, s.via, func(ctx context.Context) iter.Seq2[core.Object, error] { return s.BlobBackend.List(ctx, prefix) })
 }
