@@ -92,6 +92,10 @@ func (s relayedMeta) RemoveKey(ctx context.Context, user core.UserID, key core.K
 	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.RemoveKey(ctx, user, key) })
 }
 
+func (s relayedMeta) SetDisabled(ctx context.Context, user core.UserID, disabled bool) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.SetDisabled(ctx, user, disabled) })
+}
+
 func (s relayedMeta) SetPasswordHash(ctx context.Context, user core.UserID, hash string) error {
 	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.SetPasswordHash(ctx, user, hash) })
 }
