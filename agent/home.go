@@ -34,8 +34,7 @@ func (h Home) path(name string) string { return filepath.Join(string(h), name) }
 // commandPatience is how long a command that holds the lock without syncing is waited for.
 const commandPatience = 20 * time.Second
 
-// lock makes this process the only agent that works from the home.
-func (h Home) lock(ctx context.Context) (*flock.Flock, error) {
+func (h Home) awaitLock(ctx context.Context) (*flock.Flock, error) {
 	if err := private.MkdirAll(string(h)); err != nil {
 		return nil, fmt.Errorf("make the data folder: %w; choose another --data-dir", err)
 	}

@@ -153,7 +153,8 @@ type ChangeSet struct {
 	Receipt *Receipt
 }
 
-// MaxChangeNodes is the most nodes in one [ChangeSet]. Only a rewind or a restore has over 1,000.
+// MaxChangeNodes is the most nodes in one [ChangeSet]. Only a rewind, a restore
+// or the deletion of a folder has over 1,000.
 const MaxChangeNodes = 250_000
 
 // NodeQuery asks for one page of nodes, ordered by Seq and then ID.

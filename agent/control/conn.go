@@ -37,7 +37,9 @@ func (c Call[In, Out]) Do(ctx context.Context, conn Conn, in In) (out Out, err e
 				break
 			}
 		} else {
-			out, err = c.do(conn.Local, ctx, in)
+			alone, release := agent.KeepingLock(ctx)
+			out, err = c.do(conn.Local, alone, in)
+			release()
 			if _, atWork = home.Endpoint(); !atWork || !neverBegan(err) {
 				break
 			}
