@@ -34,6 +34,8 @@ type Author struct {
 	// Past, if set, puts the changes at an earlier version. It returns the ops that a node had
 	// by then, in an order that they can be applied in, unless it has had none since.
 	Past func(core.NodeID) (ops []Op, changed bool, err error)
+	// Wrote, if set, is told the last op of each change in turn.
+	Wrote func(core.OpID)
 }
 
 // ChangeError is a change that no op can express.
@@ -62,6 +64,9 @@ func (a Author) Write(state *State, changes []Change) ([]Op, error) {
 		}
 		if err := d.write(change); err != nil {
 			return nil, err
+		}
+		if a.Wrote != nil {
+			a.Wrote(core.OpID{Counter: d.After, Replica: a.Replica})
 		}
 	}
 	return d.ops, d.err

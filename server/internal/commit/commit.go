@@ -47,9 +47,14 @@ func Decide(request Request, view core.TreeView, manifests []core.BlobEntry) (co
 	for i, n := range t.touched {
 		edits[i] = Edit{Before: &n.stored, After: &n.Node}
 	}
-	change := Record(request.Stamp, view.Space, edits)
+	return RecordInRun(request, view.Space, edits), nil
+}
+
+// RecordInRun is [Record] for edits that count towards the run of overwrites.
+func RecordInRun(request Request, space core.Space, edits []Edit) core.ChangeSet {
+	change := Record(request.Stamp, space, edits)
 	change.Tally = followRun(change, edits, request.BeforeRun)
-	return change, nil
+	return change
 }
 
 // Edit is what a commit does to one node. Before is a zero node if there was none.
@@ -67,7 +72,7 @@ func Record(stamp Stamp, space core.Space, edits []Edit) core.ChangeSet {
 		Time:   timeAfter(space.Head.Time, stamp.Now),
 		Device: stamp.Device,
 		Nodes:  make([]core.SlottedNode, len(edits)),
-		Tally:  count(space.Tally, edits),
+		Tally:  Count(space.Tally, edits),
 	}
 	named := map[core.BlobID]bool{}
 	for i, edit := range edits {

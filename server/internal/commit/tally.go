@@ -20,7 +20,8 @@ func CheckQuota(space core.Space, after core.Tally) error {
 
 func isLiveFile(n *core.Node) bool { return n.Kind == core.KindFile && !n.Deleted }
 
-func count(tally core.Tally, edits []Edit) core.Tally {
+// Count returns the files and bytes that edits leave.
+func Count(tally core.Tally, edits []Edit) core.Tally {
 	for _, edit := range edits {
 		if isLiveFile(edit.Before) {
 			tally.Files--
