@@ -35,6 +35,10 @@ type Records struct {
 	Keys    []SSHKey
 	Packs   []PackRecord
 
+	Members       []Member
+	Replicas      []Replica
+	FormerDevices []FormerDevice
+
 	// Space is the one that all the rest belong to.
 	Space    SpaceID
 	Commits  []CommitRecord
@@ -45,18 +49,35 @@ type Records struct {
 
 	Checkpoints []Checkpoint
 	Receipts    []Receipt // expired ones too, until they are forgotten
+
+	// A part ends once the Data of these two has reached [MaxLogBytes].
+	Ops       []LoggedOp
+	Frontiers []FrontierRecord
 }
 
 // Len returns how many records the part holds.
 func (r Records) Len() int {
 	return len(r.Spaces) + len(r.Users) + len(r.Devices) + len(r.Keys) + len(r.Packs) +
-		len(r.Commits) + len(r.Nodes) + len(r.History) + len(r.Versions) + len(r.Blobs) + len(r.Checkpoints) + len(r.Receipts)
+		len(r.Commits) + len(r.Nodes) + len(r.History) + len(r.Versions) + len(r.Blobs) + len(r.Checkpoints) + len(r.Receipts) +
+		len(r.Members) + len(r.Replicas) + len(r.FormerDevices) + len(r.Ops) + len(r.Frontiers)
 }
 
 // DeviceRecord is a device, with when it was revoked if it was.
 type DeviceRecord struct {
 	Device
 	Revoked time.Time
+}
+
+// FormerDevice is what stays of a removed user's device, for the history of live spaces.
+type FormerDevice struct {
+	ID   DeviceID
+	Name string
+}
+
+// FrontierRecord is the Frontier of the commit numbered Seq.
+type FrontierRecord struct {
+	Seq  int64
+	Data []byte
 }
 
 // PackRecord is a pack with its state.

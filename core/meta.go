@@ -16,6 +16,8 @@ type MetaStore interface {
 	Accounts
 	Trees
 	History
+	Teams
+	OpLog
 	BlobIndex
 	Upkeep
 	Counters
@@ -60,6 +62,7 @@ type Accounts interface {
 	// RemoveUser deletes a user, their devices and keys, and their space's commits, nodes, history,
 	// versions, checkpoints and receipts. The space itself stays, with a zero Tally and Quota and
 	// with its OldestSeq at its head. So do its blobs and packs, until they are collected.
+	// The user's memberships end, and DeviceNames goes on naming their devices that a logged op names.
 	RemoveUser(ctx context.Context, user UserID) error
 
 	// CreateDevice adds a device. An ID or token that was ever used is ErrExists.
@@ -84,7 +87,9 @@ type Accounts interface {
 
 // Space is one tree with its history.
 type Space struct {
-	ID   SpaceID
+	ID SpaceID
+	// Name is a live space's, in lower case. Any other has none, and no Merges or Base.
+	Name string
 	Root NodeID
 	Head Position
 	// OldestSeq is the lowest sequence number from which changes are complete.
@@ -92,7 +97,13 @@ type Space struct {
 	// Quota is the most that Tally.Bytes may grow to, or zero for no limit.
 	Quota int64
 	Tally Tally
+	// Merges holds the patterns of the file names whose lines merge, one a line.
+	Merges string
+	Base   Base
 }
+
+// Live reports whether the space is a team's, and is changed by ops.
+func (s Space) Live() bool { return s.Name != "" }
 
 // Tally is what the server counts from commit to commit. A store only keeps it.
 type Tally struct {
@@ -144,13 +155,17 @@ type ChangeSet struct {
 	// Nodes holds the new state of each touched node, once, with Seq and Changed
 	// equal to the commit's. They may swap slots among themselves. There may be none.
 	Nodes []SlottedNode
-	// Manifests are those that the commit's new versions name.
+	// Manifests are those that the commit's new versions and ops name.
 	Manifests []BlobID
 	// Tally takes the place of the space's.
 	Tally Tally
 	// Receipt, if any, takes the place of one with its Key. The commit then also forgets some of
 	// the space's receipts whose Expires is not after Time: at least two, if there are that many.
 	Receipt *Receipt
+	// Ops join a live space's log. Their Seq is the commit's, and their Index counts from 0.
+	Ops []LoggedOp
+	// Frontier, if any, stands for all of a live space's ops so far. A store only keeps it.
+	Frontier []byte
 }
 
 // MaxChangeNodes is the most nodes in one [ChangeSet]. Only a rewind, a restore
@@ -186,7 +201,8 @@ type Trees interface {
 	// the manifests. It is ErrStale, and changes nothing, unless the space is at
 	// change.Seq-1 in change.Epoch and holds every one of change.Manifests.
 	// As a last guard it is ErrExists, and changes nothing, if the space already
-	// has the commit's ID or two live nodes would share a slot.
+	// has the commit's ID or an op's, or two live nodes would share a slot. A version's ID may
+	// come again. With Ops or a Frontier it is ErrNotFound unless the space is live.
 	Apply(ctx context.Context, space SpaceID, change ChangeSet) error
 	// FindCommit returns where a commit stands in the space's history, or ErrNotFound.
 	// The Epoch is the space's present one.

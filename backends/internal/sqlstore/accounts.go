@@ -12,7 +12,8 @@ const (
 	deviceColumns = `devices.id, owner, devices.name, token_hash, devices.created, last_used, scope, scope_space, expires`
 )
 
-var selectDeviceNames = newBatch(`SELECT id, name FROM devices WHERE id IN ({?})`)
+var selectDeviceNames = newBatch(`
+	SELECT id, name FROM (SELECT id, name FROM devices UNION ALL SELECT id, name FROM former_devices) AS named WHERE id IN ({?})`)
 
 func userFields(u *core.User) fields {
 	return fields{idField(u.ID[:]), &u.Name, &u.PasswordHash, &u.Admin, &u.Disabled, idField(u.Space[:]), timeField{&u.Created}}

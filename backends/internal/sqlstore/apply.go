@@ -44,6 +44,9 @@ func (s *Store) Apply(ctx context.Context, space core.SpaceID, change core.Chang
 		if err := tx.replaceNodes(space, change); err != nil {
 			return err
 		}
+		if err := tx.logOps(space, change); err != nil {
+			return err
+		}
 		if err := tx.recordHistory(space, change); err != nil || change.Receipt == nil {
 			return err
 		}

@@ -27,11 +27,12 @@ func (s *Store) Export(ctx context.Context) iter.Seq2[core.Records, error] {
 
 // exporter reads tables into parts, until one fails.
 type exporter struct {
-	tx    txn
-	yield func(core.Records, error) bool
-	part  core.Records
-	count int
-	err   error
+	tx       txn
+	yield    func(core.Records, error) bool
+	part     core.Records
+	count    int
+	logBytes int
+	err      error
 }
 
 func (e *exporter) all() error {
@@ -46,6 +47,10 @@ func (e *exporter) all() error {
 		func(d *core.DeviceRecord) fields { return append(deviceFields(&d.Device), timeField{&d.Revoked}) }, &part.Devices)
 	exportTable(e, `SELECT `+keyColumns+` FROM ssh_keys ORDER BY owner, hash`, &space, keyFields, &part.Keys)
 	exportTable(e, `SELECT `+packColumns+` FROM packs ORDER BY id`, &space, packFields, &part.Packs)
+	exportTable(e, `SELECT `+memberColumns+` FROM members ORDER BY space, member`, &space, memberFields, &part.Members)
+	exportTable(e, `SELECT `+replicaColumns+` FROM replicas ORDER BY space, id`, &space, replicaFields, &part.Replicas)
+	exportTable(e, `SELECT id, name FROM former_devices ORDER BY id`, &space,
+		func(d *core.FormerDevice) fields { return fields{idField(d.ID[:]), &d.Name} }, &part.FormerDevices)
 
 	exportTable(e, `SELECT space, `+commitColumns+` FROM commits ORDER BY space, seq`, &space,
 		func(c *core.CommitRecord) fields { return of(commitFields(c)...) }, &part.Commits)
@@ -61,6 +66,10 @@ func (e *exporter) all() error {
 		func(c *core.Checkpoint) fields { return of(checkpointFields(c)...) }, &part.Checkpoints)
 	exportTable(e, `SELECT space, `+receiptColumns+` FROM receipts ORDER BY space, id`, &space,
 		func(r *core.Receipt) fields { return of(receiptFields(r)...) }, &part.Receipts)
+	exportTable(e, `SELECT space, `+opColumns+` FROM ops WHERE `+inLogOrder+` ORDER BY space, seq, ordinal`, &space,
+		func(op *core.LoggedOp) fields { return of(opFields(op)...) }, &part.Ops)
+	exportTable(e, `SELECT space, seq, data FROM frontiers ORDER BY space, seq`, &space,
+		func(f *core.FrontierRecord) fields { return of(&f.Seq, &f.Data) }, &part.Frontiers)
 	e.flush()
 	return e.err
 }
@@ -81,12 +90,24 @@ func exportTable[T any](e *exporter, query string, space *core.SpaceID, fieldsOf
 			e.flush()
 		}
 		e.part.Space, *list, e.count = *space, append(*list, row), e.count+1
+		e.logBytes += logBytes(&row)
 	}
 	e.err = cmp.Or(e.err, rows.Err())
 }
 
+// logBytes is what a record counts towards [core.MaxLogBytes].
+func logBytes[T any](record *T) int {
+	switch record := any(record).(type) {
+	case *core.LoggedOp:
+		return len(record.Data)
+	case *core.FrontierRecord:
+		return len(record.Data)
+	}
+	return 0
+}
+
 func (e *exporter) full() bool {
-	return e.count == core.MaxRecords || len(e.part.Receipts) == core.MaxReceipts
+	return e.count == core.MaxRecords || len(e.part.Receipts) == core.MaxReceipts || e.logBytes >= core.MaxLogBytes
 }
 
 func (e *exporter) flush() {
@@ -95,5 +116,5 @@ func (e *exporter) flush() {
 	if e.err == nil && (e.count > 0 || e.part.Generation != 0) && !e.yield(e.part, nil) {
 		e.err = errStopped
 	}
-	e.part, e.count = core.Records{}, 0
+	e.part, e.count, e.logBytes = core.Records{}, 0, 0
 }

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	importSpaces  = newBatch(`INSERT INTO spaces (` + spaceColumns + `) VALUES {(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)}`)
+	importSpaces  = newBatch(`INSERT INTO spaces (` + spaceColumns + `) VALUES {(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)}`)
 	importUsers   = newBatch(`INSERT INTO users (id, name, password_hash, admin, disabled, space, created) VALUES {(?, ?, ?, ?, ?, ?, ?)}`)
 	importDevices = newBatch(`
 		INSERT INTO devices (id, owner, name, token_hash, created, last_used, scope, scope_space, expires, revoked)
@@ -25,6 +25,12 @@ var (
 	importBlobs       = newBatch(`INSERT INTO blobs (space, ` + blobColumns + `) VALUES {($1, ?, ?, ?, ?, ?, ?, ?, ?)}`)
 	importCheckpoints = newBatch(`INSERT INTO checkpoints (space, ` + checkpointColumns + `) VALUES {($1, ?, ?, ?, ?)}`)
 	importReceipts    = newBatch(`INSERT INTO receipts (space, ` + receiptColumns + `) VALUES {($1, ?, ?, ?, ?)}`)
+
+	importMembers       = newBatch(`INSERT INTO members (` + memberColumns + `) VALUES {(?, ?, ?)}`)
+	importReplicas      = newBatch(`INSERT INTO replicas (` + replicaColumns + `) VALUES {(?, ?, ?, ?, ?)}`)
+	importFormerDevices = newBatch(`INSERT INTO former_devices (id, name) VALUES {(?, ?)}`)
+	importOps           = newBatch(`INSERT INTO ops (space, ` + opColumns + `) VALUES {($1, ?, ?, ?, ?, ?, ?, ?, ?)}`)
+	importFrontiers     = newBatch(`INSERT INTO frontiers (space, seq, data) VALUES {($1, ?, ?)}`)
 )
 
 func (s *Store) Import(ctx context.Context, export iter.Seq2[core.Records, error]) error {
@@ -94,6 +100,11 @@ func (t txn) insertRecords(part core.Records) error {
 	})
 	importList(i, importKeys, nil, part.Keys, addKey)
 	importList(i, importPacks, nil, part.Packs, addPack)
+	importList(i, importMembers, nil, part.Members, addMember)
+	importList(i, importReplicas, nil, part.Replicas, addReplica)
+	importList(i, importFormerDevices, nil, part.FormerDevices, func(values args, d *core.FormerDevice) args {
+		return append(values, d.ID[:], d.Name)
+	})
 	importList(i, importCommits, space, part.Commits, addCommit)
 	importList(i, importNodes, space, part.Nodes, func(values args, n *core.SlottedNode) args {
 		return addSlottedNode(append(values, n.Seq, n.Changed.UnixMicro()), n)
@@ -107,5 +118,9 @@ func (t txn) insertRecords(part core.Records) error {
 	})
 	importList(i, importCheckpoints, space, part.Checkpoints, addCheckpoint)
 	importList(i, importReceipts, space, part.Receipts, addReceipt)
+	importList(i, importOps, space, part.Ops, addOp)
+	importList(i, importFrontiers, space, part.Frontiers, func(values args, f *core.FrontierRecord) args {
+		return append(values, f.Seq, f.Data)
+	})
 	return i.err
 }

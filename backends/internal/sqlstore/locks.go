@@ -12,7 +12,7 @@ import (
 //
 //  1. a user
 //  2. a space, or packs by ID
-//  3. the space's tree, history, checkpoints and receipts, or pack totals by space
+//  3. the space's tree, history, checkpoints, receipts, members and log, or pack totals by space
 //  4. new blobs, and then existing ones, each by kind and ID
 const (
 	forUpdate = ` FOR UPDATE`

@@ -20,25 +20,35 @@ var emptySpace = []string{
 	`DELETE FROM child_counts WHERE space = $1`,
 }
 
+var forgetUser = []string{
+	`INSERT INTO former_devices (id, name) SELECT id, name FROM devices WHERE owner = $1 AND id IN (SELECT device FROM ops)`,
+	`DELETE FROM devices WHERE owner = $1`,
+	`DELETE FROM ssh_keys WHERE owner = $1`,
+	`DELETE FROM members WHERE member = $1`,
+	`DELETE FROM users WHERE id = $1`,
+}
+
 func (s *Store) RemoveUser(ctx context.Context, user core.UserID) error {
 	return s.transact(ctx, WriteBulk, "remove user", func(tx txn) error {
-		// The lock keeps a new device or key out.
+		// The lock keeps a new device, key or membership out.
 		var space core.SpaceID
 		if err := tx.one(`SELECT space FROM users WHERE id = $1`+tx.locking(forUpdate), args{user[:]}, idField(space[:])); err != nil {
 			return err
 		}
-		for _, statement := range emptySpace {
-			tx.watch.allowBulkStep()
-			if err := tx.exec(statement, args{space[:]}); err != nil {
-				return err
-			}
-		}
-		if err := tx.exec(`DELETE FROM devices WHERE owner = $1`, args{user[:]}); err != nil {
+		if err := tx.inBulk(emptySpace, args{space[:]}); err != nil {
 			return err
 		}
-		if err := tx.exec(`DELETE FROM ssh_keys WHERE owner = $1`, args{user[:]}); err != nil {
-			return err
-		}
-		return tx.exec(`DELETE FROM users WHERE id = $1`, args{user[:]})
+		return tx.inBulk(forgetUser, args{user[:]})
 	})
+}
+
+// inBulk runs statements that may each take long.
+func (t txn) inBulk(statements []string, values args) error {
+	for _, statement := range statements {
+		t.watch.allowBulkStep()
+		if err := t.exec(statement, values); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -8,8 +8,9 @@ import (
 
 const (
 	spaceColumns = `id, root, epoch, head_seq, head_commit, head_time, oldest_seq, quota,
-		live_files, live_bytes, run_from, run_files, run_time`
-	selectSpace = `SELECT ` + spaceColumns + ` FROM spaces WHERE id = $1`
+		live_files, live_bytes, run_from, run_files, run_time, name, merges, base_seq, base_manifest`
+	selectSpace     = `SELECT ` + spaceColumns + ` FROM spaces WHERE id = $1`
+	selectLiveSpace = selectSpace + ` AND name <> ''`
 )
 
 func spaceFields(s *core.Space) fields {
@@ -19,13 +20,14 @@ func spaceFields(s *core.Space) fields {
 		idField(head.Epoch[:]), &head.Seq, idField(head.Commit[:]), timeField{&head.Time},
 		&s.OldestSeq, &s.Quota,
 		&tally.Files, &tally.Bytes, &tally.RunFrom, &tally.RunFiles, timeField{&tally.RunTime},
+		&s.Name, &s.Merges, &s.Base.Seq, idField(s.Base.Manifest[:]),
 	}
 }
 
 func addSpace(values args, s *core.Space) args {
 	head := &s.Head
 	values = append(values, s.ID[:], s.Root[:], head.Epoch[:], head.Seq, orNull(head.Commit[:]), head.Time.UnixMicro(), s.OldestSeq, s.Quota)
-	return addTally(values, &s.Tally)
+	return append(addTally(values, &s.Tally), s.Name, s.Merges, s.Base.Seq, orNull(s.Base.Manifest[:]))
 }
 
 func addTally(values args, t *core.Tally) args {

@@ -1382,6 +1382,9 @@ type Space struct {
 	OldestSeq     int64                  `protobuf:"varint,4,opt,name=oldest_seq,json=oldestSeq,proto3" json:"oldest_seq,omitempty"` // the lowest sequence number from which changes are complete
 	Quota         int64                  `protobuf:"varint,5,opt,name=quota,proto3" json:"quota,omitempty"`
 	Tally         *Tally                 `protobuf:"bytes,6,opt,name=tally,proto3" json:"tally,omitempty"`
+	Name          string                 `protobuf:"bytes,7,opt,name=name,proto3" json:"name,omitempty"` // empty unless it is live
+	Merges        string                 `protobuf:"bytes,8,opt,name=merges,proto3" json:"merges,omitempty"`
+	Base          *Base                  `protobuf:"bytes,9,opt,name=base,proto3" json:"base,omitempty"` // if any
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1458,6 +1461,80 @@ func (x *Space) GetTally() *Tally {
 	return nil
 }
 
+func (x *Space) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Space) GetMerges() string {
+	if x != nil {
+		return x.Merges
+	}
+	return ""
+}
+
+func (x *Space) GetBase() *Base {
+	if x != nil {
+		return x.Base
+	}
+	return nil
+}
+
+// Base is a snapshot of a live space as of a commit, stored like a file's content.
+type Base struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Seq           int64                  `protobuf:"varint,1,opt,name=seq,proto3" json:"seq,omitempty"`
+	Manifest      []byte                 `protobuf:"bytes,2,opt,name=manifest,proto3" json:"manifest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Base) Reset() {
+	*x = Base{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Base) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Base) ProtoMessage() {}
+
+func (x *Base) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Base.ProtoReflect.Descriptor instead.
+func (*Base) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Base) GetSeq() int64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+func (x *Base) GetManifest() []byte {
+	if x != nil {
+		return x.Manifest
+	}
+	return nil
+}
+
 // Tally is what the server counts from commit to commit. A store only keeps it.
 type Tally struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1472,7 +1549,7 @@ type Tally struct {
 
 func (x *Tally) Reset() {
 	*x = Tally{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[23]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1484,7 +1561,7 @@ func (x *Tally) String() string {
 func (*Tally) ProtoMessage() {}
 
 func (x *Tally) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[23]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1497,7 +1574,7 @@ func (x *Tally) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tally.ProtoReflect.Descriptor instead.
 func (*Tally) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{23}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Tally) GetFiles() int64 {
@@ -1549,7 +1626,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[24]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1561,7 +1638,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[24]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1574,7 +1651,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{24}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Position) GetEpoch() []byte {
@@ -1623,7 +1700,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[25]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1635,7 +1712,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[25]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1648,7 +1725,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{25}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Node) GetId() []byte {
@@ -1724,7 +1801,7 @@ type Version struct {
 
 func (x *Version) Reset() {
 	*x = Version{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[26]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1736,7 +1813,7 @@ func (x *Version) String() string {
 func (*Version) ProtoMessage() {}
 
 func (x *Version) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[26]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1749,7 +1826,7 @@ func (x *Version) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Version.ProtoReflect.Descriptor instead.
 func (*Version) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{26}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Version) GetId() []byte {
@@ -1819,7 +1896,7 @@ type Slot struct {
 
 func (x *Slot) Reset() {
 	*x = Slot{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[27]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1831,7 +1908,7 @@ func (x *Slot) String() string {
 func (*Slot) ProtoMessage() {}
 
 func (x *Slot) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[27]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1844,7 +1921,7 @@ func (x *Slot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Slot.ProtoReflect.Descriptor instead.
 func (*Slot) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{27}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Slot) GetParent() []byte {
@@ -1872,7 +1949,7 @@ type SlottedNode struct {
 
 func (x *SlottedNode) Reset() {
 	*x = SlottedNode{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[28]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1884,7 +1961,7 @@ func (x *SlottedNode) String() string {
 func (*SlottedNode) ProtoMessage() {}
 
 func (x *SlottedNode) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[28]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1897,7 +1974,7 @@ func (x *SlottedNode) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SlottedNode.ProtoReflect.Descriptor instead.
 func (*SlottedNode) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{28}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *SlottedNode) GetNode() *Node {
@@ -1923,7 +2000,7 @@ type GetSpaceRequest struct {
 
 func (x *GetSpaceRequest) Reset() {
 	*x = GetSpaceRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[29]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1935,7 +2012,7 @@ func (x *GetSpaceRequest) String() string {
 func (*GetSpaceRequest) ProtoMessage() {}
 
 func (x *GetSpaceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[29]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1948,7 +2025,7 @@ func (x *GetSpaceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSpaceRequest.ProtoReflect.Descriptor instead.
 func (*GetSpaceRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{29}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetSpaceRequest) GetSpace() []byte {
@@ -1967,7 +2044,7 @@ type SpacesResponse struct {
 
 func (x *SpacesResponse) Reset() {
 	*x = SpacesResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[30]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1979,7 +2056,7 @@ func (x *SpacesResponse) String() string {
 func (*SpacesResponse) ProtoMessage() {}
 
 func (x *SpacesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[30]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1992,7 +2069,7 @@ func (x *SpacesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpacesResponse.ProtoReflect.Descriptor instead.
 func (*SpacesResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{30}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *SpacesResponse) GetSpaces() []*Space {
@@ -2012,7 +2089,7 @@ type SetEpochRequest struct {
 
 func (x *SetEpochRequest) Reset() {
 	*x = SetEpochRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[31]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2024,7 +2101,7 @@ func (x *SetEpochRequest) String() string {
 func (*SetEpochRequest) ProtoMessage() {}
 
 func (x *SetEpochRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[31]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2037,7 +2114,7 @@ func (x *SetEpochRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetEpochRequest.ProtoReflect.Descriptor instead.
 func (*SetEpochRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{31}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *SetEpochRequest) GetSpace() []byte {
@@ -2064,7 +2141,7 @@ type SetQuotaRequest struct {
 
 func (x *SetQuotaRequest) Reset() {
 	*x = SetQuotaRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[32]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2076,7 +2153,7 @@ func (x *SetQuotaRequest) String() string {
 func (*SetQuotaRequest) ProtoMessage() {}
 
 func (x *SetQuotaRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[32]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2089,7 +2166,7 @@ func (x *SetQuotaRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetQuotaRequest.ProtoReflect.Descriptor instead.
 func (*SetQuotaRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{32}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *SetQuotaRequest) GetSpace() []byte {
@@ -2120,7 +2197,7 @@ type ReadTreeRequest struct {
 
 func (x *ReadTreeRequest) Reset() {
 	*x = ReadTreeRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[33]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2132,7 +2209,7 @@ func (x *ReadTreeRequest) String() string {
 func (*ReadTreeRequest) ProtoMessage() {}
 
 func (x *ReadTreeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[33]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2145,7 +2222,7 @@ func (x *ReadTreeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadTreeRequest.ProtoReflect.Descriptor instead.
 func (*ReadTreeRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{33}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ReadTreeRequest) GetSpace() []byte {
@@ -2196,7 +2273,7 @@ type TreeView struct {
 
 func (x *TreeView) Reset() {
 	*x = TreeView{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[34]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2208,7 +2285,7 @@ func (x *TreeView) String() string {
 func (*TreeView) ProtoMessage() {}
 
 func (x *TreeView) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[34]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2221,7 +2298,7 @@ func (x *TreeView) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TreeView.ProtoReflect.Descriptor instead.
 func (*TreeView) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{34}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *TreeView) GetSpace() *Space {
@@ -2262,7 +2339,7 @@ type ChildCount struct {
 
 func (x *ChildCount) Reset() {
 	*x = ChildCount{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[35]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2274,7 +2351,7 @@ func (x *ChildCount) String() string {
 func (*ChildCount) ProtoMessage() {}
 
 func (x *ChildCount) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[35]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2287,7 +2364,7 @@ func (x *ChildCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildCount.ProtoReflect.Descriptor instead.
 func (*ChildCount) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{35}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ChildCount) GetFolder() []byte {
@@ -2316,18 +2393,20 @@ type ApplyRequest struct {
 	// The new state of each touched node, once, with the commit's seq and time.
 	// They may swap slots among themselves. There may be none.
 	Nodes     []*SlottedNode `protobuf:"bytes,7,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	Manifests [][]byte       `protobuf:"bytes,8,rep,name=manifests,proto3" json:"manifests,omitempty"` // those that the commit's new versions name
+	Manifests [][]byte       `protobuf:"bytes,8,rep,name=manifests,proto3" json:"manifests,omitempty"` // those that the commit's new versions and ops name
 	Tally     *Tally         `protobuf:"bytes,9,opt,name=tally,proto3" json:"tally,omitempty"`
 	// If any, it takes the place of one with its key. The commit then also forgets some of the
 	// space's receipts whose expiry is not after its time: at least two, if there are that many.
-	Receipt       *Receipt `protobuf:"bytes,10,opt,name=receipt,proto3" json:"receipt,omitempty"`
+	Receipt       *Receipt    `protobuf:"bytes,10,opt,name=receipt,proto3" json:"receipt,omitempty"`
+	Ops           []*LoggedOp `protobuf:"bytes,11,rep,name=ops,proto3" json:"ops,omitempty"`           // their seq is the commit's, and their index counts from 0
+	Frontier      []byte      `protobuf:"bytes,12,opt,name=frontier,proto3" json:"frontier,omitempty"` // if any
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApplyRequest) Reset() {
 	*x = ApplyRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[36]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2339,7 +2418,7 @@ func (x *ApplyRequest) String() string {
 func (*ApplyRequest) ProtoMessage() {}
 
 func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[36]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2352,7 +2431,7 @@ func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{36}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ApplyRequest) GetSpace() []byte {
@@ -2425,6 +2504,20 @@ func (x *ApplyRequest) GetReceipt() *Receipt {
 	return nil
 }
 
+func (x *ApplyRequest) GetOps() []*LoggedOp {
+	if x != nil {
+		return x.Ops
+	}
+	return nil
+}
+
+func (x *ApplyRequest) GetFrontier() []byte {
+	if x != nil {
+		return x.Frontier
+	}
+	return nil
+}
+
 // Receipt is the answer to a request that made a commit, kept for when the request is repeated.
 type Receipt struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2438,7 +2531,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[37]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2450,7 +2543,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[37]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2463,7 +2556,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{37}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Receipt) GetKey() []byte {
@@ -2505,7 +2598,7 @@ type FindReceiptRequest struct {
 
 func (x *FindReceiptRequest) Reset() {
 	*x = FindReceiptRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[38]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2517,7 +2610,7 @@ func (x *FindReceiptRequest) String() string {
 func (*FindReceiptRequest) ProtoMessage() {}
 
 func (x *FindReceiptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[38]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2530,7 +2623,7 @@ func (x *FindReceiptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindReceiptRequest.ProtoReflect.Descriptor instead.
 func (*FindReceiptRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{38}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *FindReceiptRequest) GetSpace() []byte {
@@ -2564,7 +2657,7 @@ type FindCommitRequest struct {
 
 func (x *FindCommitRequest) Reset() {
 	*x = FindCommitRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[39]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2576,7 +2669,7 @@ func (x *FindCommitRequest) String() string {
 func (*FindCommitRequest) ProtoMessage() {}
 
 func (x *FindCommitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[39]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2589,7 +2682,7 @@ func (x *FindCommitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindCommitRequest.ProtoReflect.Descriptor instead.
 func (*FindCommitRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{39}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *FindCommitRequest) GetSpace() []byte {
@@ -2622,7 +2715,7 @@ type ListNodesRequest struct {
 
 func (x *ListNodesRequest) Reset() {
 	*x = ListNodesRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[40]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2634,7 +2727,7 @@ func (x *ListNodesRequest) String() string {
 func (*ListNodesRequest) ProtoMessage() {}
 
 func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[40]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2647,7 +2740,7 @@ func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesRequest.ProtoReflect.Descriptor instead.
 func (*ListNodesRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{40}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ListNodesRequest) GetSpace() []byte {
@@ -2702,7 +2795,7 @@ type NodePage struct {
 
 func (x *NodePage) Reset() {
 	*x = NodePage{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[41]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2714,7 +2807,7 @@ func (x *NodePage) String() string {
 func (*NodePage) ProtoMessage() {}
 
 func (x *NodePage) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[41]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2727,7 +2820,7 @@ func (x *NodePage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodePage.ProtoReflect.Descriptor instead.
 func (*NodePage) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{41}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *NodePage) GetSpace() *Space {
@@ -2754,7 +2847,7 @@ type NodeHistoryRequest struct {
 
 func (x *NodeHistoryRequest) Reset() {
 	*x = NodeHistoryRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[42]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2766,7 +2859,7 @@ func (x *NodeHistoryRequest) String() string {
 func (*NodeHistoryRequest) ProtoMessage() {}
 
 func (x *NodeHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[42]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2779,7 +2872,7 @@ func (x *NodeHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeHistoryRequest.ProtoReflect.Descriptor instead.
 func (*NodeHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{42}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *NodeHistoryRequest) GetSpace() []byte {
@@ -2805,7 +2898,7 @@ type NodeHistoryResponse struct {
 
 func (x *NodeHistoryResponse) Reset() {
 	*x = NodeHistoryResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[43]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2817,7 +2910,7 @@ func (x *NodeHistoryResponse) String() string {
 func (*NodeHistoryResponse) ProtoMessage() {}
 
 func (x *NodeHistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[43]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2830,7 +2923,7 @@ func (x *NodeHistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeHistoryResponse.ProtoReflect.Descriptor instead.
 func (*NodeHistoryResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{43}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *NodeHistoryResponse) GetStates() []*Node {
@@ -2850,7 +2943,7 @@ type WaitForChangeRequest struct {
 
 func (x *WaitForChangeRequest) Reset() {
 	*x = WaitForChangeRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[44]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2862,7 +2955,7 @@ func (x *WaitForChangeRequest) String() string {
 func (*WaitForChangeRequest) ProtoMessage() {}
 
 func (x *WaitForChangeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[44]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2875,7 +2968,7 @@ func (x *WaitForChangeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitForChangeRequest.ProtoReflect.Descriptor instead.
 func (*WaitForChangeRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{44}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *WaitForChangeRequest) GetSpace() []byte {
@@ -2903,7 +2996,7 @@ type ListCommitsRequest struct {
 
 func (x *ListCommitsRequest) Reset() {
 	*x = ListCommitsRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[45]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2915,7 +3008,7 @@ func (x *ListCommitsRequest) String() string {
 func (*ListCommitsRequest) ProtoMessage() {}
 
 func (x *ListCommitsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[45]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2928,7 +3021,7 @@ func (x *ListCommitsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCommitsRequest.ProtoReflect.Descriptor instead.
 func (*ListCommitsRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{45}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ListCommitsRequest) GetSpace() []byte {
@@ -2961,7 +3054,7 @@ type ListCommitsResponse struct {
 
 func (x *ListCommitsResponse) Reset() {
 	*x = ListCommitsResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[46]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2973,7 +3066,7 @@ func (x *ListCommitsResponse) String() string {
 func (*ListCommitsResponse) ProtoMessage() {}
 
 func (x *ListCommitsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[46]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2986,7 +3079,7 @@ func (x *ListCommitsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCommitsResponse.ProtoReflect.Descriptor instead.
 func (*ListCommitsResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{46}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ListCommitsResponse) GetCommits() []*CommitRecord {
@@ -3007,7 +3100,7 @@ type NodesAtRequest struct {
 
 func (x *NodesAtRequest) Reset() {
 	*x = NodesAtRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[47]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3019,7 +3112,7 @@ func (x *NodesAtRequest) String() string {
 func (*NodesAtRequest) ProtoMessage() {}
 
 func (x *NodesAtRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[47]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3032,7 +3125,7 @@ func (x *NodesAtRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodesAtRequest.ProtoReflect.Descriptor instead.
 func (*NodesAtRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{47}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *NodesAtRequest) GetSpace() []byte {
@@ -3067,7 +3160,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[48]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3079,7 +3172,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[48]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3092,7 +3185,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{48}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *Place) GetParent() []byte {
@@ -3120,7 +3213,7 @@ type NodesNamedRequest struct {
 
 func (x *NodesNamedRequest) Reset() {
 	*x = NodesNamedRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[49]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3132,7 +3225,7 @@ func (x *NodesNamedRequest) String() string {
 func (*NodesNamedRequest) ProtoMessage() {}
 
 func (x *NodesNamedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[49]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3145,7 +3238,7 @@ func (x *NodesNamedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodesNamedRequest.ProtoReflect.Descriptor instead.
 func (*NodesNamedRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{49}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *NodesNamedRequest) GetSpace() []byte {
@@ -3182,7 +3275,7 @@ type ChildrenAtRequest struct {
 
 func (x *ChildrenAtRequest) Reset() {
 	*x = ChildrenAtRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[50]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3194,7 +3287,7 @@ func (x *ChildrenAtRequest) String() string {
 func (*ChildrenAtRequest) ProtoMessage() {}
 
 func (x *ChildrenAtRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[50]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3207,7 +3300,7 @@ func (x *ChildrenAtRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildrenAtRequest.ProtoReflect.Descriptor instead.
 func (*ChildrenAtRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{50}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *ChildrenAtRequest) GetSpace() []byte {
@@ -3256,7 +3349,7 @@ type StateKey struct {
 
 func (x *StateKey) Reset() {
 	*x = StateKey{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[51]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3268,7 +3361,7 @@ func (x *StateKey) String() string {
 func (*StateKey) ProtoMessage() {}
 
 func (x *StateKey) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[51]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3281,7 +3374,7 @@ func (x *StateKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateKey.ProtoReflect.Descriptor instead.
 func (*StateKey) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{51}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *StateKey) GetNode() []byte {
@@ -3309,7 +3402,7 @@ type ListHistoryRequest struct {
 
 func (x *ListHistoryRequest) Reset() {
 	*x = ListHistoryRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[52]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3321,7 +3414,7 @@ func (x *ListHistoryRequest) String() string {
 func (*ListHistoryRequest) ProtoMessage() {}
 
 func (x *ListHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[52]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3334,7 +3427,7 @@ func (x *ListHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHistoryRequest.ProtoReflect.Descriptor instead.
 func (*ListHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{52}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *ListHistoryRequest) GetSpace() []byte {
@@ -3368,7 +3461,7 @@ type ThinCommitsRequest struct {
 
 func (x *ThinCommitsRequest) Reset() {
 	*x = ThinCommitsRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[53]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3380,7 +3473,7 @@ func (x *ThinCommitsRequest) String() string {
 func (*ThinCommitsRequest) ProtoMessage() {}
 
 func (x *ThinCommitsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[53]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3393,7 +3486,7 @@ func (x *ThinCommitsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ThinCommitsRequest.ProtoReflect.Descriptor instead.
 func (*ThinCommitsRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{53}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *ThinCommitsRequest) GetSpace() []byte {
@@ -3420,7 +3513,7 @@ type StatesRequest struct {
 
 func (x *StatesRequest) Reset() {
 	*x = StatesRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[54]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3432,7 +3525,7 @@ func (x *StatesRequest) String() string {
 func (*StatesRequest) ProtoMessage() {}
 
 func (x *StatesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[54]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3445,7 +3538,7 @@ func (x *StatesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatesRequest.ProtoReflect.Descriptor instead.
 func (*StatesRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{54}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *StatesRequest) GetSpace() []byte {
@@ -3475,7 +3568,7 @@ type Checkpoint struct {
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[55]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3487,7 +3580,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[55]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3500,7 +3593,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{55}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *Checkpoint) GetName() string {
@@ -3541,7 +3634,7 @@ type CreateCheckpointRequest struct {
 
 func (x *CreateCheckpointRequest) Reset() {
 	*x = CreateCheckpointRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[56]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3553,7 +3646,7 @@ func (x *CreateCheckpointRequest) String() string {
 func (*CreateCheckpointRequest) ProtoMessage() {}
 
 func (x *CreateCheckpointRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[56]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3566,7 +3659,7 @@ func (x *CreateCheckpointRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateCheckpointRequest.ProtoReflect.Descriptor instead.
 func (*CreateCheckpointRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{56}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *CreateCheckpointRequest) GetSpace() []byte {
@@ -3592,7 +3685,7 @@ type CheckpointsResponse struct {
 
 func (x *CheckpointsResponse) Reset() {
 	*x = CheckpointsResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[57]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3604,7 +3697,7 @@ func (x *CheckpointsResponse) String() string {
 func (*CheckpointsResponse) ProtoMessage() {}
 
 func (x *CheckpointsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[57]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3617,7 +3710,7 @@ func (x *CheckpointsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointsResponse.ProtoReflect.Descriptor instead.
 func (*CheckpointsResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{57}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *CheckpointsResponse) GetCheckpoints() []*Checkpoint {
@@ -3637,7 +3730,7 @@ type DeleteCheckpointRequest struct {
 
 func (x *DeleteCheckpointRequest) Reset() {
 	*x = DeleteCheckpointRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[58]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3649,7 +3742,7 @@ func (x *DeleteCheckpointRequest) String() string {
 func (*DeleteCheckpointRequest) ProtoMessage() {}
 
 func (x *DeleteCheckpointRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[58]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3662,7 +3755,7 @@ func (x *DeleteCheckpointRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteCheckpointRequest.ProtoReflect.Descriptor instead.
 func (*DeleteCheckpointRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{58}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *DeleteCheckpointRequest) GetSpace() []byte {
@@ -3679,6 +3772,1009 @@ func (x *DeleteCheckpointRequest) GetName() string {
 	return ""
 }
 
+type SpaceByNameRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SpaceByNameRequest) Reset() {
+	*x = SpaceByNameRequest{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[60]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SpaceByNameRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SpaceByNameRequest) ProtoMessage() {}
+
+func (x *SpaceByNameRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[60]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SpaceByNameRequest.ProtoReflect.Descriptor instead.
+func (*SpaceByNameRequest) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{60}
+}
+
+func (x *SpaceByNameRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type SetMergesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Space         []byte                 `protobuf:"bytes,1,opt,name=space,proto3" json:"space,omitempty"`
+	Merges        string                 `protobuf:"bytes,2,opt,name=merges,proto3" json:"merges,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetMergesRequest) Reset() {
+	*x = SetMergesRequest{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[61]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetMergesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetMergesRequest) ProtoMessage() {}
+
+func (x *SetMergesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[61]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetMergesRequest.ProtoReflect.Descriptor instead.
+func (*SetMergesRequest) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{61}
+}
+
+func (x *SetMergesRequest) GetSpace() []byte {
+	if x != nil {
+		return x.Space
+	}
+	return nil
+}
+
+func (x *SetMergesRequest) GetMerges() string {
+	if x != nil {
+		return x.Merges
+	}
+	return ""
+}
+
+// Member is an account's right to a live space.
+type Member struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Space         []byte                 `protobuf:"bytes,1,opt,name=space,proto3" json:"space,omitempty"`
+	User          []byte                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	Scope         string                 `protobuf:"bytes,3,opt,name=scope,proto3" json:"scope,omitempty"` // never empty
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Member) Reset() {
+	*x = Member{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[62]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Member) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Member) ProtoMessage() {}
+
+func (x *Member) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[62]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Member.ProtoReflect.Descriptor instead.
+func (*Member) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{62}
+}
+
+func (x *Member) GetSpace() []byte {
+	if x != nil {
+		return x.Space
+	}
+	return nil
+}
+
+func (x *Member) GetUser() []byte {
+	if x != nil {
+		return x.User
+	}
+	return nil
+}
+
+func (x *Member) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
+type RevokeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Space         []byte                 `protobuf:"bytes,1,opt,name=space,proto3" json:"space,omitempty"`
+	User          []byte                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeRequest) Reset() {
+	*x = RevokeRequest{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[63]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeRequest) ProtoMessage() {}
+
+func (x *RevokeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[63]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeRequest.ProtoReflect.Descriptor instead.
+func (*RevokeRequest) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{63}
+}
+
+func (x *RevokeRequest) GetSpace() []byte {
+	if x != nil {
+		return x.Space
+	}
+	return nil
+}
+
+func (x *RevokeRequest) GetUser() []byte {
+	if x != nil {
+		return x.User
+	}
+	return nil
+}
+
+type MembershipsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          []byte                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MembershipsRequest) Reset() {
+	*x = MembershipsRequest{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[64]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MembershipsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MembershipsRequest) ProtoMessage() {}
+
+func (x *MembershipsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[64]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MembershipsRequest.ProtoReflect.Descriptor instead.
+func (*MembershipsRequest) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{64}
+}
+
+func (x *MembershipsRequest) GetUser() []byte {
+	if x != nil {
+		return x.User
+	}
+	return nil
+}
+
+type MembersResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Members       []*Member              `protobuf:"bytes,1,rep,name=members,proto3" json:"members,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MembersResponse) Reset() {
+	*x = MembersResponse{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[65]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MembersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MembersResponse) ProtoMessage() {}
+
+func (x *MembersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[65]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MembersResponse.ProtoReflect.Descriptor instead.
+func (*MembersResponse) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{65}
+}
+
+func (x *MembersResponse) GetMembers() []*Member {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+// Replica binds an author of ops to the account that enrolled it.
+type Replica struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            []byte                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Space         []byte                 `protobuf:"bytes,2,opt,name=space,proto3" json:"space,omitempty"`
+	User          []byte                 `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
+	Device        []byte                 `protobuf:"bytes,4,opt,name=device,proto3" json:"device,omitempty"` // if any
+	Created       *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created,proto3" json:"created,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Replica) Reset() {
+	*x = Replica{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[66]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Replica) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Replica) ProtoMessage() {}
+
+func (x *Replica) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[66]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Replica.ProtoReflect.Descriptor instead.
+func (*Replica) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{66}
+}
+
+func (x *Replica) GetId() []byte {
+	if x != nil {
+		return x.Id
+	}
+	return nil
+}
+
+func (x *Replica) GetSpace() []byte {
+	if x != nil {
+		return x.Space
+	}
+	return nil
+}
+
+func (x *Replica) GetUser() []byte {
+	if x != nil {
+		return x.User
+	}
+	return nil
+}
+
+func (x *Replica) GetDevice() []byte {
+	if x != nil {
+		return x.Device
+	}
+	return nil
+}
+
+func (x *Replica) GetCreated() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Created
+	}
+	return nil
+}
+
+type ReplicasRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Space         []byte                 `protobuf:"bytes,1,opt,name=space,proto3" json:"space,omitempty"`
+	Ids           [][]byte               `protobuf:"bytes,2,rep,name=ids,proto3" json:"ids,omitempty"` // may repeat
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplicasRequest) Reset() {
+	*x = ReplicasRequest{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[67]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplicasRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplicasRequest) ProtoMessage() {}
+
+func (x *ReplicasRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[67]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplicasRequest.ProtoReflect.Descriptor instead.
+func (*ReplicasRequest) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{67}
+}
+
+func (x *ReplicasRequest) GetSpace() []byte {
+	if x != nil {
+		return x.Space
+	}
+	return nil
+}
+
+func (x *ReplicasRequest) GetIds() [][]byte {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
+type ReplicasResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Replicas      []*Replica             `protobuf:"bytes,1,rep,name=replicas,proto3" json:"replicas,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplicasResponse) Reset() {
+	*x = ReplicasResponse{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[68]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplicasResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplicasResponse) ProtoMessage() {}
+
+func (x *ReplicasResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[68]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplicasResponse.ProtoReflect.Descriptor instead.
+func (*ReplicasResponse) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{68}
+}
+
+func (x *ReplicasResponse) GetReplicas() []*Replica {
+	if x != nil {
+		return x.Replicas
+	}
+	return nil
+}
+
+type OpID struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Counter       int64                  `protobuf:"varint,1,opt,name=counter,proto3" json:"counter,omitempty"`
+	Replica       []byte                 `protobuf:"bytes,2,opt,name=replica,proto3" json:"replica,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpID) Reset() {
+	*x = OpID{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[69]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpID) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpID) ProtoMessage() {}
+
+func (x *OpID) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[69]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpID.ProtoReflect.Descriptor instead.
+func (*OpID) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{69}
+}
+
+func (x *OpID) GetCounter() int64 {
+	if x != nil {
+		return x.Counter
+	}
+	return 0
+}
+
+func (x *OpID) GetReplica() []byte {
+	if x != nil {
+		return x.Replica
+	}
+	return nil
+}
+
+// LoggedOp is an op with its place in the log. A store does not look into data.
+type LoggedOp struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Seq           int64                  `protobuf:"varint,1,opt,name=seq,proto3" json:"seq,omitempty"`
+	Index         int64                  `protobuf:"varint,2,opt,name=index,proto3" json:"index,omitempty"`
+	Id            *OpID                  `protobuf:"bytes,3,opt,name=id,proto3" json:"id,omitempty"`
+	Node          []byte                 `protobuf:"bytes,4,opt,name=node,proto3" json:"node,omitempty"`
+	Manifest      []byte                 `protobuf:"bytes,5,opt,name=manifest,proto3" json:"manifest,omitempty"` // if any
+	Device        []byte                 `protobuf:"bytes,6,opt,name=device,proto3" json:"device,omitempty"`     // if any
+	Data          []byte                 `protobuf:"bytes,7,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LoggedOp) Reset() {
+	*x = LoggedOp{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[70]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LoggedOp) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LoggedOp) ProtoMessage() {}
+
+func (x *LoggedOp) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[70]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LoggedOp.ProtoReflect.Descriptor instead.
+func (*LoggedOp) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{70}
+}
+
+func (x *LoggedOp) GetSeq() int64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+func (x *LoggedOp) GetIndex() int64 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *LoggedOp) GetId() *OpID {
+	if x != nil {
+		return x.Id
+	}
+	return nil
+}
+
+func (x *LoggedOp) GetNode() []byte {
+	if x != nil {
+		return x.Node
+	}
+	return nil
+}
+
+func (x *LoggedOp) GetManifest() []byte {
+	if x != nil {
+		return x.Manifest
+	}
+	return nil
+}
+
+func (x *LoggedOp) GetDevice() []byte {
+	if x != nil {
+		return x.Device
+	}
+	return nil
+}
+
+func (x *LoggedOp) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+type ListOpsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Space         []byte                 `protobuf:"bytes,1,opt,name=space,proto3" json:"space,omitempty"`
+	AfterSeq      int64                  `protobuf:"varint,2,opt,name=after_seq,json=afterSeq,proto3" json:"after_seq,omitempty"`
+	AfterIndex    int64                  `protobuf:"varint,3,opt,name=after_index,json=afterIndex,proto3" json:"after_index,omitempty"`
+	Limit         int64                  `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListOpsRequest) Reset() {
+	*x = ListOpsRequest{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[71]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListOpsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListOpsRequest) ProtoMessage() {}
+
+func (x *ListOpsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[71]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListOpsRequest.ProtoReflect.Descriptor instead.
+func (*ListOpsRequest) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{71}
+}
+
+func (x *ListOpsRequest) GetSpace() []byte {
+	if x != nil {
+		return x.Space
+	}
+	return nil
+}
+
+func (x *ListOpsRequest) GetAfterSeq() int64 {
+	if x != nil {
+		return x.AfterSeq
+	}
+	return 0
+}
+
+func (x *ListOpsRequest) GetAfterIndex() int64 {
+	if x != nil {
+		return x.AfterIndex
+	}
+	return 0
+}
+
+func (x *ListOpsRequest) GetLimit() int64 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type NodeOpsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Space         []byte                 `protobuf:"bytes,1,opt,name=space,proto3" json:"space,omitempty"`
+	Node          []byte                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	AfterSeq      int64                  `protobuf:"varint,3,opt,name=after_seq,json=afterSeq,proto3" json:"after_seq,omitempty"`
+	AfterIndex    int64                  `protobuf:"varint,4,opt,name=after_index,json=afterIndex,proto3" json:"after_index,omitempty"`
+	Limit         int64                  `protobuf:"varint,5,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeOpsRequest) Reset() {
+	*x = NodeOpsRequest{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[72]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeOpsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeOpsRequest) ProtoMessage() {}
+
+func (x *NodeOpsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[72]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeOpsRequest.ProtoReflect.Descriptor instead.
+func (*NodeOpsRequest) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{72}
+}
+
+func (x *NodeOpsRequest) GetSpace() []byte {
+	if x != nil {
+		return x.Space
+	}
+	return nil
+}
+
+func (x *NodeOpsRequest) GetNode() []byte {
+	if x != nil {
+		return x.Node
+	}
+	return nil
+}
+
+func (x *NodeOpsRequest) GetAfterSeq() int64 {
+	if x != nil {
+		return x.AfterSeq
+	}
+	return 0
+}
+
+func (x *NodeOpsRequest) GetAfterIndex() int64 {
+	if x != nil {
+		return x.AfterIndex
+	}
+	return 0
+}
+
+func (x *NodeOpsRequest) GetLimit() int64 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type FindOpsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Space         []byte                 `protobuf:"bytes,1,opt,name=space,proto3" json:"space,omitempty"`
+	Ids           []*OpID                `protobuf:"bytes,2,rep,name=ids,proto3" json:"ids,omitempty"` // may repeat
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindOpsRequest) Reset() {
+	*x = FindOpsRequest{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[73]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindOpsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindOpsRequest) ProtoMessage() {}
+
+func (x *FindOpsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[73]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindOpsRequest.ProtoReflect.Descriptor instead.
+func (*FindOpsRequest) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{73}
+}
+
+func (x *FindOpsRequest) GetSpace() []byte {
+	if x != nil {
+		return x.Space
+	}
+	return nil
+}
+
+func (x *FindOpsRequest) GetIds() []*OpID {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
+type OpsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Ops           []*LoggedOp            `protobuf:"bytes,1,rep,name=ops,proto3" json:"ops,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpsResponse) Reset() {
+	*x = OpsResponse{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[74]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpsResponse) ProtoMessage() {}
+
+func (x *OpsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[74]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpsResponse.ProtoReflect.Descriptor instead.
+func (*OpsResponse) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{74}
+}
+
+func (x *OpsResponse) GetOps() []*LoggedOp {
+	if x != nil {
+		return x.Ops
+	}
+	return nil
+}
+
+type FrontierAtRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Space         []byte                 `protobuf:"bytes,1,opt,name=space,proto3" json:"space,omitempty"`
+	Seq           int64                  `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FrontierAtRequest) Reset() {
+	*x = FrontierAtRequest{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[75]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FrontierAtRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FrontierAtRequest) ProtoMessage() {}
+
+func (x *FrontierAtRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[75]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FrontierAtRequest.ProtoReflect.Descriptor instead.
+func (*FrontierAtRequest) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{75}
+}
+
+func (x *FrontierAtRequest) GetSpace() []byte {
+	if x != nil {
+		return x.Space
+	}
+	return nil
+}
+
+func (x *FrontierAtRequest) GetSeq() int64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+type FrontierAtResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FrontierAtResponse) Reset() {
+	*x = FrontierAtResponse{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[76]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FrontierAtResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FrontierAtResponse) ProtoMessage() {}
+
+func (x *FrontierAtResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[76]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FrontierAtResponse.ProtoReflect.Descriptor instead.
+func (*FrontierAtResponse) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{76}
+}
+
+func (x *FrontierAtResponse) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+type SetBaseRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Space         []byte                 `protobuf:"bytes,1,opt,name=space,proto3" json:"space,omitempty"`
+	Base          *Base                  `protobuf:"bytes,2,opt,name=base,proto3" json:"base,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetBaseRequest) Reset() {
+	*x = SetBaseRequest{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[77]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetBaseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetBaseRequest) ProtoMessage() {}
+
+func (x *SetBaseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[77]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetBaseRequest.ProtoReflect.Descriptor instead.
+func (*SetBaseRequest) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{77}
+}
+
+func (x *SetBaseRequest) GetSpace() []byte {
+	if x != nil {
+		return x.Space
+	}
+	return nil
+}
+
+func (x *SetBaseRequest) GetBase() *Base {
+	if x != nil {
+		return x.Base
+	}
+	return nil
+}
+
 // Pack is one stored object that holds blobs of one space.
 type Pack struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3692,7 +4788,7 @@ type Pack struct {
 
 func (x *Pack) Reset() {
 	*x = Pack{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[59]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3704,7 +4800,7 @@ func (x *Pack) String() string {
 func (*Pack) ProtoMessage() {}
 
 func (x *Pack) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[59]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3717,7 +4813,7 @@ func (x *Pack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pack.ProtoReflect.Descriptor instead.
 func (*Pack) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{59}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{78}
 }
 
 func (x *Pack) GetId() []byte {
@@ -3764,7 +4860,7 @@ type BlobEntry struct {
 
 func (x *BlobEntry) Reset() {
 	*x = BlobEntry{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[60]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3776,7 +4872,7 @@ func (x *BlobEntry) String() string {
 func (*BlobEntry) ProtoMessage() {}
 
 func (x *BlobEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[60]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3789,7 +4885,7 @@ func (x *BlobEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlobEntry.ProtoReflect.Descriptor instead.
 func (*BlobEntry) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{60}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{79}
 }
 
 func (x *BlobEntry) GetKind() BlobKind {
@@ -3850,7 +4946,7 @@ type BlobEntries struct {
 
 func (x *BlobEntries) Reset() {
 	*x = BlobEntries{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[61]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3862,7 +4958,7 @@ func (x *BlobEntries) String() string {
 func (*BlobEntries) ProtoMessage() {}
 
 func (x *BlobEntries) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[61]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3875,7 +4971,7 @@ func (x *BlobEntries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlobEntries.ProtoReflect.Descriptor instead.
 func (*BlobEntries) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{61}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{80}
 }
 
 func (x *BlobEntries) GetEntries() []*BlobEntry {
@@ -3894,7 +4990,7 @@ type BlobStore struct {
 
 func (x *BlobStore) Reset() {
 	*x = BlobStore{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[62]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3906,7 +5002,7 @@ func (x *BlobStore) String() string {
 func (*BlobStore) ProtoMessage() {}
 
 func (x *BlobStore) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[62]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3919,7 +5015,7 @@ func (x *BlobStore) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlobStore.ProtoReflect.Descriptor instead.
 func (*BlobStore) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{62}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{81}
 }
 
 func (x *BlobStore) GetId() []byte {
@@ -3940,7 +5036,7 @@ type SwitchBlobStoreRequest struct {
 
 func (x *SwitchBlobStoreRequest) Reset() {
 	*x = SwitchBlobStoreRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[63]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3952,7 +5048,7 @@ func (x *SwitchBlobStoreRequest) String() string {
 func (*SwitchBlobStoreRequest) ProtoMessage() {}
 
 func (x *SwitchBlobStoreRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[63]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3965,7 +5061,7 @@ func (x *SwitchBlobStoreRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SwitchBlobStoreRequest.ProtoReflect.Descriptor instead.
 func (*SwitchBlobStoreRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{63}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{82}
 }
 
 func (x *SwitchBlobStoreRequest) GetFrom() []byte {
@@ -4003,7 +5099,7 @@ type IndexPackRequest struct {
 
 func (x *IndexPackRequest) Reset() {
 	*x = IndexPackRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[64]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4015,7 +5111,7 @@ func (x *IndexPackRequest) String() string {
 func (*IndexPackRequest) ProtoMessage() {}
 
 func (x *IndexPackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[64]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4028,7 +5124,7 @@ func (x *IndexPackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexPackRequest.ProtoReflect.Descriptor instead.
 func (*IndexPackRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{64}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{83}
 }
 
 func (x *IndexPackRequest) GetPack() []byte {
@@ -4077,7 +5173,7 @@ type FindBlobsRequest struct {
 
 func (x *FindBlobsRequest) Reset() {
 	*x = FindBlobsRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[65]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[84]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4089,7 +5185,7 @@ func (x *FindBlobsRequest) String() string {
 func (*FindBlobsRequest) ProtoMessage() {}
 
 func (x *FindBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[65]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[84]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4102,7 +5198,7 @@ func (x *FindBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindBlobsRequest.ProtoReflect.Descriptor instead.
 func (*FindBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{65}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{84}
 }
 
 func (x *FindBlobsRequest) GetSpace() []byte {
@@ -4138,7 +5234,7 @@ type TouchBlobsRequest struct {
 
 func (x *TouchBlobsRequest) Reset() {
 	*x = TouchBlobsRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[66]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[85]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4150,7 +5246,7 @@ func (x *TouchBlobsRequest) String() string {
 func (*TouchBlobsRequest) ProtoMessage() {}
 
 func (x *TouchBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[66]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[85]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4163,7 +5259,7 @@ func (x *TouchBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TouchBlobsRequest.ProtoReflect.Descriptor instead.
 func (*TouchBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{66}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{85}
 }
 
 func (x *TouchBlobsRequest) GetSpace() []byte {
@@ -4203,7 +5299,7 @@ type Number struct {
 
 func (x *Number) Reset() {
 	*x = Number{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[67]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[86]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4215,7 +5311,7 @@ func (x *Number) String() string {
 func (*Number) ProtoMessage() {}
 
 func (x *Number) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[67]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[86]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4228,7 +5324,7 @@ func (x *Number) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Number.ProtoReflect.Descriptor instead.
 func (*Number) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{67}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{86}
 }
 
 func (x *Number) GetValue() int64 {
@@ -4251,7 +5347,7 @@ type ListBlobsRequest struct {
 
 func (x *ListBlobsRequest) Reset() {
 	*x = ListBlobsRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[68]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[87]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4263,7 +5359,7 @@ func (x *ListBlobsRequest) String() string {
 func (*ListBlobsRequest) ProtoMessage() {}
 
 func (x *ListBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[68]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[87]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4276,7 +5372,7 @@ func (x *ListBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBlobsRequest.ProtoReflect.Descriptor instead.
 func (*ListBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{68}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{87}
 }
 
 func (x *ListBlobsRequest) GetSpace() []byte {
@@ -4323,7 +5419,7 @@ type ListBlobsResponse struct {
 
 func (x *ListBlobsResponse) Reset() {
 	*x = ListBlobsResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[69]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[88]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4335,7 +5431,7 @@ func (x *ListBlobsResponse) String() string {
 func (*ListBlobsResponse) ProtoMessage() {}
 
 func (x *ListBlobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[69]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[88]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4348,7 +5444,7 @@ func (x *ListBlobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBlobsResponse.ProtoReflect.Descriptor instead.
 func (*ListBlobsResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{69}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{88}
 }
 
 func (x *ListBlobsResponse) GetBlobs() []*BlobRecord {
@@ -4368,7 +5464,7 @@ type CondemnBlobsRequest struct {
 
 func (x *CondemnBlobsRequest) Reset() {
 	*x = CondemnBlobsRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[70]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[89]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4380,7 +5476,7 @@ func (x *CondemnBlobsRequest) String() string {
 func (*CondemnBlobsRequest) ProtoMessage() {}
 
 func (x *CondemnBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[70]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[89]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4393,7 +5489,7 @@ func (x *CondemnBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CondemnBlobsRequest.ProtoReflect.Descriptor instead.
 func (*CondemnBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{70}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{89}
 }
 
 func (x *CondemnBlobsRequest) GetSpace() []byte {
@@ -4421,7 +5517,7 @@ type SetDamagedRequest struct {
 
 func (x *SetDamagedRequest) Reset() {
 	*x = SetDamagedRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[71]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[90]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4433,7 +5529,7 @@ func (x *SetDamagedRequest) String() string {
 func (*SetDamagedRequest) ProtoMessage() {}
 
 func (x *SetDamagedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[71]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[90]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4446,7 +5542,7 @@ func (x *SetDamagedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetDamagedRequest.ProtoReflect.Descriptor instead.
 func (*SetDamagedRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{71}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{90}
 }
 
 func (x *SetDamagedRequest) GetSpace() []byte {
@@ -4480,7 +5576,7 @@ type MoveBlobsRequest struct {
 
 func (x *MoveBlobsRequest) Reset() {
 	*x = MoveBlobsRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[72]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[91]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4492,7 +5588,7 @@ func (x *MoveBlobsRequest) String() string {
 func (*MoveBlobsRequest) ProtoMessage() {}
 
 func (x *MoveBlobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[72]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[91]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4505,7 +5601,7 @@ func (x *MoveBlobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveBlobsRequest.ProtoReflect.Descriptor instead.
 func (*MoveBlobsRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{72}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{91}
 }
 
 func (x *MoveBlobsRequest) GetFrom() [][]byte {
@@ -4532,7 +5628,7 @@ type ListPacksRequest struct {
 
 func (x *ListPacksRequest) Reset() {
 	*x = ListPacksRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[73]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[92]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4544,7 +5640,7 @@ func (x *ListPacksRequest) String() string {
 func (*ListPacksRequest) ProtoMessage() {}
 
 func (x *ListPacksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[73]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[92]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4557,7 +5653,7 @@ func (x *ListPacksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPacksRequest.ProtoReflect.Descriptor instead.
 func (*ListPacksRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{73}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{92}
 }
 
 func (x *ListPacksRequest) GetAfter() []byte {
@@ -4583,7 +5679,7 @@ type ListPacksResponse struct {
 
 func (x *ListPacksResponse) Reset() {
 	*x = ListPacksResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[74]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[93]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4595,7 +5691,7 @@ func (x *ListPacksResponse) String() string {
 func (*ListPacksResponse) ProtoMessage() {}
 
 func (x *ListPacksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[74]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[93]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4608,7 +5704,7 @@ func (x *ListPacksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPacksResponse.ProtoReflect.Descriptor instead.
 func (*ListPacksResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{74}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{93}
 }
 
 func (x *ListPacksResponse) GetPacks() []*PackRecord {
@@ -4628,7 +5724,7 @@ type RetirePacksRequest struct {
 
 func (x *RetirePacksRequest) Reset() {
 	*x = RetirePacksRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[75]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[94]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4640,7 +5736,7 @@ func (x *RetirePacksRequest) String() string {
 func (*RetirePacksRequest) ProtoMessage() {}
 
 func (x *RetirePacksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[75]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[94]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4653,7 +5749,7 @@ func (x *RetirePacksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetirePacksRequest.ProtoReflect.Descriptor instead.
 func (*RetirePacksRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{75}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{94}
 }
 
 func (x *RetirePacksRequest) GetPacks() [][]byte {
@@ -4679,7 +5775,7 @@ type PackIDs struct {
 
 func (x *PackIDs) Reset() {
 	*x = PackIDs{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[76]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[95]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4691,7 +5787,7 @@ func (x *PackIDs) String() string {
 func (*PackIDs) ProtoMessage() {}
 
 func (x *PackIDs) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[76]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[95]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4704,7 +5800,7 @@ func (x *PackIDs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PackIDs.ProtoReflect.Descriptor instead.
 func (*PackIDs) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{76}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{95}
 }
 
 func (x *PackIDs) GetPacks() [][]byte {
@@ -4725,7 +5821,7 @@ type Lease struct {
 
 func (x *Lease) Reset() {
 	*x = Lease{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[77]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[96]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4737,7 +5833,7 @@ func (x *Lease) String() string {
 func (*Lease) ProtoMessage() {}
 
 func (x *Lease) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[77]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[96]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4750,7 +5846,7 @@ func (x *Lease) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lease.ProtoReflect.Descriptor instead.
 func (*Lease) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{77}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{96}
 }
 
 func (x *Lease) GetName() string {
@@ -4778,7 +5874,7 @@ type SetLeaseRequest struct {
 
 func (x *SetLeaseRequest) Reset() {
 	*x = SetLeaseRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[78]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[97]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4790,7 +5886,7 @@ func (x *SetLeaseRequest) String() string {
 func (*SetLeaseRequest) ProtoMessage() {}
 
 func (x *SetLeaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[78]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[97]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4803,7 +5899,7 @@ func (x *SetLeaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetLeaseRequest.ProtoReflect.Descriptor instead.
 func (*SetLeaseRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{78}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{97}
 }
 
 func (x *SetLeaseRequest) GetLease() *Lease {
@@ -4836,7 +5932,7 @@ type LeasesRequest struct {
 
 func (x *LeasesRequest) Reset() {
 	*x = LeasesRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[79]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[98]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4848,7 +5944,7 @@ func (x *LeasesRequest) String() string {
 func (*LeasesRequest) ProtoMessage() {}
 
 func (x *LeasesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[79]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[98]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4861,7 +5957,7 @@ func (x *LeasesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeasesRequest.ProtoReflect.Descriptor instead.
 func (*LeasesRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{79}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{98}
 }
 
 func (x *LeasesRequest) GetNow() *timestamppb.Timestamp {
@@ -4880,7 +5976,7 @@ type LeasesResponse struct {
 
 func (x *LeasesResponse) Reset() {
 	*x = LeasesResponse{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[80]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[99]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4892,7 +5988,7 @@ func (x *LeasesResponse) String() string {
 func (*LeasesResponse) ProtoMessage() {}
 
 func (x *LeasesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[80]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[99]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4905,7 +6001,7 @@ func (x *LeasesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeasesResponse.ProtoReflect.Descriptor instead.
 func (*LeasesResponse) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{80}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{99}
 }
 
 func (x *LeasesResponse) GetLeases() []*Lease {
@@ -4927,7 +6023,7 @@ type AddCountRequest struct {
 
 func (x *AddCountRequest) Reset() {
 	*x = AddCountRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[81]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[100]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4939,7 +6035,7 @@ func (x *AddCountRequest) String() string {
 func (*AddCountRequest) ProtoMessage() {}
 
 func (x *AddCountRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[81]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[100]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4952,7 +6048,7 @@ func (x *AddCountRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddCountRequest.ProtoReflect.Descriptor instead.
 func (*AddCountRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{81}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{100}
 }
 
 func (x *AddCountRequest) GetKey() string {
@@ -4993,7 +6089,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[82]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[101]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5005,7 +6101,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[82]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[101]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5018,7 +6114,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{82}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{101}
 }
 
 func (x *Count) GetValue() int64 {
@@ -5045,7 +6141,10 @@ type Records struct {
 	Devices       []*DeviceRecord        `protobuf:"bytes,3,rep,name=devices,proto3" json:"devices,omitempty"`
 	Keys          []*Key                 `protobuf:"bytes,13,rep,name=keys,proto3" json:"keys,omitempty"`
 	Packs         []*PackRecord          `protobuf:"bytes,4,rep,name=packs,proto3" json:"packs,omitempty"`
-	Space         []byte                 `protobuf:"bytes,5,opt,name=space,proto3" json:"space,omitempty"` // the one that the lists below belong to; required if any has a record
+	Members       []*Member              `protobuf:"bytes,15,rep,name=members,proto3" json:"members,omitempty"`
+	Replicas      []*Replica             `protobuf:"bytes,16,rep,name=replicas,proto3" json:"replicas,omitempty"`
+	FormerDevices []*DeviceName          `protobuf:"bytes,17,rep,name=former_devices,json=formerDevices,proto3" json:"former_devices,omitempty"` // of removed users, which DeviceNames still names
+	Space         []byte                 `protobuf:"bytes,5,opt,name=space,proto3" json:"space,omitempty"`                                       // the one that the lists below belong to; required if any has a record
 	Commits       []*CommitRecord        `protobuf:"bytes,6,rep,name=commits,proto3" json:"commits,omitempty"`
 	Nodes         []*SlottedNode         `protobuf:"bytes,7,rep,name=nodes,proto3" json:"nodes,omitempty"`       // the present state of each, deleted or not
 	History       []*Node                `protobuf:"bytes,8,rep,name=history,proto3" json:"history,omitempty"`   // every recorded state, the present one too
@@ -5053,13 +6152,16 @@ type Records struct {
 	Blobs         []*BlobRecord          `protobuf:"bytes,10,rep,name=blobs,proto3" json:"blobs,omitempty"`
 	Checkpoints   []*Checkpoint          `protobuf:"bytes,11,rep,name=checkpoints,proto3" json:"checkpoints,omitempty"`
 	Receipts      []*Receipt             `protobuf:"bytes,14,rep,name=receipts,proto3" json:"receipts,omitempty"` // expired ones too, until they are forgotten
+	// A part ends once the data of these two has reached 4 MiB.
+	Ops           []*LoggedOp       `protobuf:"bytes,18,rep,name=ops,proto3" json:"ops,omitempty"`
+	Frontiers     []*FrontierRecord `protobuf:"bytes,19,rep,name=frontiers,proto3" json:"frontiers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Records) Reset() {
 	*x = Records{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[83]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[102]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5071,7 +6173,7 @@ func (x *Records) String() string {
 func (*Records) ProtoMessage() {}
 
 func (x *Records) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[83]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[102]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5084,7 +6186,7 @@ func (x *Records) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Records.ProtoReflect.Descriptor instead.
 func (*Records) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{83}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{102}
 }
 
 func (x *Records) GetGeneration() int64 {
@@ -5125,6 +6227,27 @@ func (x *Records) GetKeys() []*Key {
 func (x *Records) GetPacks() []*PackRecord {
 	if x != nil {
 		return x.Packs
+	}
+	return nil
+}
+
+func (x *Records) GetMembers() []*Member {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+func (x *Records) GetReplicas() []*Replica {
+	if x != nil {
+		return x.Replicas
+	}
+	return nil
+}
+
+func (x *Records) GetFormerDevices() []*DeviceName {
+	if x != nil {
+		return x.FormerDevices
 	}
 	return nil
 }
@@ -5185,6 +6308,72 @@ func (x *Records) GetReceipts() []*Receipt {
 	return nil
 }
 
+func (x *Records) GetOps() []*LoggedOp {
+	if x != nil {
+		return x.Ops
+	}
+	return nil
+}
+
+func (x *Records) GetFrontiers() []*FrontierRecord {
+	if x != nil {
+		return x.Frontiers
+	}
+	return nil
+}
+
+type FrontierRecord struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Seq           int64                  `protobuf:"varint,1,opt,name=seq,proto3" json:"seq,omitempty"`
+	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FrontierRecord) Reset() {
+	*x = FrontierRecord{}
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[103]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FrontierRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FrontierRecord) ProtoMessage() {}
+
+func (x *FrontierRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[103]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FrontierRecord.ProtoReflect.Descriptor instead.
+func (*FrontierRecord) Descriptor() ([]byte, []int) {
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{103}
+}
+
+func (x *FrontierRecord) GetSeq() int64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+func (x *FrontierRecord) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 type DeviceRecord struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Device        *Device                `protobuf:"bytes,1,opt,name=device,proto3" json:"device,omitempty"`
@@ -5195,7 +6384,7 @@ type DeviceRecord struct {
 
 func (x *DeviceRecord) Reset() {
 	*x = DeviceRecord{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[84]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[104]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5207,7 +6396,7 @@ func (x *DeviceRecord) String() string {
 func (*DeviceRecord) ProtoMessage() {}
 
 func (x *DeviceRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[84]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[104]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5220,7 +6409,7 @@ func (x *DeviceRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeviceRecord.ProtoReflect.Descriptor instead.
 func (*DeviceRecord) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{84}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{104}
 }
 
 func (x *DeviceRecord) GetDevice() *Device {
@@ -5247,7 +6436,7 @@ type PackRecord struct {
 
 func (x *PackRecord) Reset() {
 	*x = PackRecord{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[85]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[105]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5259,7 +6448,7 @@ func (x *PackRecord) String() string {
 func (*PackRecord) ProtoMessage() {}
 
 func (x *PackRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[85]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[105]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5272,7 +6461,7 @@ func (x *PackRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PackRecord.ProtoReflect.Descriptor instead.
 func (*PackRecord) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{85}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{105}
 }
 
 func (x *PackRecord) GetPack() *Pack {
@@ -5303,7 +6492,7 @@ type CommitRecord struct {
 
 func (x *CommitRecord) Reset() {
 	*x = CommitRecord{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[86]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[106]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5315,7 +6504,7 @@ func (x *CommitRecord) String() string {
 func (*CommitRecord) ProtoMessage() {}
 
 func (x *CommitRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[86]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[106]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5328,7 +6517,7 @@ func (x *CommitRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitRecord.ProtoReflect.Descriptor instead.
 func (*CommitRecord) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{86}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{106}
 }
 
 func (x *CommitRecord) GetId() []byte {
@@ -5376,7 +6565,7 @@ type BlobRecord struct {
 
 func (x *BlobRecord) Reset() {
 	*x = BlobRecord{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[87]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[107]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5388,7 +6577,7 @@ func (x *BlobRecord) String() string {
 func (*BlobRecord) ProtoMessage() {}
 
 func (x *BlobRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[87]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[107]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5401,7 +6590,7 @@ func (x *BlobRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlobRecord.ProtoReflect.Descriptor instead.
 func (*BlobRecord) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{87}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{107}
 }
 
 func (x *BlobRecord) GetEntry() *BlobEntry {
@@ -5431,7 +6620,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[88]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[108]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5443,7 +6632,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_craftcloud_v1_meta_proto_msgTypes[88]
+	mi := &file_craftcloud_v1_meta_proto_msgTypes[108]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5456,7 +6645,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{88}
+	return file_craftcloud_v1_meta_proto_rawDescGZIP(), []int{108}
 }
 
 func (x *ImportRequest) GetStep() isImportRequest_Step {
@@ -5575,7 +6764,7 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\x04keys\x18\x01 \x03(\v2\x12.craftcloud.v1.KeyR\x04keys\":\n" +
 	"\x10RemoveKeyRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\fR\x04user\x12\x12\n" +
-	"\x04hash\x18\x02 \x01(\fR\x04hash\"\xb9\x01\n" +
+	"\x04hash\x18\x02 \x01(\fR\x04hash\"\x8e\x02\n" +
 	"\x05Space\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04root\x18\x02 \x01(\fR\x04root\x12+\n" +
@@ -5583,7 +6772,13 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\n" +
 	"oldest_seq\x18\x04 \x01(\x03R\toldestSeq\x12\x14\n" +
 	"\x05quota\x18\x05 \x01(\x03R\x05quota\x12*\n" +
-	"\x05tally\x18\x06 \x01(\v2\x14.craftcloud.v1.TallyR\x05tally\"\xa2\x01\n" +
+	"\x05tally\x18\x06 \x01(\v2\x14.craftcloud.v1.TallyR\x05tally\x12\x12\n" +
+	"\x04name\x18\a \x01(\tR\x04name\x12\x16\n" +
+	"\x06merges\x18\b \x01(\tR\x06merges\x12'\n" +
+	"\x04base\x18\t \x01(\v2\x13.craftcloud.v1.BaseR\x04base\"4\n" +
+	"\x04Base\x12\x10\n" +
+	"\x03seq\x18\x01 \x01(\x03R\x03seq\x12\x1a\n" +
+	"\bmanifest\x18\x02 \x01(\fR\bmanifest\"\xa2\x01\n" +
 	"\x05Tally\x12\x14\n" +
 	"\x05files\x18\x01 \x01(\x03R\x05files\x12\x14\n" +
 	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\x12\x19\n" +
@@ -5643,7 +6838,7 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\n" +
 	"ChildCount\x12\x16\n" +
 	"\x06folder\x18\x01 \x01(\fR\x06folder\x12\x12\n" +
-	"\x04live\x18\x02 \x01(\x03R\x04live\"\xda\x02\n" +
+	"\x04live\x18\x02 \x01(\x03R\x04live\"\xa1\x03\n" +
 	"\fApplyRequest\x12\x14\n" +
 	"\x05space\x18\x01 \x01(\fR\x05space\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\fR\x06commit\x12\x10\n" +
@@ -5655,7 +6850,9 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\tmanifests\x18\b \x03(\fR\tmanifests\x12*\n" +
 	"\x05tally\x18\t \x01(\v2\x14.craftcloud.v1.TallyR\x05tally\x120\n" +
 	"\areceipt\x18\n" +
-	" \x01(\v2\x16.craftcloud.v1.ReceiptR\areceipt\"\x83\x01\n" +
+	" \x01(\v2\x16.craftcloud.v1.ReceiptR\areceipt\x12)\n" +
+	"\x03ops\x18\v \x03(\v2\x17.craftcloud.v1.LoggedOpR\x03ops\x12\x1a\n" +
+	"\bfrontier\x18\f \x01(\fR\bfrontier\"\x83\x01\n" +
 	"\aReceipt\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x18\n" +
 	"\arequest\x18\x02 \x01(\fR\arequest\x12\x16\n" +
@@ -5738,7 +6935,71 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\vcheckpoints\x18\x01 \x03(\v2\x19.craftcloud.v1.CheckpointR\vcheckpoints\"C\n" +
 	"\x17DeleteCheckpointRequest\x12\x14\n" +
 	"\x05space\x18\x01 \x01(\fR\x05space\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"v\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"(\n" +
+	"\x12SpaceByNameRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"@\n" +
+	"\x10SetMergesRequest\x12\x14\n" +
+	"\x05space\x18\x01 \x01(\fR\x05space\x12\x16\n" +
+	"\x06merges\x18\x02 \x01(\tR\x06merges\"H\n" +
+	"\x06Member\x12\x14\n" +
+	"\x05space\x18\x01 \x01(\fR\x05space\x12\x12\n" +
+	"\x04user\x18\x02 \x01(\fR\x04user\x12\x14\n" +
+	"\x05scope\x18\x03 \x01(\tR\x05scope\"9\n" +
+	"\rRevokeRequest\x12\x14\n" +
+	"\x05space\x18\x01 \x01(\fR\x05space\x12\x12\n" +
+	"\x04user\x18\x02 \x01(\fR\x04user\"(\n" +
+	"\x12MembershipsRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\fR\x04user\"B\n" +
+	"\x0fMembersResponse\x12/\n" +
+	"\amembers\x18\x01 \x03(\v2\x15.craftcloud.v1.MemberR\amembers\"\x91\x01\n" +
+	"\aReplica\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\fR\x02id\x12\x14\n" +
+	"\x05space\x18\x02 \x01(\fR\x05space\x12\x12\n" +
+	"\x04user\x18\x03 \x01(\fR\x04user\x12\x16\n" +
+	"\x06device\x18\x04 \x01(\fR\x06device\x124\n" +
+	"\acreated\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\acreated\"9\n" +
+	"\x0fReplicasRequest\x12\x14\n" +
+	"\x05space\x18\x01 \x01(\fR\x05space\x12\x10\n" +
+	"\x03ids\x18\x02 \x03(\fR\x03ids\"F\n" +
+	"\x10ReplicasResponse\x122\n" +
+	"\breplicas\x18\x01 \x03(\v2\x16.craftcloud.v1.ReplicaR\breplicas\":\n" +
+	"\x04OpID\x12\x18\n" +
+	"\acounter\x18\x01 \x01(\x03R\acounter\x12\x18\n" +
+	"\areplica\x18\x02 \x01(\fR\areplica\"\xb3\x01\n" +
+	"\bLoggedOp\x12\x10\n" +
+	"\x03seq\x18\x01 \x01(\x03R\x03seq\x12\x14\n" +
+	"\x05index\x18\x02 \x01(\x03R\x05index\x12#\n" +
+	"\x02id\x18\x03 \x01(\v2\x13.craftcloud.v1.OpIDR\x02id\x12\x12\n" +
+	"\x04node\x18\x04 \x01(\fR\x04node\x12\x1a\n" +
+	"\bmanifest\x18\x05 \x01(\fR\bmanifest\x12\x16\n" +
+	"\x06device\x18\x06 \x01(\fR\x06device\x12\x12\n" +
+	"\x04data\x18\a \x01(\fR\x04data\"z\n" +
+	"\x0eListOpsRequest\x12\x14\n" +
+	"\x05space\x18\x01 \x01(\fR\x05space\x12\x1b\n" +
+	"\tafter_seq\x18\x02 \x01(\x03R\bafterSeq\x12\x1f\n" +
+	"\vafter_index\x18\x03 \x01(\x03R\n" +
+	"afterIndex\x12\x14\n" +
+	"\x05limit\x18\x04 \x01(\x03R\x05limit\"\x8e\x01\n" +
+	"\x0eNodeOpsRequest\x12\x14\n" +
+	"\x05space\x18\x01 \x01(\fR\x05space\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\fR\x04node\x12\x1b\n" +
+	"\tafter_seq\x18\x03 \x01(\x03R\bafterSeq\x12\x1f\n" +
+	"\vafter_index\x18\x04 \x01(\x03R\n" +
+	"afterIndex\x12\x14\n" +
+	"\x05limit\x18\x05 \x01(\x03R\x05limit\"M\n" +
+	"\x0eFindOpsRequest\x12\x14\n" +
+	"\x05space\x18\x01 \x01(\fR\x05space\x12%\n" +
+	"\x03ids\x18\x02 \x03(\v2\x13.craftcloud.v1.OpIDR\x03ids\"8\n" +
+	"\vOpsResponse\x12)\n" +
+	"\x03ops\x18\x01 \x03(\v2\x17.craftcloud.v1.LoggedOpR\x03ops\";\n" +
+	"\x11FrontierAtRequest\x12\x14\n" +
+	"\x05space\x18\x01 \x01(\fR\x05space\x12\x10\n" +
+	"\x03seq\x18\x02 \x01(\x03R\x03seq\"(\n" +
+	"\x12FrontierAtResponse\x12\x12\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"O\n" +
+	"\x0eSetBaseRequest\x12\x14\n" +
+	"\x05space\x18\x01 \x01(\fR\x05space\x12'\n" +
+	"\x04base\x18\x02 \x01(\v2\x13.craftcloud.v1.BaseR\x04base\"v\n" +
 	"\x04Pack\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x14\n" +
 	"\x05space\x18\x02 \x01(\fR\x05space\x12\x12\n" +
@@ -5823,7 +7084,7 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\x06window\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x06window\"S\n" +
 	"\x05Count\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\x03R\x05value\x124\n" +
-	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\xfe\x04\n" +
+	"\aexpires\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\x8d\a\n" +
 	"\aRecords\x12\x1e\n" +
 	"\n" +
 	"generation\x18\f \x01(\x03R\n" +
@@ -5832,7 +7093,10 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\x05users\x18\x02 \x03(\v2\x13.craftcloud.v1.UserR\x05users\x125\n" +
 	"\adevices\x18\x03 \x03(\v2\x1b.craftcloud.v1.DeviceRecordR\adevices\x12&\n" +
 	"\x04keys\x18\r \x03(\v2\x12.craftcloud.v1.KeyR\x04keys\x12/\n" +
-	"\x05packs\x18\x04 \x03(\v2\x19.craftcloud.v1.PackRecordR\x05packs\x12\x14\n" +
+	"\x05packs\x18\x04 \x03(\v2\x19.craftcloud.v1.PackRecordR\x05packs\x12/\n" +
+	"\amembers\x18\x0f \x03(\v2\x15.craftcloud.v1.MemberR\amembers\x122\n" +
+	"\breplicas\x18\x10 \x03(\v2\x16.craftcloud.v1.ReplicaR\breplicas\x12@\n" +
+	"\x0eformer_devices\x18\x11 \x03(\v2\x19.craftcloud.v1.DeviceNameR\rformerDevices\x12\x14\n" +
 	"\x05space\x18\x05 \x01(\fR\x05space\x125\n" +
 	"\acommits\x18\x06 \x03(\v2\x1b.craftcloud.v1.CommitRecordR\acommits\x120\n" +
 	"\x05nodes\x18\a \x03(\v2\x1a.craftcloud.v1.SlottedNodeR\x05nodes\x12-\n" +
@@ -5841,7 +7105,12 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\x05blobs\x18\n" +
 	" \x03(\v2\x19.craftcloud.v1.BlobRecordR\x05blobs\x12;\n" +
 	"\vcheckpoints\x18\v \x03(\v2\x19.craftcloud.v1.CheckpointR\vcheckpoints\x122\n" +
-	"\breceipts\x18\x0e \x03(\v2\x16.craftcloud.v1.ReceiptR\breceipts\"s\n" +
+	"\breceipts\x18\x0e \x03(\v2\x16.craftcloud.v1.ReceiptR\breceipts\x12)\n" +
+	"\x03ops\x18\x12 \x03(\v2\x17.craftcloud.v1.LoggedOpR\x03ops\x12;\n" +
+	"\tfrontiers\x18\x13 \x03(\v2\x1d.craftcloud.v1.FrontierRecordR\tfrontiers\"6\n" +
+	"\x0eFrontierRecord\x12\x10\n" +
+	"\x03seq\x18\x01 \x01(\x03R\x03seq\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"s\n" +
 	"\fDeviceRecord\x12-\n" +
 	"\x06device\x18\x01 \x01(\v2\x15.craftcloud.v1.DeviceR\x06device\x124\n" +
 	"\arevoked\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\arevoked\"k\n" +
@@ -5875,7 +7144,7 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"\x16PACK_STATE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12PACK_STATE_PENDING\x10\x01\x12\x16\n" +
 	"\x12PACK_STATE_INDEXED\x10\x02\x12\x16\n" +
-	"\x12PACK_STATE_RETIRED\x10\x032\xfb \n" +
+	"\x12PACK_STATE_RETIRED\x10\x032\x8f)\n" +
 	"\x04Meta\x12F\n" +
 	"\n" +
 	"CreateUser\x12 .craftcloud.v1.CreateUserRequest\x1a\x16.google.protobuf.Empty\x12C\n" +
@@ -5921,7 +7190,23 @@ const file_craftcloud_v1_meta_proto_rawDesc = "" +
 	"PurgeNodes\x12\x1c.craftcloud.v1.StatesRequest\x1a\x16.google.protobuf.Empty\x12R\n" +
 	"\x10CreateCheckpoint\x12&.craftcloud.v1.CreateCheckpointRequest\x1a\x16.google.protobuf.Empty\x12Q\n" +
 	"\vCheckpoints\x12\x1e.craftcloud.v1.GetSpaceRequest\x1a\".craftcloud.v1.CheckpointsResponse\x12R\n" +
-	"\x10DeleteCheckpoint\x12&.craftcloud.v1.DeleteCheckpointRequest\x1a\x16.google.protobuf.Empty\x12@\n" +
+	"\x10DeleteCheckpoint\x12&.craftcloud.v1.DeleteCheckpointRequest\x1a\x16.google.protobuf.Empty\x12;\n" +
+	"\vCreateSpace\x12\x14.craftcloud.v1.Space\x1a\x16.google.protobuf.Empty\x12F\n" +
+	"\vSpaceByName\x12!.craftcloud.v1.SpaceByNameRequest\x1a\x14.craftcloud.v1.Space\x12D\n" +
+	"\tSetMerges\x12\x1f.craftcloud.v1.SetMergesRequest\x1a\x16.google.protobuf.Empty\x12E\n" +
+	"\vRemoveSpace\x12\x1e.craftcloud.v1.GetSpaceRequest\x1a\x16.google.protobuf.Empty\x126\n" +
+	"\x05Grant\x12\x15.craftcloud.v1.Member\x1a\x16.google.protobuf.Empty\x12>\n" +
+	"\x06Revoke\x12\x1c.craftcloud.v1.RevokeRequest\x1a\x16.google.protobuf.Empty\x12I\n" +
+	"\aMembers\x12\x1e.craftcloud.v1.GetSpaceRequest\x1a\x1e.craftcloud.v1.MembersResponse\x12P\n" +
+	"\vMemberships\x12!.craftcloud.v1.MembershipsRequest\x1a\x1e.craftcloud.v1.MembersResponse\x127\n" +
+	"\x05Enrol\x12\x16.craftcloud.v1.Replica\x1a\x16.google.protobuf.Empty\x12K\n" +
+	"\bReplicas\x12\x1e.craftcloud.v1.ReplicasRequest\x1a\x1f.craftcloud.v1.ReplicasResponse\x12D\n" +
+	"\aListOps\x12\x1d.craftcloud.v1.ListOpsRequest\x1a\x1a.craftcloud.v1.OpsResponse\x12D\n" +
+	"\aNodeOps\x12\x1d.craftcloud.v1.NodeOpsRequest\x1a\x1a.craftcloud.v1.OpsResponse\x12D\n" +
+	"\aFindOps\x12\x1d.craftcloud.v1.FindOpsRequest\x1a\x1a.craftcloud.v1.OpsResponse\x12Q\n" +
+	"\n" +
+	"FrontierAt\x12 .craftcloud.v1.FrontierAtRequest\x1a!.craftcloud.v1.FrontierAtResponse\x12@\n" +
+	"\aSetBase\x12\x1d.craftcloud.v1.SetBaseRequest\x1a\x16.google.protobuf.Empty\x12@\n" +
 	"\fGetBlobStore\x12\x16.google.protobuf.Empty\x1a\x18.craftcloud.v1.BlobStore\x12P\n" +
 	"\x0fSwitchBlobStore\x12%.craftcloud.v1.SwitchBlobStoreRequest\x1a\x16.google.protobuf.Empty\x128\n" +
 	"\tBeginPack\x12\x13.craftcloud.v1.Pack\x1a\x16.google.protobuf.Empty\x12D\n" +
@@ -5960,7 +7245,7 @@ func file_craftcloud_v1_meta_proto_rawDescGZIP() []byte {
 }
 
 var file_craftcloud_v1_meta_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_craftcloud_v1_meta_proto_msgTypes = make([]protoimpl.MessageInfo, 89)
+var file_craftcloud_v1_meta_proto_msgTypes = make([]protoimpl.MessageInfo, 109)
 var file_craftcloud_v1_meta_proto_goTypes = []any{
 	(NodeKind)(0),                   // 0: craftcloud.v1.NodeKind
 	(BlobKind)(0),                   // 1: craftcloud.v1.BlobKind
@@ -5988,83 +7273,103 @@ var file_craftcloud_v1_meta_proto_goTypes = []any{
 	(*KeysResponse)(nil),            // 23: craftcloud.v1.KeysResponse
 	(*RemoveKeyRequest)(nil),        // 24: craftcloud.v1.RemoveKeyRequest
 	(*Space)(nil),                   // 25: craftcloud.v1.Space
-	(*Tally)(nil),                   // 26: craftcloud.v1.Tally
-	(*Position)(nil),                // 27: craftcloud.v1.Position
-	(*Node)(nil),                    // 28: craftcloud.v1.Node
-	(*Version)(nil),                 // 29: craftcloud.v1.Version
-	(*Slot)(nil),                    // 30: craftcloud.v1.Slot
-	(*SlottedNode)(nil),             // 31: craftcloud.v1.SlottedNode
-	(*GetSpaceRequest)(nil),         // 32: craftcloud.v1.GetSpaceRequest
-	(*SpacesResponse)(nil),          // 33: craftcloud.v1.SpacesResponse
-	(*SetEpochRequest)(nil),         // 34: craftcloud.v1.SetEpochRequest
-	(*SetQuotaRequest)(nil),         // 35: craftcloud.v1.SetQuotaRequest
-	(*ReadTreeRequest)(nil),         // 36: craftcloud.v1.ReadTreeRequest
-	(*TreeView)(nil),                // 37: craftcloud.v1.TreeView
-	(*ChildCount)(nil),              // 38: craftcloud.v1.ChildCount
-	(*ApplyRequest)(nil),            // 39: craftcloud.v1.ApplyRequest
-	(*Receipt)(nil),                 // 40: craftcloud.v1.Receipt
-	(*FindReceiptRequest)(nil),      // 41: craftcloud.v1.FindReceiptRequest
-	(*FindCommitRequest)(nil),       // 42: craftcloud.v1.FindCommitRequest
-	(*ListNodesRequest)(nil),        // 43: craftcloud.v1.ListNodesRequest
-	(*NodePage)(nil),                // 44: craftcloud.v1.NodePage
-	(*NodeHistoryRequest)(nil),      // 45: craftcloud.v1.NodeHistoryRequest
-	(*NodeHistoryResponse)(nil),     // 46: craftcloud.v1.NodeHistoryResponse
-	(*WaitForChangeRequest)(nil),    // 47: craftcloud.v1.WaitForChangeRequest
-	(*ListCommitsRequest)(nil),      // 48: craftcloud.v1.ListCommitsRequest
-	(*ListCommitsResponse)(nil),     // 49: craftcloud.v1.ListCommitsResponse
-	(*NodesAtRequest)(nil),          // 50: craftcloud.v1.NodesAtRequest
-	(*Place)(nil),                   // 51: craftcloud.v1.Place
-	(*NodesNamedRequest)(nil),       // 52: craftcloud.v1.NodesNamedRequest
-	(*ChildrenAtRequest)(nil),       // 53: craftcloud.v1.ChildrenAtRequest
-	(*StateKey)(nil),                // 54: craftcloud.v1.StateKey
-	(*ListHistoryRequest)(nil),      // 55: craftcloud.v1.ListHistoryRequest
-	(*ThinCommitsRequest)(nil),      // 56: craftcloud.v1.ThinCommitsRequest
-	(*StatesRequest)(nil),           // 57: craftcloud.v1.StatesRequest
-	(*Checkpoint)(nil),              // 58: craftcloud.v1.Checkpoint
-	(*CreateCheckpointRequest)(nil), // 59: craftcloud.v1.CreateCheckpointRequest
-	(*CheckpointsResponse)(nil),     // 60: craftcloud.v1.CheckpointsResponse
-	(*DeleteCheckpointRequest)(nil), // 61: craftcloud.v1.DeleteCheckpointRequest
-	(*Pack)(nil),                    // 62: craftcloud.v1.Pack
-	(*BlobEntry)(nil),               // 63: craftcloud.v1.BlobEntry
-	(*BlobEntries)(nil),             // 64: craftcloud.v1.BlobEntries
-	(*BlobStore)(nil),               // 65: craftcloud.v1.BlobStore
-	(*SwitchBlobStoreRequest)(nil),  // 66: craftcloud.v1.SwitchBlobStoreRequest
-	(*IndexPackRequest)(nil),        // 67: craftcloud.v1.IndexPackRequest
-	(*FindBlobsRequest)(nil),        // 68: craftcloud.v1.FindBlobsRequest
-	(*TouchBlobsRequest)(nil),       // 69: craftcloud.v1.TouchBlobsRequest
-	(*Number)(nil),                  // 70: craftcloud.v1.Number
-	(*ListBlobsRequest)(nil),        // 71: craftcloud.v1.ListBlobsRequest
-	(*ListBlobsResponse)(nil),       // 72: craftcloud.v1.ListBlobsResponse
-	(*CondemnBlobsRequest)(nil),     // 73: craftcloud.v1.CondemnBlobsRequest
-	(*SetDamagedRequest)(nil),       // 74: craftcloud.v1.SetDamagedRequest
-	(*MoveBlobsRequest)(nil),        // 75: craftcloud.v1.MoveBlobsRequest
-	(*ListPacksRequest)(nil),        // 76: craftcloud.v1.ListPacksRequest
-	(*ListPacksResponse)(nil),       // 77: craftcloud.v1.ListPacksResponse
-	(*RetirePacksRequest)(nil),      // 78: craftcloud.v1.RetirePacksRequest
-	(*PackIDs)(nil),                 // 79: craftcloud.v1.PackIDs
-	(*Lease)(nil),                   // 80: craftcloud.v1.Lease
-	(*SetLeaseRequest)(nil),         // 81: craftcloud.v1.SetLeaseRequest
-	(*LeasesRequest)(nil),           // 82: craftcloud.v1.LeasesRequest
-	(*LeasesResponse)(nil),          // 83: craftcloud.v1.LeasesResponse
-	(*AddCountRequest)(nil),         // 84: craftcloud.v1.AddCountRequest
-	(*Count)(nil),                   // 85: craftcloud.v1.Count
-	(*Records)(nil),                 // 86: craftcloud.v1.Records
-	(*DeviceRecord)(nil),            // 87: craftcloud.v1.DeviceRecord
-	(*PackRecord)(nil),              // 88: craftcloud.v1.PackRecord
-	(*CommitRecord)(nil),            // 89: craftcloud.v1.CommitRecord
-	(*BlobRecord)(nil),              // 90: craftcloud.v1.BlobRecord
-	(*ImportRequest)(nil),           // 91: craftcloud.v1.ImportRequest
-	(*timestamppb.Timestamp)(nil),   // 92: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),     // 93: google.protobuf.Duration
-	(*emptypb.Empty)(nil),           // 94: google.protobuf.Empty
+	(*Base)(nil),                    // 26: craftcloud.v1.Base
+	(*Tally)(nil),                   // 27: craftcloud.v1.Tally
+	(*Position)(nil),                // 28: craftcloud.v1.Position
+	(*Node)(nil),                    // 29: craftcloud.v1.Node
+	(*Version)(nil),                 // 30: craftcloud.v1.Version
+	(*Slot)(nil),                    // 31: craftcloud.v1.Slot
+	(*SlottedNode)(nil),             // 32: craftcloud.v1.SlottedNode
+	(*GetSpaceRequest)(nil),         // 33: craftcloud.v1.GetSpaceRequest
+	(*SpacesResponse)(nil),          // 34: craftcloud.v1.SpacesResponse
+	(*SetEpochRequest)(nil),         // 35: craftcloud.v1.SetEpochRequest
+	(*SetQuotaRequest)(nil),         // 36: craftcloud.v1.SetQuotaRequest
+	(*ReadTreeRequest)(nil),         // 37: craftcloud.v1.ReadTreeRequest
+	(*TreeView)(nil),                // 38: craftcloud.v1.TreeView
+	(*ChildCount)(nil),              // 39: craftcloud.v1.ChildCount
+	(*ApplyRequest)(nil),            // 40: craftcloud.v1.ApplyRequest
+	(*Receipt)(nil),                 // 41: craftcloud.v1.Receipt
+	(*FindReceiptRequest)(nil),      // 42: craftcloud.v1.FindReceiptRequest
+	(*FindCommitRequest)(nil),       // 43: craftcloud.v1.FindCommitRequest
+	(*ListNodesRequest)(nil),        // 44: craftcloud.v1.ListNodesRequest
+	(*NodePage)(nil),                // 45: craftcloud.v1.NodePage
+	(*NodeHistoryRequest)(nil),      // 46: craftcloud.v1.NodeHistoryRequest
+	(*NodeHistoryResponse)(nil),     // 47: craftcloud.v1.NodeHistoryResponse
+	(*WaitForChangeRequest)(nil),    // 48: craftcloud.v1.WaitForChangeRequest
+	(*ListCommitsRequest)(nil),      // 49: craftcloud.v1.ListCommitsRequest
+	(*ListCommitsResponse)(nil),     // 50: craftcloud.v1.ListCommitsResponse
+	(*NodesAtRequest)(nil),          // 51: craftcloud.v1.NodesAtRequest
+	(*Place)(nil),                   // 52: craftcloud.v1.Place
+	(*NodesNamedRequest)(nil),       // 53: craftcloud.v1.NodesNamedRequest
+	(*ChildrenAtRequest)(nil),       // 54: craftcloud.v1.ChildrenAtRequest
+	(*StateKey)(nil),                // 55: craftcloud.v1.StateKey
+	(*ListHistoryRequest)(nil),      // 56: craftcloud.v1.ListHistoryRequest
+	(*ThinCommitsRequest)(nil),      // 57: craftcloud.v1.ThinCommitsRequest
+	(*StatesRequest)(nil),           // 58: craftcloud.v1.StatesRequest
+	(*Checkpoint)(nil),              // 59: craftcloud.v1.Checkpoint
+	(*CreateCheckpointRequest)(nil), // 60: craftcloud.v1.CreateCheckpointRequest
+	(*CheckpointsResponse)(nil),     // 61: craftcloud.v1.CheckpointsResponse
+	(*DeleteCheckpointRequest)(nil), // 62: craftcloud.v1.DeleteCheckpointRequest
+	(*SpaceByNameRequest)(nil),      // 63: craftcloud.v1.SpaceByNameRequest
+	(*SetMergesRequest)(nil),        // 64: craftcloud.v1.SetMergesRequest
+	(*Member)(nil),                  // 65: craftcloud.v1.Member
+	(*RevokeRequest)(nil),           // 66: craftcloud.v1.RevokeRequest
+	(*MembershipsRequest)(nil),      // 67: craftcloud.v1.MembershipsRequest
+	(*MembersResponse)(nil),         // 68: craftcloud.v1.MembersResponse
+	(*Replica)(nil),                 // 69: craftcloud.v1.Replica
+	(*ReplicasRequest)(nil),         // 70: craftcloud.v1.ReplicasRequest
+	(*ReplicasResponse)(nil),        // 71: craftcloud.v1.ReplicasResponse
+	(*OpID)(nil),                    // 72: craftcloud.v1.OpID
+	(*LoggedOp)(nil),                // 73: craftcloud.v1.LoggedOp
+	(*ListOpsRequest)(nil),          // 74: craftcloud.v1.ListOpsRequest
+	(*NodeOpsRequest)(nil),          // 75: craftcloud.v1.NodeOpsRequest
+	(*FindOpsRequest)(nil),          // 76: craftcloud.v1.FindOpsRequest
+	(*OpsResponse)(nil),             // 77: craftcloud.v1.OpsResponse
+	(*FrontierAtRequest)(nil),       // 78: craftcloud.v1.FrontierAtRequest
+	(*FrontierAtResponse)(nil),      // 79: craftcloud.v1.FrontierAtResponse
+	(*SetBaseRequest)(nil),          // 80: craftcloud.v1.SetBaseRequest
+	(*Pack)(nil),                    // 81: craftcloud.v1.Pack
+	(*BlobEntry)(nil),               // 82: craftcloud.v1.BlobEntry
+	(*BlobEntries)(nil),             // 83: craftcloud.v1.BlobEntries
+	(*BlobStore)(nil),               // 84: craftcloud.v1.BlobStore
+	(*SwitchBlobStoreRequest)(nil),  // 85: craftcloud.v1.SwitchBlobStoreRequest
+	(*IndexPackRequest)(nil),        // 86: craftcloud.v1.IndexPackRequest
+	(*FindBlobsRequest)(nil),        // 87: craftcloud.v1.FindBlobsRequest
+	(*TouchBlobsRequest)(nil),       // 88: craftcloud.v1.TouchBlobsRequest
+	(*Number)(nil),                  // 89: craftcloud.v1.Number
+	(*ListBlobsRequest)(nil),        // 90: craftcloud.v1.ListBlobsRequest
+	(*ListBlobsResponse)(nil),       // 91: craftcloud.v1.ListBlobsResponse
+	(*CondemnBlobsRequest)(nil),     // 92: craftcloud.v1.CondemnBlobsRequest
+	(*SetDamagedRequest)(nil),       // 93: craftcloud.v1.SetDamagedRequest
+	(*MoveBlobsRequest)(nil),        // 94: craftcloud.v1.MoveBlobsRequest
+	(*ListPacksRequest)(nil),        // 95: craftcloud.v1.ListPacksRequest
+	(*ListPacksResponse)(nil),       // 96: craftcloud.v1.ListPacksResponse
+	(*RetirePacksRequest)(nil),      // 97: craftcloud.v1.RetirePacksRequest
+	(*PackIDs)(nil),                 // 98: craftcloud.v1.PackIDs
+	(*Lease)(nil),                   // 99: craftcloud.v1.Lease
+	(*SetLeaseRequest)(nil),         // 100: craftcloud.v1.SetLeaseRequest
+	(*LeasesRequest)(nil),           // 101: craftcloud.v1.LeasesRequest
+	(*LeasesResponse)(nil),          // 102: craftcloud.v1.LeasesResponse
+	(*AddCountRequest)(nil),         // 103: craftcloud.v1.AddCountRequest
+	(*Count)(nil),                   // 104: craftcloud.v1.Count
+	(*Records)(nil),                 // 105: craftcloud.v1.Records
+	(*FrontierRecord)(nil),          // 106: craftcloud.v1.FrontierRecord
+	(*DeviceRecord)(nil),            // 107: craftcloud.v1.DeviceRecord
+	(*PackRecord)(nil),              // 108: craftcloud.v1.PackRecord
+	(*CommitRecord)(nil),            // 109: craftcloud.v1.CommitRecord
+	(*BlobRecord)(nil),              // 110: craftcloud.v1.BlobRecord
+	(*ImportRequest)(nil),           // 111: craftcloud.v1.ImportRequest
+	(*timestamppb.Timestamp)(nil),   // 112: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),     // 113: google.protobuf.Duration
+	(*emptypb.Empty)(nil),           // 114: google.protobuf.Empty
 }
 var file_craftcloud_v1_meta_proto_depIdxs = []int32{
-	92,  // 0: craftcloud.v1.User.created:type_name -> google.protobuf.Timestamp
-	92,  // 1: craftcloud.v1.Device.created:type_name -> google.protobuf.Timestamp
-	92,  // 2: craftcloud.v1.Device.last_used:type_name -> google.protobuf.Timestamp
+	112, // 0: craftcloud.v1.User.created:type_name -> google.protobuf.Timestamp
+	112, // 1: craftcloud.v1.Device.created:type_name -> google.protobuf.Timestamp
+	112, // 2: craftcloud.v1.Device.last_used:type_name -> google.protobuf.Timestamp
 	5,   // 3: craftcloud.v1.Device.access:type_name -> craftcloud.v1.Access
-	92,  // 4: craftcloud.v1.Access.expires:type_name -> google.protobuf.Timestamp
-	92,  // 5: craftcloud.v1.Key.created:type_name -> google.protobuf.Timestamp
+	112, // 4: craftcloud.v1.Access.expires:type_name -> google.protobuf.Timestamp
+	112, // 5: craftcloud.v1.Key.created:type_name -> google.protobuf.Timestamp
 	3,   // 6: craftcloud.v1.CreateUserRequest.user:type_name -> craftcloud.v1.User
 	25,  // 7: craftcloud.v1.CreateUserRequest.space:type_name -> craftcloud.v1.Space
 	3,   // 8: craftcloud.v1.UsersResponse.users:type_name -> craftcloud.v1.User
@@ -6072,204 +7377,248 @@ var file_craftcloud_v1_meta_proto_depIdxs = []int32{
 	3,   // 10: craftcloud.v1.DeviceByTokenResponse.user:type_name -> craftcloud.v1.User
 	4,   // 11: craftcloud.v1.DevicesResponse.devices:type_name -> craftcloud.v1.Device
 	19,  // 12: craftcloud.v1.DeviceNamesResponse.names:type_name -> craftcloud.v1.DeviceName
-	92,  // 13: craftcloud.v1.TouchDeviceRequest.at:type_name -> google.protobuf.Timestamp
-	92,  // 14: craftcloud.v1.RevokeDeviceRequest.at:type_name -> google.protobuf.Timestamp
+	112, // 13: craftcloud.v1.TouchDeviceRequest.at:type_name -> google.protobuf.Timestamp
+	112, // 14: craftcloud.v1.RevokeDeviceRequest.at:type_name -> google.protobuf.Timestamp
 	6,   // 15: craftcloud.v1.KeysResponse.keys:type_name -> craftcloud.v1.Key
-	27,  // 16: craftcloud.v1.Space.head:type_name -> craftcloud.v1.Position
-	26,  // 17: craftcloud.v1.Space.tally:type_name -> craftcloud.v1.Tally
-	92,  // 18: craftcloud.v1.Tally.run_time:type_name -> google.protobuf.Timestamp
-	92,  // 19: craftcloud.v1.Position.time:type_name -> google.protobuf.Timestamp
-	0,   // 20: craftcloud.v1.Node.kind:type_name -> craftcloud.v1.NodeKind
-	29,  // 21: craftcloud.v1.Node.version:type_name -> craftcloud.v1.Version
-	92,  // 22: craftcloud.v1.Node.changed:type_name -> google.protobuf.Timestamp
-	28,  // 23: craftcloud.v1.SlottedNode.node:type_name -> craftcloud.v1.Node
-	25,  // 24: craftcloud.v1.SpacesResponse.spaces:type_name -> craftcloud.v1.Space
-	30,  // 25: craftcloud.v1.ReadTreeRequest.slots:type_name -> craftcloud.v1.Slot
-	25,  // 26: craftcloud.v1.TreeView.space:type_name -> craftcloud.v1.Space
-	31,  // 27: craftcloud.v1.TreeView.nodes:type_name -> craftcloud.v1.SlottedNode
-	38,  // 28: craftcloud.v1.TreeView.children:type_name -> craftcloud.v1.ChildCount
-	92,  // 29: craftcloud.v1.ApplyRequest.time:type_name -> google.protobuf.Timestamp
-	31,  // 30: craftcloud.v1.ApplyRequest.nodes:type_name -> craftcloud.v1.SlottedNode
-	26,  // 31: craftcloud.v1.ApplyRequest.tally:type_name -> craftcloud.v1.Tally
-	40,  // 32: craftcloud.v1.ApplyRequest.receipt:type_name -> craftcloud.v1.Receipt
-	92,  // 33: craftcloud.v1.Receipt.expires:type_name -> google.protobuf.Timestamp
-	92,  // 34: craftcloud.v1.FindReceiptRequest.now:type_name -> google.protobuf.Timestamp
-	25,  // 35: craftcloud.v1.NodePage.space:type_name -> craftcloud.v1.Space
-	28,  // 36: craftcloud.v1.NodePage.nodes:type_name -> craftcloud.v1.Node
-	28,  // 37: craftcloud.v1.NodeHistoryResponse.states:type_name -> craftcloud.v1.Node
-	27,  // 38: craftcloud.v1.WaitForChangeRequest.seen:type_name -> craftcloud.v1.Position
-	89,  // 39: craftcloud.v1.ListCommitsResponse.commits:type_name -> craftcloud.v1.CommitRecord
-	51,  // 40: craftcloud.v1.NodesNamedRequest.places:type_name -> craftcloud.v1.Place
-	54,  // 41: craftcloud.v1.ListHistoryRequest.after:type_name -> craftcloud.v1.StateKey
-	54,  // 42: craftcloud.v1.StatesRequest.states:type_name -> craftcloud.v1.StateKey
-	92,  // 43: craftcloud.v1.Checkpoint.created:type_name -> google.protobuf.Timestamp
-	58,  // 44: craftcloud.v1.CreateCheckpointRequest.checkpoint:type_name -> craftcloud.v1.Checkpoint
-	58,  // 45: craftcloud.v1.CheckpointsResponse.checkpoints:type_name -> craftcloud.v1.Checkpoint
-	92,  // 46: craftcloud.v1.Pack.created:type_name -> google.protobuf.Timestamp
-	1,   // 47: craftcloud.v1.BlobEntry.kind:type_name -> craftcloud.v1.BlobKind
-	63,  // 48: craftcloud.v1.BlobEntries.entries:type_name -> craftcloud.v1.BlobEntry
-	63,  // 49: craftcloud.v1.IndexPackRequest.entries:type_name -> craftcloud.v1.BlobEntry
-	92,  // 50: craftcloud.v1.IndexPackRequest.at:type_name -> google.protobuf.Timestamp
-	1,   // 51: craftcloud.v1.FindBlobsRequest.kind:type_name -> craftcloud.v1.BlobKind
-	1,   // 52: craftcloud.v1.TouchBlobsRequest.kind:type_name -> craftcloud.v1.BlobKind
-	92,  // 53: craftcloud.v1.TouchBlobsRequest.at:type_name -> google.protobuf.Timestamp
-	1,   // 54: craftcloud.v1.ListBlobsRequest.kind:type_name -> craftcloud.v1.BlobKind
-	90,  // 55: craftcloud.v1.ListBlobsResponse.blobs:type_name -> craftcloud.v1.BlobRecord
-	90,  // 56: craftcloud.v1.CondemnBlobsRequest.blobs:type_name -> craftcloud.v1.BlobRecord
-	63,  // 57: craftcloud.v1.SetDamagedRequest.entries:type_name -> craftcloud.v1.BlobEntry
-	67,  // 58: craftcloud.v1.MoveBlobsRequest.to:type_name -> craftcloud.v1.IndexPackRequest
-	88,  // 59: craftcloud.v1.ListPacksResponse.packs:type_name -> craftcloud.v1.PackRecord
-	2,   // 60: craftcloud.v1.RetirePacksRequest.from:type_name -> craftcloud.v1.PackState
-	92,  // 61: craftcloud.v1.Lease.expires:type_name -> google.protobuf.Timestamp
-	80,  // 62: craftcloud.v1.SetLeaseRequest.lease:type_name -> craftcloud.v1.Lease
-	92,  // 63: craftcloud.v1.SetLeaseRequest.was:type_name -> google.protobuf.Timestamp
-	92,  // 64: craftcloud.v1.SetLeaseRequest.now:type_name -> google.protobuf.Timestamp
-	92,  // 65: craftcloud.v1.LeasesRequest.now:type_name -> google.protobuf.Timestamp
-	80,  // 66: craftcloud.v1.LeasesResponse.leases:type_name -> craftcloud.v1.Lease
-	92,  // 67: craftcloud.v1.AddCountRequest.now:type_name -> google.protobuf.Timestamp
-	93,  // 68: craftcloud.v1.AddCountRequest.window:type_name -> google.protobuf.Duration
-	92,  // 69: craftcloud.v1.Count.expires:type_name -> google.protobuf.Timestamp
-	25,  // 70: craftcloud.v1.Records.spaces:type_name -> craftcloud.v1.Space
-	3,   // 71: craftcloud.v1.Records.users:type_name -> craftcloud.v1.User
-	87,  // 72: craftcloud.v1.Records.devices:type_name -> craftcloud.v1.DeviceRecord
-	6,   // 73: craftcloud.v1.Records.keys:type_name -> craftcloud.v1.Key
-	88,  // 74: craftcloud.v1.Records.packs:type_name -> craftcloud.v1.PackRecord
-	89,  // 75: craftcloud.v1.Records.commits:type_name -> craftcloud.v1.CommitRecord
-	31,  // 76: craftcloud.v1.Records.nodes:type_name -> craftcloud.v1.SlottedNode
-	28,  // 77: craftcloud.v1.Records.history:type_name -> craftcloud.v1.Node
-	90,  // 78: craftcloud.v1.Records.blobs:type_name -> craftcloud.v1.BlobRecord
-	58,  // 79: craftcloud.v1.Records.checkpoints:type_name -> craftcloud.v1.Checkpoint
-	40,  // 80: craftcloud.v1.Records.receipts:type_name -> craftcloud.v1.Receipt
-	4,   // 81: craftcloud.v1.DeviceRecord.device:type_name -> craftcloud.v1.Device
-	92,  // 82: craftcloud.v1.DeviceRecord.revoked:type_name -> google.protobuf.Timestamp
-	62,  // 83: craftcloud.v1.PackRecord.pack:type_name -> craftcloud.v1.Pack
-	2,   // 84: craftcloud.v1.PackRecord.state:type_name -> craftcloud.v1.PackState
-	92,  // 85: craftcloud.v1.CommitRecord.time:type_name -> google.protobuf.Timestamp
-	63,  // 86: craftcloud.v1.BlobRecord.entry:type_name -> craftcloud.v1.BlobEntry
-	92,  // 87: craftcloud.v1.BlobRecord.touched:type_name -> google.protobuf.Timestamp
-	86,  // 88: craftcloud.v1.ImportRequest.records:type_name -> craftcloud.v1.Records
-	94,  // 89: craftcloud.v1.ImportRequest.finish:type_name -> google.protobuf.Empty
-	7,   // 90: craftcloud.v1.Meta.CreateUser:input_type -> craftcloud.v1.CreateUserRequest
-	8,   // 91: craftcloud.v1.Meta.UserByName:input_type -> craftcloud.v1.UserByNameRequest
-	94,  // 92: craftcloud.v1.Meta.Users:input_type -> google.protobuf.Empty
-	10,  // 93: craftcloud.v1.Meta.SetPasswordHash:input_type -> craftcloud.v1.SetPasswordHashRequest
-	11,  // 94: craftcloud.v1.Meta.SetDisabled:input_type -> craftcloud.v1.SetDisabledRequest
-	12,  // 95: craftcloud.v1.Meta.RemoveUser:input_type -> craftcloud.v1.RemoveUserRequest
-	4,   // 96: craftcloud.v1.Meta.CreateDevice:input_type -> craftcloud.v1.Device
-	13,  // 97: craftcloud.v1.Meta.DeviceByToken:input_type -> craftcloud.v1.DeviceByTokenRequest
-	15,  // 98: craftcloud.v1.Meta.Devices:input_type -> craftcloud.v1.DevicesRequest
-	17,  // 99: craftcloud.v1.Meta.DeviceNames:input_type -> craftcloud.v1.DeviceNamesRequest
-	20,  // 100: craftcloud.v1.Meta.TouchDevice:input_type -> craftcloud.v1.TouchDeviceRequest
-	21,  // 101: craftcloud.v1.Meta.RevokeDevice:input_type -> craftcloud.v1.RevokeDeviceRequest
-	6,   // 102: craftcloud.v1.Meta.AddKey:input_type -> craftcloud.v1.Key
-	22,  // 103: craftcloud.v1.Meta.Keys:input_type -> craftcloud.v1.KeysRequest
-	24,  // 104: craftcloud.v1.Meta.RemoveKey:input_type -> craftcloud.v1.RemoveKeyRequest
-	32,  // 105: craftcloud.v1.Meta.GetSpace:input_type -> craftcloud.v1.GetSpaceRequest
-	94,  // 106: craftcloud.v1.Meta.Spaces:input_type -> google.protobuf.Empty
-	34,  // 107: craftcloud.v1.Meta.SetEpoch:input_type -> craftcloud.v1.SetEpochRequest
-	35,  // 108: craftcloud.v1.Meta.SetQuota:input_type -> craftcloud.v1.SetQuotaRequest
-	36,  // 109: craftcloud.v1.Meta.ReadTree:input_type -> craftcloud.v1.ReadTreeRequest
-	39,  // 110: craftcloud.v1.Meta.Apply:input_type -> craftcloud.v1.ApplyRequest
-	42,  // 111: craftcloud.v1.Meta.FindCommit:input_type -> craftcloud.v1.FindCommitRequest
-	41,  // 112: craftcloud.v1.Meta.FindReceipt:input_type -> craftcloud.v1.FindReceiptRequest
-	43,  // 113: craftcloud.v1.Meta.ListNodes:input_type -> craftcloud.v1.ListNodesRequest
-	45,  // 114: craftcloud.v1.Meta.NodeHistory:input_type -> craftcloud.v1.NodeHistoryRequest
-	47,  // 115: craftcloud.v1.Meta.WaitForChange:input_type -> craftcloud.v1.WaitForChangeRequest
-	48,  // 116: craftcloud.v1.Meta.ListCommits:input_type -> craftcloud.v1.ListCommitsRequest
-	50,  // 117: craftcloud.v1.Meta.NodesAt:input_type -> craftcloud.v1.NodesAtRequest
-	52,  // 118: craftcloud.v1.Meta.NodesNamed:input_type -> craftcloud.v1.NodesNamedRequest
-	53,  // 119: craftcloud.v1.Meta.ChildrenAt:input_type -> craftcloud.v1.ChildrenAtRequest
-	55,  // 120: craftcloud.v1.Meta.ListHistory:input_type -> craftcloud.v1.ListHistoryRequest
-	56,  // 121: craftcloud.v1.Meta.ThinCommits:input_type -> craftcloud.v1.ThinCommitsRequest
-	57,  // 122: craftcloud.v1.Meta.DropStates:input_type -> craftcloud.v1.StatesRequest
-	57,  // 123: craftcloud.v1.Meta.PurgeNodes:input_type -> craftcloud.v1.StatesRequest
-	59,  // 124: craftcloud.v1.Meta.CreateCheckpoint:input_type -> craftcloud.v1.CreateCheckpointRequest
-	32,  // 125: craftcloud.v1.Meta.Checkpoints:input_type -> craftcloud.v1.GetSpaceRequest
-	61,  // 126: craftcloud.v1.Meta.DeleteCheckpoint:input_type -> craftcloud.v1.DeleteCheckpointRequest
-	94,  // 127: craftcloud.v1.Meta.GetBlobStore:input_type -> google.protobuf.Empty
-	66,  // 128: craftcloud.v1.Meta.SwitchBlobStore:input_type -> craftcloud.v1.SwitchBlobStoreRequest
-	62,  // 129: craftcloud.v1.Meta.BeginPack:input_type -> craftcloud.v1.Pack
-	67,  // 130: craftcloud.v1.Meta.IndexPack:input_type -> craftcloud.v1.IndexPackRequest
-	68,  // 131: craftcloud.v1.Meta.FindBlobs:input_type -> craftcloud.v1.FindBlobsRequest
-	69,  // 132: craftcloud.v1.Meta.TouchBlobs:input_type -> craftcloud.v1.TouchBlobsRequest
-	32,  // 133: craftcloud.v1.Meta.StoredBytes:input_type -> craftcloud.v1.GetSpaceRequest
-	71,  // 134: craftcloud.v1.Meta.ListBlobs:input_type -> craftcloud.v1.ListBlobsRequest
-	73,  // 135: craftcloud.v1.Meta.CondemnBlobs:input_type -> craftcloud.v1.CondemnBlobsRequest
-	74,  // 136: craftcloud.v1.Meta.SetDamaged:input_type -> craftcloud.v1.SetDamagedRequest
-	75,  // 137: craftcloud.v1.Meta.MoveBlobs:input_type -> craftcloud.v1.MoveBlobsRequest
-	76,  // 138: craftcloud.v1.Meta.ListPacks:input_type -> craftcloud.v1.ListPacksRequest
-	78,  // 139: craftcloud.v1.Meta.RetirePacks:input_type -> craftcloud.v1.RetirePacksRequest
-	79,  // 140: craftcloud.v1.Meta.ForgetPacks:input_type -> craftcloud.v1.PackIDs
-	94,  // 141: craftcloud.v1.Meta.Generation:input_type -> google.protobuf.Empty
-	70,  // 142: craftcloud.v1.Meta.RaiseGeneration:input_type -> craftcloud.v1.Number
-	81,  // 143: craftcloud.v1.Meta.SetLease:input_type -> craftcloud.v1.SetLeaseRequest
-	82,  // 144: craftcloud.v1.Meta.Leases:input_type -> craftcloud.v1.LeasesRequest
-	84,  // 145: craftcloud.v1.Meta.AddCount:input_type -> craftcloud.v1.AddCountRequest
-	94,  // 146: craftcloud.v1.Meta.Export:input_type -> google.protobuf.Empty
-	91,  // 147: craftcloud.v1.Meta.Import:input_type -> craftcloud.v1.ImportRequest
-	94,  // 148: craftcloud.v1.Meta.CreateUser:output_type -> google.protobuf.Empty
-	3,   // 149: craftcloud.v1.Meta.UserByName:output_type -> craftcloud.v1.User
-	9,   // 150: craftcloud.v1.Meta.Users:output_type -> craftcloud.v1.UsersResponse
-	94,  // 151: craftcloud.v1.Meta.SetPasswordHash:output_type -> google.protobuf.Empty
-	94,  // 152: craftcloud.v1.Meta.SetDisabled:output_type -> google.protobuf.Empty
-	94,  // 153: craftcloud.v1.Meta.RemoveUser:output_type -> google.protobuf.Empty
-	94,  // 154: craftcloud.v1.Meta.CreateDevice:output_type -> google.protobuf.Empty
-	14,  // 155: craftcloud.v1.Meta.DeviceByToken:output_type -> craftcloud.v1.DeviceByTokenResponse
-	16,  // 156: craftcloud.v1.Meta.Devices:output_type -> craftcloud.v1.DevicesResponse
-	18,  // 157: craftcloud.v1.Meta.DeviceNames:output_type -> craftcloud.v1.DeviceNamesResponse
-	94,  // 158: craftcloud.v1.Meta.TouchDevice:output_type -> google.protobuf.Empty
-	94,  // 159: craftcloud.v1.Meta.RevokeDevice:output_type -> google.protobuf.Empty
-	94,  // 160: craftcloud.v1.Meta.AddKey:output_type -> google.protobuf.Empty
-	23,  // 161: craftcloud.v1.Meta.Keys:output_type -> craftcloud.v1.KeysResponse
-	94,  // 162: craftcloud.v1.Meta.RemoveKey:output_type -> google.protobuf.Empty
-	25,  // 163: craftcloud.v1.Meta.GetSpace:output_type -> craftcloud.v1.Space
-	33,  // 164: craftcloud.v1.Meta.Spaces:output_type -> craftcloud.v1.SpacesResponse
-	94,  // 165: craftcloud.v1.Meta.SetEpoch:output_type -> google.protobuf.Empty
-	94,  // 166: craftcloud.v1.Meta.SetQuota:output_type -> google.protobuf.Empty
-	37,  // 167: craftcloud.v1.Meta.ReadTree:output_type -> craftcloud.v1.TreeView
-	94,  // 168: craftcloud.v1.Meta.Apply:output_type -> google.protobuf.Empty
-	27,  // 169: craftcloud.v1.Meta.FindCommit:output_type -> craftcloud.v1.Position
-	40,  // 170: craftcloud.v1.Meta.FindReceipt:output_type -> craftcloud.v1.Receipt
-	44,  // 171: craftcloud.v1.Meta.ListNodes:output_type -> craftcloud.v1.NodePage
-	46,  // 172: craftcloud.v1.Meta.NodeHistory:output_type -> craftcloud.v1.NodeHistoryResponse
-	94,  // 173: craftcloud.v1.Meta.WaitForChange:output_type -> google.protobuf.Empty
-	49,  // 174: craftcloud.v1.Meta.ListCommits:output_type -> craftcloud.v1.ListCommitsResponse
-	46,  // 175: craftcloud.v1.Meta.NodesAt:output_type -> craftcloud.v1.NodeHistoryResponse
-	46,  // 176: craftcloud.v1.Meta.NodesNamed:output_type -> craftcloud.v1.NodeHistoryResponse
-	46,  // 177: craftcloud.v1.Meta.ChildrenAt:output_type -> craftcloud.v1.NodeHistoryResponse
-	46,  // 178: craftcloud.v1.Meta.ListHistory:output_type -> craftcloud.v1.NodeHistoryResponse
-	94,  // 179: craftcloud.v1.Meta.ThinCommits:output_type -> google.protobuf.Empty
-	94,  // 180: craftcloud.v1.Meta.DropStates:output_type -> google.protobuf.Empty
-	94,  // 181: craftcloud.v1.Meta.PurgeNodes:output_type -> google.protobuf.Empty
-	94,  // 182: craftcloud.v1.Meta.CreateCheckpoint:output_type -> google.protobuf.Empty
-	60,  // 183: craftcloud.v1.Meta.Checkpoints:output_type -> craftcloud.v1.CheckpointsResponse
-	94,  // 184: craftcloud.v1.Meta.DeleteCheckpoint:output_type -> google.protobuf.Empty
-	65,  // 185: craftcloud.v1.Meta.GetBlobStore:output_type -> craftcloud.v1.BlobStore
-	94,  // 186: craftcloud.v1.Meta.SwitchBlobStore:output_type -> google.protobuf.Empty
-	94,  // 187: craftcloud.v1.Meta.BeginPack:output_type -> google.protobuf.Empty
-	94,  // 188: craftcloud.v1.Meta.IndexPack:output_type -> google.protobuf.Empty
-	64,  // 189: craftcloud.v1.Meta.FindBlobs:output_type -> craftcloud.v1.BlobEntries
-	64,  // 190: craftcloud.v1.Meta.TouchBlobs:output_type -> craftcloud.v1.BlobEntries
-	70,  // 191: craftcloud.v1.Meta.StoredBytes:output_type -> craftcloud.v1.Number
-	72,  // 192: craftcloud.v1.Meta.ListBlobs:output_type -> craftcloud.v1.ListBlobsResponse
-	70,  // 193: craftcloud.v1.Meta.CondemnBlobs:output_type -> craftcloud.v1.Number
-	94,  // 194: craftcloud.v1.Meta.SetDamaged:output_type -> google.protobuf.Empty
-	94,  // 195: craftcloud.v1.Meta.MoveBlobs:output_type -> google.protobuf.Empty
-	77,  // 196: craftcloud.v1.Meta.ListPacks:output_type -> craftcloud.v1.ListPacksResponse
-	79,  // 197: craftcloud.v1.Meta.RetirePacks:output_type -> craftcloud.v1.PackIDs
-	94,  // 198: craftcloud.v1.Meta.ForgetPacks:output_type -> google.protobuf.Empty
-	70,  // 199: craftcloud.v1.Meta.Generation:output_type -> craftcloud.v1.Number
-	94,  // 200: craftcloud.v1.Meta.RaiseGeneration:output_type -> google.protobuf.Empty
-	94,  // 201: craftcloud.v1.Meta.SetLease:output_type -> google.protobuf.Empty
-	83,  // 202: craftcloud.v1.Meta.Leases:output_type -> craftcloud.v1.LeasesResponse
-	85,  // 203: craftcloud.v1.Meta.AddCount:output_type -> craftcloud.v1.Count
-	86,  // 204: craftcloud.v1.Meta.Export:output_type -> craftcloud.v1.Records
-	94,  // 205: craftcloud.v1.Meta.Import:output_type -> google.protobuf.Empty
-	148, // [148:206] is the sub-list for method output_type
-	90,  // [90:148] is the sub-list for method input_type
-	90,  // [90:90] is the sub-list for extension type_name
-	90,  // [90:90] is the sub-list for extension extendee
-	0,   // [0:90] is the sub-list for field type_name
+	28,  // 16: craftcloud.v1.Space.head:type_name -> craftcloud.v1.Position
+	27,  // 17: craftcloud.v1.Space.tally:type_name -> craftcloud.v1.Tally
+	26,  // 18: craftcloud.v1.Space.base:type_name -> craftcloud.v1.Base
+	112, // 19: craftcloud.v1.Tally.run_time:type_name -> google.protobuf.Timestamp
+	112, // 20: craftcloud.v1.Position.time:type_name -> google.protobuf.Timestamp
+	0,   // 21: craftcloud.v1.Node.kind:type_name -> craftcloud.v1.NodeKind
+	30,  // 22: craftcloud.v1.Node.version:type_name -> craftcloud.v1.Version
+	112, // 23: craftcloud.v1.Node.changed:type_name -> google.protobuf.Timestamp
+	29,  // 24: craftcloud.v1.SlottedNode.node:type_name -> craftcloud.v1.Node
+	25,  // 25: craftcloud.v1.SpacesResponse.spaces:type_name -> craftcloud.v1.Space
+	31,  // 26: craftcloud.v1.ReadTreeRequest.slots:type_name -> craftcloud.v1.Slot
+	25,  // 27: craftcloud.v1.TreeView.space:type_name -> craftcloud.v1.Space
+	32,  // 28: craftcloud.v1.TreeView.nodes:type_name -> craftcloud.v1.SlottedNode
+	39,  // 29: craftcloud.v1.TreeView.children:type_name -> craftcloud.v1.ChildCount
+	112, // 30: craftcloud.v1.ApplyRequest.time:type_name -> google.protobuf.Timestamp
+	32,  // 31: craftcloud.v1.ApplyRequest.nodes:type_name -> craftcloud.v1.SlottedNode
+	27,  // 32: craftcloud.v1.ApplyRequest.tally:type_name -> craftcloud.v1.Tally
+	41,  // 33: craftcloud.v1.ApplyRequest.receipt:type_name -> craftcloud.v1.Receipt
+	73,  // 34: craftcloud.v1.ApplyRequest.ops:type_name -> craftcloud.v1.LoggedOp
+	112, // 35: craftcloud.v1.Receipt.expires:type_name -> google.protobuf.Timestamp
+	112, // 36: craftcloud.v1.FindReceiptRequest.now:type_name -> google.protobuf.Timestamp
+	25,  // 37: craftcloud.v1.NodePage.space:type_name -> craftcloud.v1.Space
+	29,  // 38: craftcloud.v1.NodePage.nodes:type_name -> craftcloud.v1.Node
+	29,  // 39: craftcloud.v1.NodeHistoryResponse.states:type_name -> craftcloud.v1.Node
+	28,  // 40: craftcloud.v1.WaitForChangeRequest.seen:type_name -> craftcloud.v1.Position
+	109, // 41: craftcloud.v1.ListCommitsResponse.commits:type_name -> craftcloud.v1.CommitRecord
+	52,  // 42: craftcloud.v1.NodesNamedRequest.places:type_name -> craftcloud.v1.Place
+	55,  // 43: craftcloud.v1.ListHistoryRequest.after:type_name -> craftcloud.v1.StateKey
+	55,  // 44: craftcloud.v1.StatesRequest.states:type_name -> craftcloud.v1.StateKey
+	112, // 45: craftcloud.v1.Checkpoint.created:type_name -> google.protobuf.Timestamp
+	59,  // 46: craftcloud.v1.CreateCheckpointRequest.checkpoint:type_name -> craftcloud.v1.Checkpoint
+	59,  // 47: craftcloud.v1.CheckpointsResponse.checkpoints:type_name -> craftcloud.v1.Checkpoint
+	65,  // 48: craftcloud.v1.MembersResponse.members:type_name -> craftcloud.v1.Member
+	112, // 49: craftcloud.v1.Replica.created:type_name -> google.protobuf.Timestamp
+	69,  // 50: craftcloud.v1.ReplicasResponse.replicas:type_name -> craftcloud.v1.Replica
+	72,  // 51: craftcloud.v1.LoggedOp.id:type_name -> craftcloud.v1.OpID
+	72,  // 52: craftcloud.v1.FindOpsRequest.ids:type_name -> craftcloud.v1.OpID
+	73,  // 53: craftcloud.v1.OpsResponse.ops:type_name -> craftcloud.v1.LoggedOp
+	26,  // 54: craftcloud.v1.SetBaseRequest.base:type_name -> craftcloud.v1.Base
+	112, // 55: craftcloud.v1.Pack.created:type_name -> google.protobuf.Timestamp
+	1,   // 56: craftcloud.v1.BlobEntry.kind:type_name -> craftcloud.v1.BlobKind
+	82,  // 57: craftcloud.v1.BlobEntries.entries:type_name -> craftcloud.v1.BlobEntry
+	82,  // 58: craftcloud.v1.IndexPackRequest.entries:type_name -> craftcloud.v1.BlobEntry
+	112, // 59: craftcloud.v1.IndexPackRequest.at:type_name -> google.protobuf.Timestamp
+	1,   // 60: craftcloud.v1.FindBlobsRequest.kind:type_name -> craftcloud.v1.BlobKind
+	1,   // 61: craftcloud.v1.TouchBlobsRequest.kind:type_name -> craftcloud.v1.BlobKind
+	112, // 62: craftcloud.v1.TouchBlobsRequest.at:type_name -> google.protobuf.Timestamp
+	1,   // 63: craftcloud.v1.ListBlobsRequest.kind:type_name -> craftcloud.v1.BlobKind
+	110, // 64: craftcloud.v1.ListBlobsResponse.blobs:type_name -> craftcloud.v1.BlobRecord
+	110, // 65: craftcloud.v1.CondemnBlobsRequest.blobs:type_name -> craftcloud.v1.BlobRecord
+	82,  // 66: craftcloud.v1.SetDamagedRequest.entries:type_name -> craftcloud.v1.BlobEntry
+	86,  // 67: craftcloud.v1.MoveBlobsRequest.to:type_name -> craftcloud.v1.IndexPackRequest
+	108, // 68: craftcloud.v1.ListPacksResponse.packs:type_name -> craftcloud.v1.PackRecord
+	2,   // 69: craftcloud.v1.RetirePacksRequest.from:type_name -> craftcloud.v1.PackState
+	112, // 70: craftcloud.v1.Lease.expires:type_name -> google.protobuf.Timestamp
+	99,  // 71: craftcloud.v1.SetLeaseRequest.lease:type_name -> craftcloud.v1.Lease
+	112, // 72: craftcloud.v1.SetLeaseRequest.was:type_name -> google.protobuf.Timestamp
+	112, // 73: craftcloud.v1.SetLeaseRequest.now:type_name -> google.protobuf.Timestamp
+	112, // 74: craftcloud.v1.LeasesRequest.now:type_name -> google.protobuf.Timestamp
+	99,  // 75: craftcloud.v1.LeasesResponse.leases:type_name -> craftcloud.v1.Lease
+	112, // 76: craftcloud.v1.AddCountRequest.now:type_name -> google.protobuf.Timestamp
+	113, // 77: craftcloud.v1.AddCountRequest.window:type_name -> google.protobuf.Duration
+	112, // 78: craftcloud.v1.Count.expires:type_name -> google.protobuf.Timestamp
+	25,  // 79: craftcloud.v1.Records.spaces:type_name -> craftcloud.v1.Space
+	3,   // 80: craftcloud.v1.Records.users:type_name -> craftcloud.v1.User
+	107, // 81: craftcloud.v1.Records.devices:type_name -> craftcloud.v1.DeviceRecord
+	6,   // 82: craftcloud.v1.Records.keys:type_name -> craftcloud.v1.Key
+	108, // 83: craftcloud.v1.Records.packs:type_name -> craftcloud.v1.PackRecord
+	65,  // 84: craftcloud.v1.Records.members:type_name -> craftcloud.v1.Member
+	69,  // 85: craftcloud.v1.Records.replicas:type_name -> craftcloud.v1.Replica
+	19,  // 86: craftcloud.v1.Records.former_devices:type_name -> craftcloud.v1.DeviceName
+	109, // 87: craftcloud.v1.Records.commits:type_name -> craftcloud.v1.CommitRecord
+	32,  // 88: craftcloud.v1.Records.nodes:type_name -> craftcloud.v1.SlottedNode
+	29,  // 89: craftcloud.v1.Records.history:type_name -> craftcloud.v1.Node
+	110, // 90: craftcloud.v1.Records.blobs:type_name -> craftcloud.v1.BlobRecord
+	59,  // 91: craftcloud.v1.Records.checkpoints:type_name -> craftcloud.v1.Checkpoint
+	41,  // 92: craftcloud.v1.Records.receipts:type_name -> craftcloud.v1.Receipt
+	73,  // 93: craftcloud.v1.Records.ops:type_name -> craftcloud.v1.LoggedOp
+	106, // 94: craftcloud.v1.Records.frontiers:type_name -> craftcloud.v1.FrontierRecord
+	4,   // 95: craftcloud.v1.DeviceRecord.device:type_name -> craftcloud.v1.Device
+	112, // 96: craftcloud.v1.DeviceRecord.revoked:type_name -> google.protobuf.Timestamp
+	81,  // 97: craftcloud.v1.PackRecord.pack:type_name -> craftcloud.v1.Pack
+	2,   // 98: craftcloud.v1.PackRecord.state:type_name -> craftcloud.v1.PackState
+	112, // 99: craftcloud.v1.CommitRecord.time:type_name -> google.protobuf.Timestamp
+	82,  // 100: craftcloud.v1.BlobRecord.entry:type_name -> craftcloud.v1.BlobEntry
+	112, // 101: craftcloud.v1.BlobRecord.touched:type_name -> google.protobuf.Timestamp
+	105, // 102: craftcloud.v1.ImportRequest.records:type_name -> craftcloud.v1.Records
+	114, // 103: craftcloud.v1.ImportRequest.finish:type_name -> google.protobuf.Empty
+	7,   // 104: craftcloud.v1.Meta.CreateUser:input_type -> craftcloud.v1.CreateUserRequest
+	8,   // 105: craftcloud.v1.Meta.UserByName:input_type -> craftcloud.v1.UserByNameRequest
+	114, // 106: craftcloud.v1.Meta.Users:input_type -> google.protobuf.Empty
+	10,  // 107: craftcloud.v1.Meta.SetPasswordHash:input_type -> craftcloud.v1.SetPasswordHashRequest
+	11,  // 108: craftcloud.v1.Meta.SetDisabled:input_type -> craftcloud.v1.SetDisabledRequest
+	12,  // 109: craftcloud.v1.Meta.RemoveUser:input_type -> craftcloud.v1.RemoveUserRequest
+	4,   // 110: craftcloud.v1.Meta.CreateDevice:input_type -> craftcloud.v1.Device
+	13,  // 111: craftcloud.v1.Meta.DeviceByToken:input_type -> craftcloud.v1.DeviceByTokenRequest
+	15,  // 112: craftcloud.v1.Meta.Devices:input_type -> craftcloud.v1.DevicesRequest
+	17,  // 113: craftcloud.v1.Meta.DeviceNames:input_type -> craftcloud.v1.DeviceNamesRequest
+	20,  // 114: craftcloud.v1.Meta.TouchDevice:input_type -> craftcloud.v1.TouchDeviceRequest
+	21,  // 115: craftcloud.v1.Meta.RevokeDevice:input_type -> craftcloud.v1.RevokeDeviceRequest
+	6,   // 116: craftcloud.v1.Meta.AddKey:input_type -> craftcloud.v1.Key
+	22,  // 117: craftcloud.v1.Meta.Keys:input_type -> craftcloud.v1.KeysRequest
+	24,  // 118: craftcloud.v1.Meta.RemoveKey:input_type -> craftcloud.v1.RemoveKeyRequest
+	33,  // 119: craftcloud.v1.Meta.GetSpace:input_type -> craftcloud.v1.GetSpaceRequest
+	114, // 120: craftcloud.v1.Meta.Spaces:input_type -> google.protobuf.Empty
+	35,  // 121: craftcloud.v1.Meta.SetEpoch:input_type -> craftcloud.v1.SetEpochRequest
+	36,  // 122: craftcloud.v1.Meta.SetQuota:input_type -> craftcloud.v1.SetQuotaRequest
+	37,  // 123: craftcloud.v1.Meta.ReadTree:input_type -> craftcloud.v1.ReadTreeRequest
+	40,  // 124: craftcloud.v1.Meta.Apply:input_type -> craftcloud.v1.ApplyRequest
+	43,  // 125: craftcloud.v1.Meta.FindCommit:input_type -> craftcloud.v1.FindCommitRequest
+	42,  // 126: craftcloud.v1.Meta.FindReceipt:input_type -> craftcloud.v1.FindReceiptRequest
+	44,  // 127: craftcloud.v1.Meta.ListNodes:input_type -> craftcloud.v1.ListNodesRequest
+	46,  // 128: craftcloud.v1.Meta.NodeHistory:input_type -> craftcloud.v1.NodeHistoryRequest
+	48,  // 129: craftcloud.v1.Meta.WaitForChange:input_type -> craftcloud.v1.WaitForChangeRequest
+	49,  // 130: craftcloud.v1.Meta.ListCommits:input_type -> craftcloud.v1.ListCommitsRequest
+	51,  // 131: craftcloud.v1.Meta.NodesAt:input_type -> craftcloud.v1.NodesAtRequest
+	53,  // 132: craftcloud.v1.Meta.NodesNamed:input_type -> craftcloud.v1.NodesNamedRequest
+	54,  // 133: craftcloud.v1.Meta.ChildrenAt:input_type -> craftcloud.v1.ChildrenAtRequest
+	56,  // 134: craftcloud.v1.Meta.ListHistory:input_type -> craftcloud.v1.ListHistoryRequest
+	57,  // 135: craftcloud.v1.Meta.ThinCommits:input_type -> craftcloud.v1.ThinCommitsRequest
+	58,  // 136: craftcloud.v1.Meta.DropStates:input_type -> craftcloud.v1.StatesRequest
+	58,  // 137: craftcloud.v1.Meta.PurgeNodes:input_type -> craftcloud.v1.StatesRequest
+	60,  // 138: craftcloud.v1.Meta.CreateCheckpoint:input_type -> craftcloud.v1.CreateCheckpointRequest
+	33,  // 139: craftcloud.v1.Meta.Checkpoints:input_type -> craftcloud.v1.GetSpaceRequest
+	62,  // 140: craftcloud.v1.Meta.DeleteCheckpoint:input_type -> craftcloud.v1.DeleteCheckpointRequest
+	25,  // 141: craftcloud.v1.Meta.CreateSpace:input_type -> craftcloud.v1.Space
+	63,  // 142: craftcloud.v1.Meta.SpaceByName:input_type -> craftcloud.v1.SpaceByNameRequest
+	64,  // 143: craftcloud.v1.Meta.SetMerges:input_type -> craftcloud.v1.SetMergesRequest
+	33,  // 144: craftcloud.v1.Meta.RemoveSpace:input_type -> craftcloud.v1.GetSpaceRequest
+	65,  // 145: craftcloud.v1.Meta.Grant:input_type -> craftcloud.v1.Member
+	66,  // 146: craftcloud.v1.Meta.Revoke:input_type -> craftcloud.v1.RevokeRequest
+	33,  // 147: craftcloud.v1.Meta.Members:input_type -> craftcloud.v1.GetSpaceRequest
+	67,  // 148: craftcloud.v1.Meta.Memberships:input_type -> craftcloud.v1.MembershipsRequest
+	69,  // 149: craftcloud.v1.Meta.Enrol:input_type -> craftcloud.v1.Replica
+	70,  // 150: craftcloud.v1.Meta.Replicas:input_type -> craftcloud.v1.ReplicasRequest
+	74,  // 151: craftcloud.v1.Meta.ListOps:input_type -> craftcloud.v1.ListOpsRequest
+	75,  // 152: craftcloud.v1.Meta.NodeOps:input_type -> craftcloud.v1.NodeOpsRequest
+	76,  // 153: craftcloud.v1.Meta.FindOps:input_type -> craftcloud.v1.FindOpsRequest
+	78,  // 154: craftcloud.v1.Meta.FrontierAt:input_type -> craftcloud.v1.FrontierAtRequest
+	80,  // 155: craftcloud.v1.Meta.SetBase:input_type -> craftcloud.v1.SetBaseRequest
+	114, // 156: craftcloud.v1.Meta.GetBlobStore:input_type -> google.protobuf.Empty
+	85,  // 157: craftcloud.v1.Meta.SwitchBlobStore:input_type -> craftcloud.v1.SwitchBlobStoreRequest
+	81,  // 158: craftcloud.v1.Meta.BeginPack:input_type -> craftcloud.v1.Pack
+	86,  // 159: craftcloud.v1.Meta.IndexPack:input_type -> craftcloud.v1.IndexPackRequest
+	87,  // 160: craftcloud.v1.Meta.FindBlobs:input_type -> craftcloud.v1.FindBlobsRequest
+	88,  // 161: craftcloud.v1.Meta.TouchBlobs:input_type -> craftcloud.v1.TouchBlobsRequest
+	33,  // 162: craftcloud.v1.Meta.StoredBytes:input_type -> craftcloud.v1.GetSpaceRequest
+	90,  // 163: craftcloud.v1.Meta.ListBlobs:input_type -> craftcloud.v1.ListBlobsRequest
+	92,  // 164: craftcloud.v1.Meta.CondemnBlobs:input_type -> craftcloud.v1.CondemnBlobsRequest
+	93,  // 165: craftcloud.v1.Meta.SetDamaged:input_type -> craftcloud.v1.SetDamagedRequest
+	94,  // 166: craftcloud.v1.Meta.MoveBlobs:input_type -> craftcloud.v1.MoveBlobsRequest
+	95,  // 167: craftcloud.v1.Meta.ListPacks:input_type -> craftcloud.v1.ListPacksRequest
+	97,  // 168: craftcloud.v1.Meta.RetirePacks:input_type -> craftcloud.v1.RetirePacksRequest
+	98,  // 169: craftcloud.v1.Meta.ForgetPacks:input_type -> craftcloud.v1.PackIDs
+	114, // 170: craftcloud.v1.Meta.Generation:input_type -> google.protobuf.Empty
+	89,  // 171: craftcloud.v1.Meta.RaiseGeneration:input_type -> craftcloud.v1.Number
+	100, // 172: craftcloud.v1.Meta.SetLease:input_type -> craftcloud.v1.SetLeaseRequest
+	101, // 173: craftcloud.v1.Meta.Leases:input_type -> craftcloud.v1.LeasesRequest
+	103, // 174: craftcloud.v1.Meta.AddCount:input_type -> craftcloud.v1.AddCountRequest
+	114, // 175: craftcloud.v1.Meta.Export:input_type -> google.protobuf.Empty
+	111, // 176: craftcloud.v1.Meta.Import:input_type -> craftcloud.v1.ImportRequest
+	114, // 177: craftcloud.v1.Meta.CreateUser:output_type -> google.protobuf.Empty
+	3,   // 178: craftcloud.v1.Meta.UserByName:output_type -> craftcloud.v1.User
+	9,   // 179: craftcloud.v1.Meta.Users:output_type -> craftcloud.v1.UsersResponse
+	114, // 180: craftcloud.v1.Meta.SetPasswordHash:output_type -> google.protobuf.Empty
+	114, // 181: craftcloud.v1.Meta.SetDisabled:output_type -> google.protobuf.Empty
+	114, // 182: craftcloud.v1.Meta.RemoveUser:output_type -> google.protobuf.Empty
+	114, // 183: craftcloud.v1.Meta.CreateDevice:output_type -> google.protobuf.Empty
+	14,  // 184: craftcloud.v1.Meta.DeviceByToken:output_type -> craftcloud.v1.DeviceByTokenResponse
+	16,  // 185: craftcloud.v1.Meta.Devices:output_type -> craftcloud.v1.DevicesResponse
+	18,  // 186: craftcloud.v1.Meta.DeviceNames:output_type -> craftcloud.v1.DeviceNamesResponse
+	114, // 187: craftcloud.v1.Meta.TouchDevice:output_type -> google.protobuf.Empty
+	114, // 188: craftcloud.v1.Meta.RevokeDevice:output_type -> google.protobuf.Empty
+	114, // 189: craftcloud.v1.Meta.AddKey:output_type -> google.protobuf.Empty
+	23,  // 190: craftcloud.v1.Meta.Keys:output_type -> craftcloud.v1.KeysResponse
+	114, // 191: craftcloud.v1.Meta.RemoveKey:output_type -> google.protobuf.Empty
+	25,  // 192: craftcloud.v1.Meta.GetSpace:output_type -> craftcloud.v1.Space
+	34,  // 193: craftcloud.v1.Meta.Spaces:output_type -> craftcloud.v1.SpacesResponse
+	114, // 194: craftcloud.v1.Meta.SetEpoch:output_type -> google.protobuf.Empty
+	114, // 195: craftcloud.v1.Meta.SetQuota:output_type -> google.protobuf.Empty
+	38,  // 196: craftcloud.v1.Meta.ReadTree:output_type -> craftcloud.v1.TreeView
+	114, // 197: craftcloud.v1.Meta.Apply:output_type -> google.protobuf.Empty
+	28,  // 198: craftcloud.v1.Meta.FindCommit:output_type -> craftcloud.v1.Position
+	41,  // 199: craftcloud.v1.Meta.FindReceipt:output_type -> craftcloud.v1.Receipt
+	45,  // 200: craftcloud.v1.Meta.ListNodes:output_type -> craftcloud.v1.NodePage
+	47,  // 201: craftcloud.v1.Meta.NodeHistory:output_type -> craftcloud.v1.NodeHistoryResponse
+	114, // 202: craftcloud.v1.Meta.WaitForChange:output_type -> google.protobuf.Empty
+	50,  // 203: craftcloud.v1.Meta.ListCommits:output_type -> craftcloud.v1.ListCommitsResponse
+	47,  // 204: craftcloud.v1.Meta.NodesAt:output_type -> craftcloud.v1.NodeHistoryResponse
+	47,  // 205: craftcloud.v1.Meta.NodesNamed:output_type -> craftcloud.v1.NodeHistoryResponse
+	47,  // 206: craftcloud.v1.Meta.ChildrenAt:output_type -> craftcloud.v1.NodeHistoryResponse
+	47,  // 207: craftcloud.v1.Meta.ListHistory:output_type -> craftcloud.v1.NodeHistoryResponse
+	114, // 208: craftcloud.v1.Meta.ThinCommits:output_type -> google.protobuf.Empty
+	114, // 209: craftcloud.v1.Meta.DropStates:output_type -> google.protobuf.Empty
+	114, // 210: craftcloud.v1.Meta.PurgeNodes:output_type -> google.protobuf.Empty
+	114, // 211: craftcloud.v1.Meta.CreateCheckpoint:output_type -> google.protobuf.Empty
+	61,  // 212: craftcloud.v1.Meta.Checkpoints:output_type -> craftcloud.v1.CheckpointsResponse
+	114, // 213: craftcloud.v1.Meta.DeleteCheckpoint:output_type -> google.protobuf.Empty
+	114, // 214: craftcloud.v1.Meta.CreateSpace:output_type -> google.protobuf.Empty
+	25,  // 215: craftcloud.v1.Meta.SpaceByName:output_type -> craftcloud.v1.Space
+	114, // 216: craftcloud.v1.Meta.SetMerges:output_type -> google.protobuf.Empty
+	114, // 217: craftcloud.v1.Meta.RemoveSpace:output_type -> google.protobuf.Empty
+	114, // 218: craftcloud.v1.Meta.Grant:output_type -> google.protobuf.Empty
+	114, // 219: craftcloud.v1.Meta.Revoke:output_type -> google.protobuf.Empty
+	68,  // 220: craftcloud.v1.Meta.Members:output_type -> craftcloud.v1.MembersResponse
+	68,  // 221: craftcloud.v1.Meta.Memberships:output_type -> craftcloud.v1.MembersResponse
+	114, // 222: craftcloud.v1.Meta.Enrol:output_type -> google.protobuf.Empty
+	71,  // 223: craftcloud.v1.Meta.Replicas:output_type -> craftcloud.v1.ReplicasResponse
+	77,  // 224: craftcloud.v1.Meta.ListOps:output_type -> craftcloud.v1.OpsResponse
+	77,  // 225: craftcloud.v1.Meta.NodeOps:output_type -> craftcloud.v1.OpsResponse
+	77,  // 226: craftcloud.v1.Meta.FindOps:output_type -> craftcloud.v1.OpsResponse
+	79,  // 227: craftcloud.v1.Meta.FrontierAt:output_type -> craftcloud.v1.FrontierAtResponse
+	114, // 228: craftcloud.v1.Meta.SetBase:output_type -> google.protobuf.Empty
+	84,  // 229: craftcloud.v1.Meta.GetBlobStore:output_type -> craftcloud.v1.BlobStore
+	114, // 230: craftcloud.v1.Meta.SwitchBlobStore:output_type -> google.protobuf.Empty
+	114, // 231: craftcloud.v1.Meta.BeginPack:output_type -> google.protobuf.Empty
+	114, // 232: craftcloud.v1.Meta.IndexPack:output_type -> google.protobuf.Empty
+	83,  // 233: craftcloud.v1.Meta.FindBlobs:output_type -> craftcloud.v1.BlobEntries
+	83,  // 234: craftcloud.v1.Meta.TouchBlobs:output_type -> craftcloud.v1.BlobEntries
+	89,  // 235: craftcloud.v1.Meta.StoredBytes:output_type -> craftcloud.v1.Number
+	91,  // 236: craftcloud.v1.Meta.ListBlobs:output_type -> craftcloud.v1.ListBlobsResponse
+	89,  // 237: craftcloud.v1.Meta.CondemnBlobs:output_type -> craftcloud.v1.Number
+	114, // 238: craftcloud.v1.Meta.SetDamaged:output_type -> google.protobuf.Empty
+	114, // 239: craftcloud.v1.Meta.MoveBlobs:output_type -> google.protobuf.Empty
+	96,  // 240: craftcloud.v1.Meta.ListPacks:output_type -> craftcloud.v1.ListPacksResponse
+	98,  // 241: craftcloud.v1.Meta.RetirePacks:output_type -> craftcloud.v1.PackIDs
+	114, // 242: craftcloud.v1.Meta.ForgetPacks:output_type -> google.protobuf.Empty
+	89,  // 243: craftcloud.v1.Meta.Generation:output_type -> craftcloud.v1.Number
+	114, // 244: craftcloud.v1.Meta.RaiseGeneration:output_type -> google.protobuf.Empty
+	114, // 245: craftcloud.v1.Meta.SetLease:output_type -> google.protobuf.Empty
+	102, // 246: craftcloud.v1.Meta.Leases:output_type -> craftcloud.v1.LeasesResponse
+	104, // 247: craftcloud.v1.Meta.AddCount:output_type -> craftcloud.v1.Count
+	105, // 248: craftcloud.v1.Meta.Export:output_type -> craftcloud.v1.Records
+	114, // 249: craftcloud.v1.Meta.Import:output_type -> google.protobuf.Empty
+	177, // [177:250] is the sub-list for method output_type
+	104, // [104:177] is the sub-list for method input_type
+	104, // [104:104] is the sub-list for extension type_name
+	104, // [104:104] is the sub-list for extension extendee
+	0,   // [0:104] is the sub-list for field type_name
 }
 
 func init() { file_craftcloud_v1_meta_proto_init() }
@@ -6277,7 +7626,7 @@ func file_craftcloud_v1_meta_proto_init() {
 	if File_craftcloud_v1_meta_proto != nil {
 		return
 	}
-	file_craftcloud_v1_meta_proto_msgTypes[88].OneofWrappers = []any{
+	file_craftcloud_v1_meta_proto_msgTypes[108].OneofWrappers = []any{
 		(*ImportRequest_Records)(nil),
 		(*ImportRequest_Finish)(nil),
 	}
@@ -6287,7 +7636,7 @@ func file_craftcloud_v1_meta_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_craftcloud_v1_meta_proto_rawDesc), len(file_craftcloud_v1_meta_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   89,
+			NumMessages:   109,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

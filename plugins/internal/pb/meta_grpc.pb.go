@@ -74,6 +74,21 @@ const (
 	Meta_CreateCheckpoint_FullMethodName = "/craftcloud.v1.Meta/CreateCheckpoint"
 	Meta_Checkpoints_FullMethodName      = "/craftcloud.v1.Meta/Checkpoints"
 	Meta_DeleteCheckpoint_FullMethodName = "/craftcloud.v1.Meta/DeleteCheckpoint"
+	Meta_CreateSpace_FullMethodName      = "/craftcloud.v1.Meta/CreateSpace"
+	Meta_SpaceByName_FullMethodName      = "/craftcloud.v1.Meta/SpaceByName"
+	Meta_SetMerges_FullMethodName        = "/craftcloud.v1.Meta/SetMerges"
+	Meta_RemoveSpace_FullMethodName      = "/craftcloud.v1.Meta/RemoveSpace"
+	Meta_Grant_FullMethodName            = "/craftcloud.v1.Meta/Grant"
+	Meta_Revoke_FullMethodName           = "/craftcloud.v1.Meta/Revoke"
+	Meta_Members_FullMethodName          = "/craftcloud.v1.Meta/Members"
+	Meta_Memberships_FullMethodName      = "/craftcloud.v1.Meta/Memberships"
+	Meta_Enrol_FullMethodName            = "/craftcloud.v1.Meta/Enrol"
+	Meta_Replicas_FullMethodName         = "/craftcloud.v1.Meta/Replicas"
+	Meta_ListOps_FullMethodName          = "/craftcloud.v1.Meta/ListOps"
+	Meta_NodeOps_FullMethodName          = "/craftcloud.v1.Meta/NodeOps"
+	Meta_FindOps_FullMethodName          = "/craftcloud.v1.Meta/FindOps"
+	Meta_FrontierAt_FullMethodName       = "/craftcloud.v1.Meta/FrontierAt"
+	Meta_SetBase_FullMethodName          = "/craftcloud.v1.Meta/SetBase"
 	Meta_GetBlobStore_FullMethodName     = "/craftcloud.v1.Meta/GetBlobStore"
 	Meta_SwitchBlobStore_FullMethodName  = "/craftcloud.v1.Meta/SwitchBlobStore"
 	Meta_BeginPack_FullMethodName        = "/craftcloud.v1.Meta/BeginPack"
@@ -110,7 +125,8 @@ type MetaClient interface {
 	SetDisabled(ctx context.Context, in *SetDisabledRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// RemoveUser deletes a user, their devices and keys, and their space's commits, nodes,
 	// history, versions, checkpoints and receipts. The space itself stays, with a zero tally and
-	// quota and with its oldest_seq at its head. So do its blobs and packs.
+	// quota and with its oldest_seq at its head. So do its blobs and packs. The user's memberships
+	// end, and DeviceNames goes on naming their devices that a logged op names.
 	RemoveUser(ctx context.Context, in *RemoveUserRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// CreateDevice adds a device. An ID or token that was ever used is ALREADY_EXISTS.
 	CreateDevice(ctx context.Context, in *Device, opts ...grpc.CallOption) (*emptypb.Empty, error)
@@ -143,7 +159,8 @@ type MetaClient interface {
 	//
 	// It is ABORTED unless the head is at seq-1 in the change's epoch and the space
 	// holds every one of the manifests. As a last guard it is ALREADY_EXISTS if the
-	// space already has the commit's ID, or two live nodes would share a slot.
+	// space already has the commit's ID or an op's, or two live nodes would share a slot.
+	// A version's ID may come again. With ops or a frontier it is NOT_FOUND unless the space is live.
 	Apply(ctx context.Context, in *ApplyRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// FindCommit returns where a commit stands in the space's history, or NOT_FOUND.
 	// The epoch is the space's present one.
@@ -187,6 +204,39 @@ type MetaClient interface {
 	Checkpoints(ctx context.Context, in *GetSpaceRequest, opts ...grpc.CallOption) (*CheckpointsResponse, error)
 	// DeleteCheckpoint is NOT_FOUND if there is none of that name.
 	DeleteCheckpoint(ctx context.Context, in *DeleteCheckpointRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// CreateSpace adds an empty live space. A taken name or ID is ALREADY_EXISTS.
+	CreateSpace(ctx context.Context, in *Space, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	SpaceByName(ctx context.Context, in *SpaceByNameRequest, opts ...grpc.CallOption) (*Space, error)
+	SetMerges(ctx context.Context, in *SetMergesRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// RemoveSpace does to a live space what RemoveUser does to a personal one. It also deletes
+	// its members, replicas, ops and frontiers, and clears its name, merges and base.
+	RemoveSpace(ctx context.Context, in *GetSpaceRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// Grant adds a member, or replaces their scope.
+	Grant(ctx context.Context, in *Member, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// Revoke is NOT_FOUND if the user is no member.
+	Revoke(ctx context.Context, in *RevokeRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// Members lists a space's members, ordered by user.
+	Members(ctx context.Context, in *GetSpaceRequest, opts ...grpc.CallOption) (*MembersResponse, error)
+	// Memberships lists a user's, ordered by space.
+	Memberships(ctx context.Context, in *MembershipsRequest, opts ...grpc.CallOption) (*MembersResponse, error)
+	// Enrol is ALREADY_EXISTS if the space has a replica of that ID, and NOT_FOUND if it
+	// is not live. A replica outlasts its user and its device.
+	Enrol(ctx context.Context, in *Replica, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// Replicas returns those of the replicas that the space has, each once, in any order.
+	Replicas(ctx context.Context, in *ReplicasRequest, opts ...grpc.CallOption) (*ReplicasResponse, error)
+	// ListOps returns up to limit ops whose (seq, index) is greater than (after_seq,
+	// after_index), in that order. It stops early once their data has reached 4 MiB.
+	ListOps(ctx context.Context, in *ListOpsRequest, opts ...grpc.CallOption) (*OpsResponse, error)
+	// NodeOps is ListOps for the ops of one node, at no cost for the others.
+	NodeOps(ctx context.Context, in *NodeOpsRequest, opts ...grpc.CallOption) (*OpsResponse, error)
+	// FindOps returns those of the ops that the space has, each once, in any order.
+	FindOps(ctx context.Context, in *FindOpsRequest, opts ...grpc.CallOption) (*OpsResponse, error)
+	// FrontierAt returns the frontier of the commit numbered seq. It is empty
+	// for 0, and NOT_FOUND if there is no such commit or it has none.
+	FrontierAt(ctx context.Context, in *FrontierAtRequest, opts ...grpc.CallOption) (*FrontierAtResponse, error)
+	// SetBase replaces a live space's base and claims its manifest. It passes over one whose
+	// seq is below the present one's. It is ABORTED if the space lacks the manifest or the commit.
+	SetBase(ctx context.Context, in *SetBaseRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// GetBlobStore returns the blob store that holds the packs, which at first is none.
 	GetBlobStore(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*BlobStore, error)
 	// SwitchBlobStore records that another does. It is ABORTED unless the present one
@@ -625,6 +675,156 @@ func (c *metaClient) DeleteCheckpoint(ctx context.Context, in *DeleteCheckpointR
 	return out, nil
 }
 
+func (c *metaClient) CreateSpace(ctx context.Context, in *Space, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Meta_CreateSpace_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) SpaceByName(ctx context.Context, in *SpaceByNameRequest, opts ...grpc.CallOption) (*Space, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Space)
+	err := c.cc.Invoke(ctx, Meta_SpaceByName_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) SetMerges(ctx context.Context, in *SetMergesRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Meta_SetMerges_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) RemoveSpace(ctx context.Context, in *GetSpaceRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Meta_RemoveSpace_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) Grant(ctx context.Context, in *Member, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Meta_Grant_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) Revoke(ctx context.Context, in *RevokeRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Meta_Revoke_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) Members(ctx context.Context, in *GetSpaceRequest, opts ...grpc.CallOption) (*MembersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(MembersResponse)
+	err := c.cc.Invoke(ctx, Meta_Members_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) Memberships(ctx context.Context, in *MembershipsRequest, opts ...grpc.CallOption) (*MembersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(MembersResponse)
+	err := c.cc.Invoke(ctx, Meta_Memberships_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) Enrol(ctx context.Context, in *Replica, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Meta_Enrol_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) Replicas(ctx context.Context, in *ReplicasRequest, opts ...grpc.CallOption) (*ReplicasResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReplicasResponse)
+	err := c.cc.Invoke(ctx, Meta_Replicas_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) ListOps(ctx context.Context, in *ListOpsRequest, opts ...grpc.CallOption) (*OpsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(OpsResponse)
+	err := c.cc.Invoke(ctx, Meta_ListOps_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) NodeOps(ctx context.Context, in *NodeOpsRequest, opts ...grpc.CallOption) (*OpsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(OpsResponse)
+	err := c.cc.Invoke(ctx, Meta_NodeOps_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) FindOps(ctx context.Context, in *FindOpsRequest, opts ...grpc.CallOption) (*OpsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(OpsResponse)
+	err := c.cc.Invoke(ctx, Meta_FindOps_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) FrontierAt(ctx context.Context, in *FrontierAtRequest, opts ...grpc.CallOption) (*FrontierAtResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(FrontierAtResponse)
+	err := c.cc.Invoke(ctx, Meta_FrontierAt_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *metaClient) SetBase(ctx context.Context, in *SetBaseRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Meta_SetBase_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *metaClient) GetBlobStore(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*BlobStore, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(BlobStore)
@@ -860,7 +1060,8 @@ type MetaServer interface {
 	SetDisabled(context.Context, *SetDisabledRequest) (*emptypb.Empty, error)
 	// RemoveUser deletes a user, their devices and keys, and their space's commits, nodes,
 	// history, versions, checkpoints and receipts. The space itself stays, with a zero tally and
-	// quota and with its oldest_seq at its head. So do its blobs and packs.
+	// quota and with its oldest_seq at its head. So do its blobs and packs. The user's memberships
+	// end, and DeviceNames goes on naming their devices that a logged op names.
 	RemoveUser(context.Context, *RemoveUserRequest) (*emptypb.Empty, error)
 	// CreateDevice adds a device. An ID or token that was ever used is ALREADY_EXISTS.
 	CreateDevice(context.Context, *Device) (*emptypb.Empty, error)
@@ -893,7 +1094,8 @@ type MetaServer interface {
 	//
 	// It is ABORTED unless the head is at seq-1 in the change's epoch and the space
 	// holds every one of the manifests. As a last guard it is ALREADY_EXISTS if the
-	// space already has the commit's ID, or two live nodes would share a slot.
+	// space already has the commit's ID or an op's, or two live nodes would share a slot.
+	// A version's ID may come again. With ops or a frontier it is NOT_FOUND unless the space is live.
 	Apply(context.Context, *ApplyRequest) (*emptypb.Empty, error)
 	// FindCommit returns where a commit stands in the space's history, or NOT_FOUND.
 	// The epoch is the space's present one.
@@ -937,6 +1139,39 @@ type MetaServer interface {
 	Checkpoints(context.Context, *GetSpaceRequest) (*CheckpointsResponse, error)
 	// DeleteCheckpoint is NOT_FOUND if there is none of that name.
 	DeleteCheckpoint(context.Context, *DeleteCheckpointRequest) (*emptypb.Empty, error)
+	// CreateSpace adds an empty live space. A taken name or ID is ALREADY_EXISTS.
+	CreateSpace(context.Context, *Space) (*emptypb.Empty, error)
+	SpaceByName(context.Context, *SpaceByNameRequest) (*Space, error)
+	SetMerges(context.Context, *SetMergesRequest) (*emptypb.Empty, error)
+	// RemoveSpace does to a live space what RemoveUser does to a personal one. It also deletes
+	// its members, replicas, ops and frontiers, and clears its name, merges and base.
+	RemoveSpace(context.Context, *GetSpaceRequest) (*emptypb.Empty, error)
+	// Grant adds a member, or replaces their scope.
+	Grant(context.Context, *Member) (*emptypb.Empty, error)
+	// Revoke is NOT_FOUND if the user is no member.
+	Revoke(context.Context, *RevokeRequest) (*emptypb.Empty, error)
+	// Members lists a space's members, ordered by user.
+	Members(context.Context, *GetSpaceRequest) (*MembersResponse, error)
+	// Memberships lists a user's, ordered by space.
+	Memberships(context.Context, *MembershipsRequest) (*MembersResponse, error)
+	// Enrol is ALREADY_EXISTS if the space has a replica of that ID, and NOT_FOUND if it
+	// is not live. A replica outlasts its user and its device.
+	Enrol(context.Context, *Replica) (*emptypb.Empty, error)
+	// Replicas returns those of the replicas that the space has, each once, in any order.
+	Replicas(context.Context, *ReplicasRequest) (*ReplicasResponse, error)
+	// ListOps returns up to limit ops whose (seq, index) is greater than (after_seq,
+	// after_index), in that order. It stops early once their data has reached 4 MiB.
+	ListOps(context.Context, *ListOpsRequest) (*OpsResponse, error)
+	// NodeOps is ListOps for the ops of one node, at no cost for the others.
+	NodeOps(context.Context, *NodeOpsRequest) (*OpsResponse, error)
+	// FindOps returns those of the ops that the space has, each once, in any order.
+	FindOps(context.Context, *FindOpsRequest) (*OpsResponse, error)
+	// FrontierAt returns the frontier of the commit numbered seq. It is empty
+	// for 0, and NOT_FOUND if there is no such commit or it has none.
+	FrontierAt(context.Context, *FrontierAtRequest) (*FrontierAtResponse, error)
+	// SetBase replaces a live space's base and claims its manifest. It passes over one whose
+	// seq is below the present one's. It is ABORTED if the space lacks the manifest or the commit.
+	SetBase(context.Context, *SetBaseRequest) (*emptypb.Empty, error)
 	// GetBlobStore returns the blob store that holds the packs, which at first is none.
 	GetBlobStore(context.Context, *emptypb.Empty) (*BlobStore, error)
 	// SwitchBlobStore records that another does. It is ABORTED unless the present one
@@ -1115,6 +1350,51 @@ func (UnimplementedMetaServer) Checkpoints(context.Context, *GetSpaceRequest) (*
 }
 func (UnimplementedMetaServer) DeleteCheckpoint(context.Context, *DeleteCheckpointRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteCheckpoint not implemented")
+}
+func (UnimplementedMetaServer) CreateSpace(context.Context, *Space) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateSpace not implemented")
+}
+func (UnimplementedMetaServer) SpaceByName(context.Context, *SpaceByNameRequest) (*Space, error) {
+	return nil, status.Error(codes.Unimplemented, "method SpaceByName not implemented")
+}
+func (UnimplementedMetaServer) SetMerges(context.Context, *SetMergesRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetMerges not implemented")
+}
+func (UnimplementedMetaServer) RemoveSpace(context.Context, *GetSpaceRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveSpace not implemented")
+}
+func (UnimplementedMetaServer) Grant(context.Context, *Member) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method Grant not implemented")
+}
+func (UnimplementedMetaServer) Revoke(context.Context, *RevokeRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method Revoke not implemented")
+}
+func (UnimplementedMetaServer) Members(context.Context, *GetSpaceRequest) (*MembersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Members not implemented")
+}
+func (UnimplementedMetaServer) Memberships(context.Context, *MembershipsRequest) (*MembersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Memberships not implemented")
+}
+func (UnimplementedMetaServer) Enrol(context.Context, *Replica) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method Enrol not implemented")
+}
+func (UnimplementedMetaServer) Replicas(context.Context, *ReplicasRequest) (*ReplicasResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Replicas not implemented")
+}
+func (UnimplementedMetaServer) ListOps(context.Context, *ListOpsRequest) (*OpsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListOps not implemented")
+}
+func (UnimplementedMetaServer) NodeOps(context.Context, *NodeOpsRequest) (*OpsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method NodeOps not implemented")
+}
+func (UnimplementedMetaServer) FindOps(context.Context, *FindOpsRequest) (*OpsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method FindOps not implemented")
+}
+func (UnimplementedMetaServer) FrontierAt(context.Context, *FrontierAtRequest) (*FrontierAtResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method FrontierAt not implemented")
+}
+func (UnimplementedMetaServer) SetBase(context.Context, *SetBaseRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetBase not implemented")
 }
 func (UnimplementedMetaServer) GetBlobStore(context.Context, *emptypb.Empty) (*BlobStore, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetBlobStore not implemented")
@@ -1866,6 +2146,276 @@ func _Meta_DeleteCheckpoint_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Meta_CreateSpace_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Space)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).CreateSpace(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_CreateSpace_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).CreateSpace(ctx, req.(*Space))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_SpaceByName_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SpaceByNameRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).SpaceByName(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_SpaceByName_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).SpaceByName(ctx, req.(*SpaceByNameRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_SetMerges_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetMergesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).SetMerges(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_SetMerges_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).SetMerges(ctx, req.(*SetMergesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_RemoveSpace_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetSpaceRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).RemoveSpace(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_RemoveSpace_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).RemoveSpace(ctx, req.(*GetSpaceRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_Grant_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Member)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).Grant(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_Grant_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).Grant(ctx, req.(*Member))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_Revoke_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RevokeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).Revoke(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_Revoke_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).Revoke(ctx, req.(*RevokeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_Members_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetSpaceRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).Members(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_Members_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).Members(ctx, req.(*GetSpaceRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_Memberships_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MembershipsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).Memberships(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_Memberships_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).Memberships(ctx, req.(*MembershipsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_Enrol_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Replica)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).Enrol(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_Enrol_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).Enrol(ctx, req.(*Replica))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_Replicas_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReplicasRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).Replicas(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_Replicas_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).Replicas(ctx, req.(*ReplicasRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_ListOps_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListOpsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).ListOps(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_ListOps_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).ListOps(ctx, req.(*ListOpsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_NodeOps_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(NodeOpsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).NodeOps(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_NodeOps_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).NodeOps(ctx, req.(*NodeOpsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_FindOps_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FindOpsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).FindOps(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_FindOps_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).FindOps(ctx, req.(*FindOpsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_FrontierAt_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FrontierAtRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).FrontierAt(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_FrontierAt_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).FrontierAt(ctx, req.(*FrontierAtRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Meta_SetBase_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetBaseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MetaServer).SetBase(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Meta_SetBase_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MetaServer).SetBase(ctx, req.(*SetBaseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Meta_GetBlobStore_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(emptypb.Empty)
 	if err := dec(in); err != nil {
@@ -2380,6 +2930,66 @@ var Meta_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteCheckpoint",
 			Handler:    _Meta_DeleteCheckpoint_Handler,
+		},
+		{
+			MethodName: "CreateSpace",
+			Handler:    _Meta_CreateSpace_Handler,
+		},
+		{
+			MethodName: "SpaceByName",
+			Handler:    _Meta_SpaceByName_Handler,
+		},
+		{
+			MethodName: "SetMerges",
+			Handler:    _Meta_SetMerges_Handler,
+		},
+		{
+			MethodName: "RemoveSpace",
+			Handler:    _Meta_RemoveSpace_Handler,
+		},
+		{
+			MethodName: "Grant",
+			Handler:    _Meta_Grant_Handler,
+		},
+		{
+			MethodName: "Revoke",
+			Handler:    _Meta_Revoke_Handler,
+		},
+		{
+			MethodName: "Members",
+			Handler:    _Meta_Members_Handler,
+		},
+		{
+			MethodName: "Memberships",
+			Handler:    _Meta_Memberships_Handler,
+		},
+		{
+			MethodName: "Enrol",
+			Handler:    _Meta_Enrol_Handler,
+		},
+		{
+			MethodName: "Replicas",
+			Handler:    _Meta_Replicas_Handler,
+		},
+		{
+			MethodName: "ListOps",
+			Handler:    _Meta_ListOps_Handler,
+		},
+		{
+			MethodName: "NodeOps",
+			Handler:    _Meta_NodeOps_Handler,
+		},
+		{
+			MethodName: "FindOps",
+			Handler:    _Meta_FindOps_Handler,
+		},
+		{
+			MethodName: "FrontierAt",
+			Handler:    _Meta_FrontierAt_Handler,
+		},
+		{
+			MethodName: "SetBase",
+			Handler:    _Meta_SetBase_Handler,
 		},
 		{
 			MethodName: "GetBlobStore",

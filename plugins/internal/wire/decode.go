@@ -91,8 +91,47 @@ func decodeSpace(s *pb.Space) core.Space {
 	return core.Space{
 		ID: decodeID("Space.id", s.GetId()), Root: decodeID("Space.root", s.GetRoot()),
 		Head: decodePosition(s.GetHead()), OldestSeq: s.GetOldestSeq(), Quota: s.GetQuota(), Tally: decodeTally(s.GetTally()),
+		Name: s.GetName(), Merges: s.GetMerges(), Base: ifAny(s.GetBase(), decodeBase),
 	}
 }
+
+func decodeBase(b *pb.Base) core.Base {
+	return core.Base{Seq: b.GetSeq(), Manifest: decodeHash("Base.manifest", b.GetManifest())}
+}
+
+// decodeMember refuses an empty scope, which is above all others.
+func decodeMember(m *pb.Member) core.Member {
+	require(m.GetScope() != "", "Member.scope is empty")
+	return core.Member{Space: decodeID("Member.space", m.GetSpace()), User: decodeID("Member.user", m.GetUser()), Scope: core.Scope(m.GetScope())}
+}
+
+func decodeMembers(list *pb.MembersResponse) []core.Member {
+	return each(list.GetMembers(), decodeMember)
+}
+
+func decodeReplica(r *pb.Replica) core.Replica {
+	return core.Replica{
+		ID: decodeID("Replica.id", r.GetId()), Space: decodeID("Replica.space", r.GetSpace()), User: decodeID("Replica.user", r.GetUser()),
+		Device: decodeIDIfAny("Replica.device", r.GetDevice()), Created: decodeTime("Replica.created", r.GetCreated()),
+	}
+}
+
+func decodeOpID(id *pb.OpID) core.OpID {
+	return core.OpID{Counter: id.GetCounter(), Replica: decodeID("OpID.replica", id.GetReplica())}
+}
+
+func decodeOp(op *pb.LoggedOp) core.LoggedOp {
+	decoded := core.LoggedOp{
+		Seq: op.GetSeq(), Index: int(op.GetIndex()), ID: decodeOpID(op.GetId()), Node: decodeID("LoggedOp.node", op.GetNode()),
+		Device: decodeIDIfAny("LoggedOp.device", op.GetDevice()), Data: op.GetData(),
+	}
+	if len(op.GetManifest()) > 0 {
+		decoded.Manifest = decodeHash("LoggedOp.manifest", op.GetManifest())
+	}
+	return decoded
+}
+
+func decodeOps(list *pb.OpsResponse) []core.LoggedOp { return each(list.GetOps(), decodeOp) }
 
 func decodeTally(t *pb.Tally) core.Tally {
 	require(t != nil, "a tally is absent")
@@ -241,7 +280,7 @@ func decodeLease(l *pb.Lease) core.Lease {
 func decodeRecords(r *pb.Records) core.Records {
 	decodeOwner := decodeIDIfAny
 	if len(r.GetCommits())+len(r.GetNodes())+len(r.GetHistory())+len(r.GetVersions())+len(r.GetBlobs())+
-		len(r.GetCheckpoints())+len(r.GetReceipts()) > 0 {
+		len(r.GetCheckpoints())+len(r.GetReceipts())+len(r.GetOps())+len(r.GetFrontiers()) > 0 {
 		decodeOwner = decodeID
 	}
 	return core.Records{
@@ -261,5 +300,14 @@ func decodeRecords(r *pb.Records) core.Records {
 		Blobs:       each(r.GetBlobs(), decodeBlobRecord),
 		Checkpoints: each(r.GetCheckpoints(), decodeCheckpoint),
 		Receipts:    each(r.GetReceipts(), decodeReceipt),
+		Members:     each(r.GetMembers(), decodeMember),
+		Replicas:    each(r.GetReplicas(), decodeReplica),
+		FormerDevices: each(r.GetFormerDevices(), func(d *pb.DeviceName) core.FormerDevice {
+			return core.FormerDevice{ID: decodeID("DeviceName.device", d.GetDevice()), Name: d.GetName()}
+		}),
+		Ops: each(r.GetOps(), decodeOp),
+		Frontiers: each(r.GetFrontiers(), func(f *pb.FrontierRecord) core.FrontierRecord {
+			return core.FrontierRecord{Seq: f.GetSeq(), Data: f.GetData()}
+		}),
 	}
 }

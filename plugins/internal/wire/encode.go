@@ -68,7 +68,29 @@ func encodeKey(k core.SSHKey) *pb.Key {
 }
 
 func encodeSpace(s core.Space) *pb.Space {
-	return &pb.Space{Id: s.ID[:], Root: s.Root[:], Head: encodePosition(s.Head), OldestSeq: s.OldestSeq, Quota: s.Quota, Tally: encodeTally(s.Tally)}
+	return &pb.Space{
+		Id: s.ID[:], Root: s.Root[:], Head: encodePosition(s.Head), OldestSeq: s.OldestSeq, Quota: s.Quota, Tally: encodeTally(s.Tally),
+		Name: s.Name, Merges: s.Merges, Base: ifAny(s.Base, encodeBase),
+	}
+}
+
+func encodeBase(b core.Base) *pb.Base { return &pb.Base{Seq: b.Seq, Manifest: b.Manifest[:]} }
+
+func encodeMember(m core.Member) *pb.Member {
+	return &pb.Member{Space: m.Space[:], User: m.User[:], Scope: string(m.Scope)}
+}
+
+func encodeReplica(r core.Replica) *pb.Replica {
+	return &pb.Replica{Id: r.ID[:], Space: r.Space[:], User: r.User[:], Device: ifAny(r.Device, encodeID), Created: encodeTime(r.Created)}
+}
+
+func encodeOpID(id core.OpID) *pb.OpID { return &pb.OpID{Counter: id.Counter, Replica: id.Replica[:]} }
+
+func encodeOp(op core.LoggedOp) *pb.LoggedOp {
+	return &pb.LoggedOp{
+		Seq: op.Seq, Index: int64(op.Index), Id: encodeOpID(op.ID), Node: op.Node[:],
+		Manifest: ifAny(op.Manifest, encodeBlobID), Device: ifAny(op.Device, encodeID), Data: op.Data,
+	}
 }
 
 func encodeTally(t core.Tally) *pb.Tally {
@@ -176,5 +198,14 @@ func encodeRecords(r core.Records) *pb.Records {
 		Blobs:       each(r.Blobs, encodeBlobRecord),
 		Checkpoints: each(r.Checkpoints, encodeCheckpoint),
 		Receipts:    each(r.Receipts, encodeReceipt),
+		Members:     each(r.Members, encodeMember),
+		Replicas:    each(r.Replicas, encodeReplica),
+		FormerDevices: each(r.FormerDevices, func(d core.FormerDevice) *pb.DeviceName {
+			return &pb.DeviceName{Device: d.ID[:], Name: d.Name}
+		}),
+		Ops: each(r.Ops, encodeOp),
+		Frontiers: each(r.Frontiers, func(f core.FrontierRecord) *pb.FrontierRecord {
+			return &pb.FrontierRecord{Seq: f.Seq, Data: f.Data}
+		}),
 	}
 }

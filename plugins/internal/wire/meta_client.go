@@ -128,6 +128,7 @@ func (c metaClient) Apply(ctx context.Context, space core.SpaceID, change core.C
 		Space: space[:], Commit: change.Commit[:], Seq: change.Seq, Epoch: change.Epoch[:],
 		Time: encodeTime(change.Time), Device: ifAny(change.Device, encodeID), Tally: encodeTally(change.Tally),
 		Nodes: each(change.Nodes, encodeSlottedNode), Manifests: each(change.Manifests, encodeBlobID),
+		Ops: each(change.Ops, encodeOp), Frontier: change.Frontier,
 	}
 	if change.Receipt != nil {
 		request.Receipt = encodeReceipt(*change.Receipt)

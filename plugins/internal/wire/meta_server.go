@@ -122,6 +122,7 @@ func (s metaServer) Apply(ctx context.Context, r *pb.ApplyRequest) (*none, error
 		Commit: decodeID("commit", r.Commit), Seq: r.Seq, Epoch: decodeID("epoch", r.Epoch),
 		Time: decodeTime("time", r.Time), Device: decodeIDIfAny("device", r.Device), Tally: decodeTally(r.Tally),
 		Nodes: each(r.Nodes, decodeSlottedNode), Manifests: decodeBlobIDs("manifests", r.Manifests),
+		Ops: each(r.Ops, decodeOp), Frontier: r.Frontier,
 	}
 	if r.Receipt != nil {
 		change.Receipt = new(decodeReceipt(r.Receipt))

@@ -54,6 +54,11 @@ func (d digest) add(part core.Records) error {
 		addAll(d, "blobs", part.Space, part.Blobs),
 		addAll(d, "checkpoints", part.Space, part.Checkpoints),
 		addAll(d, "receipts", part.Space, part.Receipts),
+		addAll(d, "members", none, part.Members),
+		addAll(d, "replicas", none, part.Replicas),
+		addAll(d, "former devices", none, part.FormerDevices),
+		addAll(d, "ops", part.Space, part.Ops),
+		addAll(d, "frontiers", part.Space, part.Frontiers),
 	)
 }
 
