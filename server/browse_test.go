@@ -94,6 +94,19 @@ func TestHistoryFollowsMoves(t *testing.T) {
 	expect(ana, ana.file(string(entries[1].ReadAt), "c").Body.String(), "old")
 }
 
+func TestTheOldestKeptSaveDidNotCreateItsFile(t *testing.T) {
+	r := newRig(t)
+	ana := r.newUser("ana")
+	ana.edit("create saved 1", "create untouched 1")
+	ana.edit("set-content saved 2")
+	r.thin(ana)
+	for path, want := range map[string]api.DifferenceKind{"saved": api.Modified, "untouched": api.Created} {
+		if entries := ana.all("history?path="+path, nil).Entries; len(entries) != 1 || entries[0].Change != want {
+			t.Errorf("%s: got %+v, want it %s", path, entries, want)
+		}
+	}
+}
+
 func TestDiffOfOnePath(t *testing.T) {
 	ana := newRig(t).newUser("ana")
 	old := ana.edit("mkdir a", "mkdir a/in", "create a/in/x 1", "create a/in/y 1", "create a/inn 1", "create z 1")

@@ -107,6 +107,9 @@ func (r Reader) events(ctx context.Context, kept []keptState) ([]api.Event, erro
 		if event.Change = cmp.Or(event.Change, api.Modified); state.Deleted {
 			event.Change, event.Entry = api.Deleted, state.entry()
 		}
+		if kept[i+1].ID.IsZero() && !state.Deleted && !state.Version.Previous.IsZero() {
+			event.Change = api.Modified // It is only the oldest that is kept.
+		}
 		if state.madeBy.Thinned {
 			event.ReadAt = r.versionOf(state.shownAt)
 		}
