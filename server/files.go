@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"net/http"
+	"strings"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
@@ -12,6 +13,9 @@ import (
 )
 
 func (s *Server) putFile(c *call) error {
+	if err := checkBareFile(c.r.Header); err != nil {
+		return err
+	}
 	body, err := c.body(manifest.MaxFileSize)
 	if err != nil {
 		return err
@@ -27,6 +31,22 @@ func (s *Server) putFile(c *call) error {
 		return err
 	}
 	return c.sendJSON(http.StatusOK, stored)
+}
+
+// checkBareFile refuses a body that says it is something other than the file, which would be stored in its place.
+func checkBareFile(header http.Header) error {
+	var is string
+	switch encoding := header.Get("Content-Encoding"); {
+	case strings.HasPrefix(strings.ToLower(header.Get("Content-Type")), "multipart/form-data"):
+		is = "a form"
+	case encoding != "" && !strings.EqualFold(encoding, "identity"):
+		is = "compressed (Content-Encoding)"
+	case header.Get("Content-Range") != "":
+		is = "a part of a file (Content-Range)"
+	default:
+		return nil
+	}
+	return api.Errorf(api.CodeInvalid, "the body is %s; send the whole file's bytes and nothing else, as curl -X POST -T FILE does", is)
 }
 
 func (s *Server) fileAtPath(c *call) error {

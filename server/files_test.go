@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"testing/iotest"
 	"testing/synctest"
@@ -128,6 +129,22 @@ func TestADamagedFileIsRefusedOrCutShort(t *testing.T) {
 	refusal := ana.file("head", "film", "Range", fmt.Sprintf("bytes=%d-", 11<<20))
 	refusal.refused(api.CodeInternal, "damaged")
 	expect(ana, refusal.Header().Get("ETag")+refusal.Header().Get("Content-Range"), "")
+}
+
+func TestABodyThatIsNotTheFileIsRefused(t *testing.T) {
+	r := newRig(t)
+	ana := r.newUser("ana")
+	post := func(header, value string) answer {
+		request := ana.request(http.MethodPost, "blobs", strings.NewReader("frame"))
+		request.Header.Set(header, value)
+		return ana.serve(request)
+	}
+	post("Content-Type", "Multipart/Form-Data; boundary=x").refused(api.CodeInvalid, "a form")
+	post("Content-Encoding", "gzip").refused(api.CodeInvalid, "compressed")
+	post("Content-Range", "bytes 5-9/10").refused(api.CodeInvalid, "a part")
+	expect(ana, len(r.packs()), 0)
+	post("Content-Encoding", "identity").is(http.StatusOK)
+	post("Content-Type", "application/x-www-form-urlencoded").is(http.StatusOK) // as curl --data-binary sends
 }
 
 func TestAFailedUploadMakesNoFile(t *testing.T) {

@@ -393,6 +393,7 @@ paths:
       operationId: postFile
       tags: [scripts]
       summary: Store a whole file's bytes, for a write to use
+      description: The body is the file itself. A multipart form, a Content-Encoding and a Content-Range are 400
       requestBody: {content: {"*/*": {schema: {$ref: "#/components/schemas/Bytes"}}}}
       responses:
         "200":
