@@ -98,6 +98,14 @@ func TestRangesAndConditions(t *testing.T) {
 	expect(ana, read, 0)
 }
 
+func TestRangesThatNameNoBytes(t *testing.T) {
+	ana := newRig(t).newUser("ana")
+	ana.edit("create text hello", "create empty")
+	expect(ana, ana.file("head", "text", "Range", "bytes=-0").is(http.StatusRequestedRangeNotSatisfiable).Header().Get("Content-Range"), "bytes */5")
+	expect(ana, ana.file("head", "text", "Range", "frames=1-2").is(http.StatusOK).Body.String(), "hello")
+	expect(ana, ana.file("head", "empty", "Range", "bytes=-1").is(http.StatusOK).Header().Get("Content-Range"), "")
+}
+
 func TestNoBrowserRunsAFile(t *testing.T) {
 	ana := newRig(t).newUser("ana")
 	ana.edit("create é;x=.html <script>alert(1)</script>")

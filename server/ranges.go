@@ -32,13 +32,16 @@ func negotiate(c *call, file past.Item) *fileAnswer {
 	a.header.Set(api.HeaderNode, file.ID.String())
 
 	probe := &http.Request{Method: http.MethodHead, Header: c.r.Header.Clone()}
-	if strings.Contains(probe.Header.Get("Range"), ",") {
-		probe.Header.Del("Range") // HTTP lets a server answer several ranges with the whole.
+	if ranges := probe.Header.Get("Range"); !strings.HasPrefix(ranges, "bytes=") || strings.Contains(ranges, ",") || file.Version.Size == 0 {
+		probe.Header.Del("Range") // Another unit, several ranges, or one of nothing: HTTP lets a server send the whole.
 	}
 	position := io.NewSectionReader(nil, 0, file.Version.Size)
 	http.ServeContent(&a.verdict, probe, "", time.Time{}, position)
 	a.offset, _ = position.Seek(0, io.SeekCurrent)
 	a.length, _ = strconv.ParseInt(a.header.Get("Content-Length"), 10, 64) // Without a body there is none.
+	if a.status == http.StatusPartialContent && a.length == 0 {            // the last 0 bytes
+		a.status = http.StatusRequestedRangeNotSatisfiable
+	}
 	return a
 }
 
