@@ -95,9 +95,13 @@ func (s *Server) routes() *http.ServeMux {
 	for pattern, m := range s.table() {
 		mux.Handle(pattern, s.endpoint(func(c *call) error { return s.dispatch(c, m) }))
 	}
-	mux.Handle("/", s.endpoint(func(c *call) error {
+	noRoute := s.endpoint(func(c *call) error {
 		return api.Errorf(api.CodeNotFound, "this Craft Cloud server has no route %.200q", c.r.URL.Path)
-	}))
+	})
+	// The mux would answer the last two with a redirect, in HTML.
+	for _, pattern := range []string{"/", "/api/v1/versions/{v}/files", "/api/v1/spaces/{space}/versions/{v}/files"} {
+		mux.Handle(pattern, noRoute)
+	}
 	return mux
 }
 

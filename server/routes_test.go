@@ -23,7 +23,7 @@ func TestInfoNeedsNoToken(t *testing.T) {
 
 func TestUnknownRoutesAndMethods(t *testing.T) {
 	ana := newRig(t).newUser("ana")
-	for _, route := range []string{"/", "/api/v2/info", "nothing", "chunks/", "spaces/me/devices"} {
+	for _, route := range []string{"/", "/api/v2/info", "nothing", "chunks/", "spaces/me/devices", "versions/head/files", "spaces/me/versions/head/files"} {
 		ana.get(route).refused(api.CodeNotFound, "no route")
 	}
 	ana.get("spaces/bo/tree").refused(api.CodeNotFound, `no space named "bo"`)
