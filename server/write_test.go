@@ -28,6 +28,7 @@ func TestWritesOnAStaleBase(t *testing.T) {
 		{"set-content d/a 2", "mkdir n, delete d", "1 d/a stale_version, 1 d not_empty"},
 		{"create d/n 1", "delete d", "0 d not_empty"},
 		{"move d/a rescued", "delete d", "0 d/a moved"},
+		{"delete d, mkdir d", "create d/n 1", "0 d/n no_parent"},
 		{"create N 1", "create n 1", "0 n name_taken"},
 		{"move d out", "mkdir out", "0 out name_taken"},
 		{"mkdir out", "mkdir out, delete out", "0 out name_taken"},
