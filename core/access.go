@@ -5,10 +5,10 @@ import (
 	"time"
 )
 
-// Scope is how much a token may do. The zero Scope is a signed-in device's, which is above all others.
+// Scope is how much a token or a member may do. The zero Scope is a signed-in device's, which is above all others.
 type Scope string
 
-// The scopes of tokens. They are stored.
+// The scopes. They are stored.
 const (
 	ScopeRead  Scope = "read"
 	ScopeWrite Scope = "write"
@@ -20,6 +20,14 @@ func (s Scope) Allows(need Scope) bool {
 	rising := []Scope{ScopeRead, ScopeWrite, ScopeAdmin, ""}
 	needed := slices.Index(rising, need)
 	return needed >= 0 && slices.Index(rising, s) >= needed
+}
+
+// AtMost returns the lesser of two scopes. An unknown one is the least.
+func (s Scope) AtMost(limit Scope) Scope {
+	if limit.Allows(s) || !s.Allows(ScopeRead) {
+		return s
+	}
+	return limit
 }
 
 // Access is what limits a token. A store only keeps it.

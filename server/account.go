@@ -77,7 +77,7 @@ func (s *Server) changePassword(c *call, change api.PasswordChange) error {
 }
 
 func (s *Server) listDevices(c *call) error {
-	devices, err := s.accounts.Devices(c.ctx, c.user.ID)
+	devices, err := s.accounts.Devices(c.ctx, c.user)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (s *Server) revokeDevice(c *call) error {
 	if err := id.UnmarshalText([]byte(c.r.PathValue("id"))); err != nil {
 		return api.Errorf(api.CodeInvalid, "a device's ID is a UUID, which %.80q is not", c.r.PathValue("id"))
 	}
-	devices, err := s.accounts.Devices(c.ctx, c.user.ID)
+	devices, err := s.accounts.Devices(c.ctx, c.user)
 	if err != nil {
 		return err
 	}

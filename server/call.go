@@ -34,6 +34,7 @@ type call struct {
 	device core.Device
 	user   core.User
 	space  core.Space
+	scope  core.Scope // the least of the grant, the token's and a read-only server's
 }
 
 func newCall(w http.ResponseWriter, r *http.Request) *call {

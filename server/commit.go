@@ -21,6 +21,9 @@ const (
 )
 
 func (s *Server) commit(c *call) error {
+	if c.space.Live() {
+		return api.Errorf(api.CodeInvalid, "%s is a live space, which takes ops and not commits; use POST ops", c.space.Name)
+	}
 	body, leave, err := s.admit(c, api.MaxJSONBytes)
 	if err != nil {
 		return err

@@ -103,7 +103,7 @@ func (s *Server) waitForChange(c *call, l listing) error {
 	if err := s.meta.WaitForChange(waiting, c.space.ID, c.space.Head); err != nil && waiting.Err() == nil {
 		return err
 	}
-	return s.authenticate(c) // The device may have been revoked meanwhile.
+	return s.recheck(c.r, c.space, needsRead) // The device or the member may have been revoked meanwhile.
 }
 
 // sendPage answers with one page, if the space as it was read with it passes check.

@@ -19,7 +19,7 @@ func (s *Server) addKey(c *call, request api.KeyRequest) error {
 }
 
 func (s *Server) listKeys(c *call) error {
-	keys, err := s.accounts.Keys(c.ctx, c.user.ID)
+	keys, err := s.accounts.Keys(c.ctx, c.user)
 	if err != nil {
 		return err
 	}

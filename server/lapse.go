@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"net/http"
 	"time"
@@ -13,19 +14,17 @@ import (
 const recheckEvery = time.Second
 
 // untilLapse runs a handler, and cuts its transfers off once the caller's credential
-// is revoked or expires. It asks only while bytes move, so waiting costs nothing.
-func (s *Server) untilLapse(c *call, handle handler) error {
+// or membership is revoked or expires. It asks only while bytes move, so waiting costs nothing.
+func (s *Server) untilLapse(c *call, guarded route) error {
 	r, w := c.r, c.w
-	check := func() error {
-		_, _, err := s.accounts.Authenticate(r.Context(), bearerToken(r))
-		return err
-	}
+	space := c.space
+	check := func() error { return s.recheck(r, space, guarded.need) }
 	in := &lapsingBody{r.Body, lapse{check: check, checked: time.Now()}}
 	out := &lapsingWriter{w, lapse{check: check}}
 	// Package http looks at the body of its own request afterwards, so that one stays as it is.
 	c.r, c.w = new(*r), out
 	c.r.Body = in
-	err := handle(c)
+	err := guarded.handle(c)
 	c.r, c.w = r, w
 	return cmp.Or(in.refusal, out.refusal, err)
 }
@@ -43,8 +42,8 @@ func (l *lapse) happened() bool {
 		l.checked = now
 	case now.Sub(l.checked) >= recheckEvery:
 		l.checked = now
-		if err := l.check(); api.CodeOf(err) == api.CodeUnauthorized { // A store that fails has revoked nobody.
-			l.refusal = err
+		if refusal, ok := errors.AsType[*api.Error](l.check()); ok { // A store that fails has revoked nobody.
+			l.refusal = refusal
 		}
 	}
 	return l.refusal != nil

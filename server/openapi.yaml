@@ -15,6 +15,7 @@ security: [{bearer: []}]
 tags:
   - {name: server}
   - {name: account, description: "Signing in, and what only a signed-in device may manage. A token gets 403."}
+  - {name: teams, description: "The spaces that a caller can reach, and the members of a live one."}
   - {name: scripts, description: Reading and writing a space without syncing it.}
   - {name: sync, description: What agents use to keep a folder the same.}
   - {name: recovery, description: "The trash, checkpoints, restores and rewinds."}
@@ -229,6 +230,51 @@ paths:
       summary: Remove an SSH key
       responses:
         "204": {description: It can no longer sign in}
+        default: {$ref: "#/components/responses/Refusal"}
+
+  /api/v1/spaces:
+    get:
+      operationId: listSpaces
+      tags: [teams]
+      summary: The spaces that the caller can reach. A token reaches one
+      responses:
+        "200":
+          description: The caller's own, and then the live ones by name
+          content:
+            application/json:
+              schema: {type: object, required: [spaces], properties: {spaces: {type: array, items: {$ref: "#/components/schemas/SpaceEntry"}}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /api/v1/spaces/{space}/members:
+    parameters: [{$ref: "#/components/parameters/Space"}]
+    get:
+      operationId: listMembers
+      tags: [teams]
+      summary: A live space's members. Only for its admins, on a signed-in device
+      responses:
+        "200":
+          description: By name
+          content:
+            application/json:
+              schema: {type: object, required: [members], properties: {members: {type: array, items: {$ref: "#/components/schemas/Member"}}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /api/v1/spaces/{space}/members/{user}:
+    parameters: [{$ref: "#/components/parameters/Space"}, {name: user, in: path, required: true, schema: {type: string}}]
+    put:
+      operationId: grant
+      tags: [teams]
+      summary: Add a member, or replace their scope. Only for the space's admins, on a signed-in device
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [scope], properties: {scope: {$ref: "#/components/schemas/MemberScope"}}}}}
+      responses:
+        "204": {description: They have that scope}
+        default: {$ref: "#/components/responses/Refusal"}
+    delete:
+      operationId: revokeMember
+      tags: [teams]
+      summary: End a membership. Only for the space's admins, on a signed-in device
+      responses:
+        "204": {description: Their devices and tokens no longer reach the space}
         default: {$ref: "#/components/responses/Refusal"}
 
   /api/v1/spaces/{space}/status:
@@ -747,7 +793,7 @@ components:
     bearer: {type: http, scheme: bearer, description: "A token, or what a device got when it signed in"}
 
   parameters:
-    Space: {name: space, in: path, required: true, description: The caller's own is me, schema: {type: string}, example: me}
+    Space: {name: space, in: path, required: true, description: "The caller's own is me. A live space is 404 to all but its members", schema: {type: string}, example: me}
     ID: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/UUID"}}
     BlobID: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/BlobID"}}
     VersionInPath: {name: v, in: path, required: true, schema: {$ref: "#/components/schemas/VersionName"}}
@@ -868,6 +914,8 @@ components:
     Path: {type: string, description: "Names joined by /, with none at either end. The root's is empty"}
     Kind: {type: string, enum: [file, dir]}
     Scope: {type: string, enum: [read, write]}
+    MemberScope: {type: string, enum: [read, write, admin]}
+    SpaceKind: {type: string, enum: [personal, live]}
     Version: {type: string, pattern: "^[0-9a-f]{32}$", description: The whole space as one commit left it}
     VersionName: {type: string, description: "head, a version ID, a checkpoint or a short ID. A thinned version is 410", example: head}
     Next: {type: string, description: "The cursor of the next page, at the same version. The last page has none"}
@@ -924,7 +972,7 @@ components:
         id: {$ref: "#/components/schemas/UUID"}
         name: {type: string}
         scope: {$ref: "#/components/schemas/Scope"}
-        space: {type: string}
+        space: {type: string, description: Empty once that space is removed}
         created: {$ref: "#/components/schemas/Time"}
         last_used: {$ref: "#/components/schemas/Time"}
         expires: {$ref: "#/components/schemas/Time"}
@@ -1021,10 +1069,30 @@ components:
         seq: {$ref: "#/components/schemas/Count"}
         commit: {$ref: "#/components/schemas/UUID"}
         time: {$ref: "#/components/schemas/Time"}
+    Member:
+      type: object
+      required: [user, scope]
+      properties:
+        user: {type: string}
+        scope: {$ref: "#/components/schemas/MemberScope"}
+        disabled: {type: boolean}
+    SpaceEntry:
+      type: object
+      description: Its scope is the least of the member's, the token's and that of a read-only server
+      required: [name, id, root, kind, scope]
+      properties:
+        name: {type: string}
+        id: {$ref: "#/components/schemas/UUID"}
+        root: {$ref: "#/components/schemas/UUID"}
+        kind: {$ref: "#/components/schemas/SpaceKind"}
+        scope: {$ref: "#/components/schemas/MemberScope"}
     Space:
       type: object
-      required: [id, root, username, epoch, seq]
+      required: [name, id, root, kind, scope, username, epoch, seq]
       properties:
+        name: {type: string}
+        kind: {$ref: "#/components/schemas/SpaceKind"}
+        scope: {$ref: "#/components/schemas/MemberScope"}
         id: {$ref: "#/components/schemas/UUID"}
         root: {$ref: "#/components/schemas/UUID"}
         username: {type: string}

@@ -94,7 +94,7 @@ func (d *description) check(sent *http.Request, body []byte, got *httptest.Respo
 	}
 	if got.Code < http.StatusBadRequest {
 		d.succeeded.Store(operation.OperationID, true)
-		for _, name := range []string{"id", "v", "path", "name"} {
+		for _, name := range []string{"id", "v", "path", "name", "user"} {
 			input.PathParams[name] = r.PathValue(name)
 		}
 		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))

@@ -9,7 +9,6 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
-	"github.com/craft-cloud/craft-cloud/server/internal/auth"
 )
 
 // handler answers a request, or returns why it does not.
@@ -20,21 +19,25 @@ type need int
 
 const (
 	needsAccount need = iota // a signed-in device, and no mere token
+	needsAdmin               // such a device, of a live space's admin
 	needsWrite
 	needsRead
+	needsCredential // for whichever space
 	needsNothing
 )
 
-// route is a handler with its need. It is made by one of the four functions below.
+// route is a handler with its need. It is made by one of the functions below.
 type route struct {
 	need   need
 	handle handler
 }
 
-func public(handle handler) route  { return route{needsNothing, handle} }
-func reads(handle handler) route   { return route{needsRead, handle} }
-func writes(handle handler) route  { return route{needsWrite, handle} }
-func manages(handle handler) route { return route{needsAccount, handle} }
+func public(handle handler) route      { return route{needsNothing, handle} }
+func reads(handle handler) route       { return route{needsRead, handle} }
+func writes(handle handler) route      { return route{needsWrite, handle} }
+func administers(handle handler) route { return route{needsAdmin, handle} }
+func identifies(handle handler) route  { return route{needsCredential, handle} }
+func manages(handle handler) route     { return route{needsAccount, handle} }
 
 // methods are the routes of one path.
 type methods map[string]route
@@ -56,8 +59,10 @@ func (s *Server) table() map[string]methods {
 		"/api/v1/tokens/{id}":    {"DELETE": manages(s.revokeToken)},
 		"/api/v1/keys":           {"GET": manages(s.listKeys), "POST": manages(withSmallJSON(s.addKey))},
 		"/api/v1/keys/{id}":      {"DELETE": manages(s.removeKey)},
+		"/api/v1/spaces":         {"GET": identifies(s.listSpaces)},
 	}
 	ofSpace := s.syncRoutes()
+	maps.Copy(ofSpace, s.memberRoutes())
 	maps.Copy(ofSpace, s.scriptRoutes())
 	for path, m := range ofSpace {
 		table["/api/v1/"+path], table["/api/v1/spaces/{space}/"+path] = m, m
@@ -125,73 +130,6 @@ func (s *Server) dispatch(c *call, m methods) error {
 	allowed := strings.Join(slices.Sorted(maps.Keys(m)), ", ")
 	c.w.Header().Set("Allow", allowed)
 	return c.sendJSON(http.StatusMethodNotAllowed, api.Errorf(api.CodeInvalid, "this route takes %s, not %.20s", allowed, c.r.Method))
-}
-
-// guard runs a route for a caller who has what it needs, in a space of theirs.
-func (s *Server) guard(c *call, r route) error {
-	if r.need == needsNothing {
-		return r.handle(c)
-	}
-	if err := s.authenticate(c); err != nil {
-		return err
-	}
-	defer s.lastUsed.note(c.device)
-	if err := s.enterSpace(c); err != nil {
-		return err
-	}
-	if err := s.authorize(c, r.need); err != nil {
-		return err
-	}
-	if err := s.checkKnownCommit(c); err != nil {
-		return err
-	}
-	return s.untilLapse(c, r.handle)
-}
-
-func (s *Server) authenticate(c *call) (err error) {
-	token := bearerToken(c.r)
-	if token == "" {
-		return api.Errorf(api.CodeUnauthorized, "this route needs the header Authorization: Bearer TOKEN; sign in to get a token")
-	}
-	c.device, c.user, err = s.accounts.Authenticate(c.ctx, token)
-	return err
-}
-
-func bearerToken(r *http.Request) string {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
-	return strings.TrimSpace(token)
-}
-
-func (s *Server) enterSpace(c *call) error {
-	id, err := auth.FindSpace(c.user, c.r.PathValue("space"))
-	if err != nil {
-		return err
-	}
-	if auth.IsToken(c.device) && c.device.Access.Space != id {
-		return api.Errorf(api.CodeForbidden, "this token is for another space")
-	}
-	if c.space, err = s.meta.Space(c.ctx, id); err != nil {
-		return err
-	}
-	c.w.Header().Set(api.HeaderEpoch, c.space.Head.Epoch.String())
-	return nil
-}
-
-// authorize leaves accounts to their owners on a read-only server too, so that what
-// has leaked can always be revoked.
-func (s *Server) authorize(c *call, n need) error {
-	switch token := auth.IsToken(c.device); {
-	case n == needsAccount && token:
-		return api.Errorf(api.CodeForbidden, "a token reaches only files; passwords, devices, tokens and keys are managed from a signed-in device")
-	case n == needsWrite && token && !c.device.Access.Scope.Allows(core.ScopeWrite):
-		return api.Errorf(api.CodeForbidden, "this token may only read; make another with the scope write")
-	case n == needsWrite && s.readOnly:
-		return &api.Error{Code: api.CodeForbidden, ReadOnly: true, Message: "the server is read-only for now, and takes no changes until its admin ends that"}
-	}
-	return nil
 }
 
 // checkKnownCommit notices that the server has gone back in time, even if nobody

@@ -42,7 +42,7 @@ type Options struct {
 	// Mark is that of the stores, if they have one. While either lacks it, what would
 	// rely on them is answered with 503.
 	Mark Mark
-	// StoredBytesPerUser is the most that one account's packs may add up to, or zero for no limit.
+	// StoredBytesPerUser is the most that one space's packs may add up to, or zero for no limit.
 	StoredBytesPerUser int64
 	// AtRest, if set, is called a few seconds after the last of a series of transfers,
 	// commits and listings. It is the time to give memory back.
@@ -121,6 +121,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // AddUser makes an account with an empty space.
 func (s *Server) AddUser(ctx context.Context, name, password string, admin bool) (core.User, error) {
 	return s.accounts.AddUser(ctx, name, password, admin)
+}
+
+// AddSpace makes an empty live space. The store's Grant gives it members.
+func (s *Server) AddSpace(ctx context.Context, name string) (core.Space, error) {
+	return s.accounts.AddSpace(ctx, name)
 }
 
 // Close ends long polls, and returns once the server has no goroutine of its own.

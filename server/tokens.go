@@ -17,7 +17,7 @@ func (s *Server) createToken(c *call, request api.TokenRequest) error {
 }
 
 func (s *Server) listTokens(c *call) error {
-	tokens, err := s.accounts.Tokens(c.ctx, c.user.ID)
+	tokens, err := s.accounts.Tokens(c.ctx, c.user)
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ type Token struct {
 	ID       core.DeviceID `json:"id"`
 	Name     string        `json:"name"`
 	Scope    core.Scope    `json:"scope"`
-	Space    string        `json:"space"`
+	Space    string        `json:"space"` // empty once that is removed
 	Created  time.Time     `json:"created"`
 	LastUsed time.Time     `json:"last_used"`
 	Expires  time.Time     `json:"expires,omitzero"` // absent if it never does

@@ -80,6 +80,10 @@ type Space struct {
 	ID       core.SpaceID `json:"id"`
 	Root     core.NodeID  `json:"root"`
 	Username string       `json:"username"`
+	Name     string       `json:"name"`
+	Kind     SpaceKind    `json:"kind"`
+	// Scope is what the caller may do there for now.
+	Scope core.Scope `json:"scope"`
 	core.Position
 	// Quota limits the sizes of the files that are not deleted, added up.
 	Quota *Quota `json:"quota,omitempty"`

@@ -1,5 +1,5 @@
 // Package auth makes accounts, signs devices in by password or SSH key, makes tokens
-// for scripts, and recognises both.
+// for scripts, and recognises both. It also decides who may enter which space.
 //
 // Only hashes of passwords and tokens are stored. What the caller got wrong comes
 // back as an *api.Error.
@@ -73,11 +73,7 @@ func (a *Accounts) AddUser(ctx context.Context, name, password string, admin boo
 	if err := CheckPassword(password); err != nil {
 		return core.User{}, err
 	}
-	space := core.Space{
-		ID:   core.NewID[core.SpaceID](),
-		Root: core.NewID[core.NodeID](),
-		Head: core.Position{Epoch: core.NewID[core.Epoch]()},
-	}
+	space := emptySpace()
 	user := core.User{
 		ID:           core.NewID[core.UserID](),
 		Name:         name,

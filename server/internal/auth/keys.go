@@ -57,8 +57,8 @@ func (a *Accounts) AddKey(ctx context.Context, user core.UserID, text string) (a
 }
 
 // Keys lists a user's keys, oldest first.
-func (a *Accounts) Keys(ctx context.Context, user core.UserID) ([]api.Key, error) {
-	keys, err := a.meta.Keys(ctx, user)
+func (a *Accounts) Keys(ctx context.Context, user core.User) ([]api.Key, error) {
+	keys, err := a.meta.Keys(ctx, user.ID)
 	if err != nil {
 		return nil, err
 	}

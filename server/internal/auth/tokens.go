@@ -24,10 +24,18 @@ func expired(device core.Device, now time.Time) bool {
 // CreateToken makes a credential that reaches one space, and not the account.
 func (a *Accounts) CreateToken(ctx context.Context, user core.User, request api.TokenRequest) (api.NewToken, error) {
 	name, now := cmp.Or(request.Name, defaultTokenName), time.Now().UTC().Truncate(time.Microsecond)
-	access, err := accessFor(user, request, now)
+	access, err := accessFor(request, now)
 	if err := cmp.Or(err, checkName("a token's name", name)); err != nil {
 		return api.NewToken{}, err
 	}
+	space, granted, err := a.findSpace(ctx, user, request.Space)
+	if err != nil {
+		return api.NewToken{}, err
+	}
+	if !granted.Allows(access.Scope) {
+		return api.NewToken{}, OnlyReads(space)
+	}
+	access.Space = space.ID
 	a.adding.Lock()
 	defer a.adding.Unlock()
 	if err := a.makeRoomForToken(ctx, user.ID); err != nil {
@@ -38,18 +46,14 @@ func (a *Accounts) CreateToken(ctx context.Context, user core.User, request api.
 	if err := a.meta.CreateDevice(ctx, device); err != nil {
 		return api.NewToken{}, fmt.Errorf("add a token: %w", err)
 	}
-	return api.NewToken{Token: describeToken(device), Secret: secret}, nil
+	return api.NewToken{Token: describeToken(device, user, space), Secret: secret}, nil
 }
 
-func accessFor(user core.User, request api.TokenRequest, now time.Time) (core.Access, error) {
+func accessFor(request api.TokenRequest, now time.Time) (core.Access, error) {
 	if request.Scope != core.ScopeRead && request.Scope != core.ScopeWrite {
 		return core.Access{}, api.Errorf(api.CodeInvalid, "a token's scope is read or write, not %.40q", request.Scope)
 	}
-	space, err := FindSpace(user, request.Space)
-	if err != nil {
-		return core.Access{}, err
-	}
-	access := core.Access{Scope: request.Scope, Space: space}
+	access := core.Access{Scope: request.Scope}
 	switch seconds := request.ExpiresIn; {
 	case request.NeverExpires && seconds != nil:
 		return core.Access{}, api.Errorf(api.CodeInvalid, "never_expires contradicts expires_in; send one")
@@ -64,23 +68,15 @@ func accessFor(user core.User, request api.TokenRequest, now time.Time) (core.Ac
 	return access, nil
 }
 
-// FindSpace returns the space that a user calls name. No name means their own.
-func FindSpace(user core.User, name string) (core.SpaceID, error) {
-	if name != "" && name != api.OwnSpace {
-		return core.SpaceID{}, api.Errorf(api.CodeNotFound, "you have no space named %.80q; your own is %q", name, api.OwnSpace)
-	}
-	return user.Space, nil
-}
-
 // makeRoomForToken drops those that have expired, which were listed until now.
 func (a *Accounts) makeRoomForToken(ctx context.Context, user core.UserID) error {
-	tokens, err := a.Tokens(ctx, user)
+	tokens, err := a.tokens(ctx, user)
 	if err != nil {
 		return err
 	}
 	live := 0
 	for _, token := range tokens {
-		if !token.Expired {
+		if !expired(token, time.Now()) {
 			live++
 		} else if err := a.revoke(ctx, token.ID); err != nil {
 			return err
@@ -93,30 +89,37 @@ func (a *Accounts) makeRoomForToken(ctx context.Context, user core.UserID) error
 }
 
 // Tokens lists a user's tokens, oldest first.
-func (a *Accounts) Tokens(ctx context.Context, user core.UserID) ([]api.Token, error) {
-	devices, err := a.meta.Devices(ctx, user)
-	tokens := []api.Token{}
-	for _, device := range devices {
-		if IsToken(device) {
-			tokens = append(tokens, describeToken(device))
+func (a *Accounts) Tokens(ctx context.Context, user core.User) ([]api.Token, error) {
+	devices, err := a.tokens(ctx, user.ID)
+	tokens := make([]api.Token, len(devices))
+	for i, device := range devices {
+		space, err := a.meta.Space(ctx, device.Access.Space)
+		if err != nil {
+			return nil, err
 		}
+		tokens[i] = describeToken(device, user, space)
 	}
 	return tokens, err
 }
 
-// Devices lists a user's signed-in devices, oldest first. Tokens are not among them.
-func (a *Accounts) Devices(ctx context.Context, user core.UserID) ([]core.Device, error) {
+func (a *Accounts) tokens(ctx context.Context, user core.UserID) ([]core.Device, error) {
 	devices, err := a.meta.Devices(ctx, user)
+	return slices.DeleteFunc(devices, func(device core.Device) bool { return !IsToken(device) }), err
+}
+
+// Devices lists a user's signed-in devices, oldest first. Tokens are not among them.
+func (a *Accounts) Devices(ctx context.Context, user core.User) ([]core.Device, error) {
+	devices, err := a.meta.Devices(ctx, user.ID)
 	return slices.DeleteFunc(devices, IsToken), err
 }
 
 // RevokeToken ends one of a user's tokens.
 func (a *Accounts) RevokeToken(ctx context.Context, user core.UserID, id core.DeviceID) error {
-	tokens, err := a.Tokens(ctx, user)
+	tokens, err := a.tokens(ctx, user)
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(tokens, func(token api.Token) bool { return token.ID == id }) {
+	if !slices.ContainsFunc(tokens, func(token core.Device) bool { return token.ID == id }) {
 		return api.Errorf(api.CodeNotFound, "you have no token %s", id)
 	}
 	return a.revoke(ctx, id)
@@ -130,16 +133,19 @@ func (a *Accounts) revoke(ctx context.Context, id core.DeviceID) error {
 	return nil
 }
 
-func describeToken(device core.Device) api.Token {
+func describeToken(device core.Device, owner core.User, space core.Space) api.Token {
+	if space.ID == owner.Space {
+		space.Name = api.OwnSpace
+	}
 	return api.Token{
-		ID: device.ID, Name: device.Name, Scope: device.Access.Scope, Space: api.OwnSpace,
+		ID: device.ID, Name: device.Name, Scope: device.Access.Scope, Space: space.Name,
 		Created: device.Created, LastUsed: device.LastUsed, Expires: device.Access.Expires, Expired: expired(device, time.Now()),
 	}
 }
 
 // Withdraw revokes all of a user's tokens and removes all their keys, and says how many.
 func (a *Accounts) Withdraw(ctx context.Context, user core.UserID) (tokens, keys int, err error) {
-	allTokens, err := a.Tokens(ctx, user)
+	allTokens, err := a.tokens(ctx, user)
 	if err != nil {
 		return 0, 0, err
 	}

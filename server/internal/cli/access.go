@@ -59,7 +59,8 @@ func (p *program) userRemoveCommand() *cobra.Command {
 		Use:   "remove NAME",
 		Short: "Delete an account with its files and their history, for good",
 		Long: `Delete an account with its files and their history, for good. On a terminal it
-asks first. The files on the account's own machines stay.`,
+asks first. The files on the account's own machines stay, and so does all that
+it wrote in live spaces.`,
 		Example: "  craft-cloud-server user remove bo",
 		Args:    oneArg,
 		RunE: p.withUser(func(cmd *cobra.Command, _ []string, meta core.MetaStore, user core.User) error {
@@ -67,7 +68,7 @@ asks first. The files on the account's own machines stay.`,
 				return err
 			}
 			if console.IsTerminal(cmd.InOrStdin()) {
-				if err := confirmRemoval(cmd, meta, user); err != nil {
+				if err := confirmRemoval(cmd, meta, user.Name, user.Space); err != nil {
 					return err
 				}
 				// The question may have been open for long.
@@ -100,13 +101,13 @@ func (p *program) checkRemovable(cmd *cobra.Command, meta core.MetaStore, user c
 	return fmt.Errorf("%s is the last %s, and a server needs one; first add another with `%s`", user.Name, last, p.command("user add NAME --admin"))
 }
 
-func confirmRemoval(cmd *cobra.Command, meta core.MetaStore, user core.User) error {
-	space, err := meta.Space(cmd.Context(), user.Space)
+func confirmRemoval(cmd *cobra.Command, meta core.MetaStore, what string, id core.SpaceID) error {
+	space, err := meta.Space(cmd.Context(), id)
 	if err != nil {
 		return err
 	}
 	agreed, err := console.Confirm(cmd.InOrStdin(), cmd.ErrOrStderr(), fmt.Sprintf("Delete %s, with %s (%s) and all history? This cannot be undone.",
-		user.Name, count(space.Tally.Files, "file"), byteSize(space.Tally.Bytes)))
+		what, count(space.Tally.Files, "file"), byteSize(space.Tally.Bytes)))
 	if err == nil && !agreed {
 		return errors.New("nothing was removed")
 	}

@@ -64,6 +64,8 @@ func newRoot() *cobra.Command {
 		group("config", "Check the config file", p.configCheckCommand()),
 		group("user", "Manage accounts", p.userAddCommand(), p.userListCommand(), p.resetPasswordCommand(),
 			p.userDisableCommand(), p.userEnableCommand(), p.userRemoveCommand(), p.userQuotaCommand()),
+		group("space", "Manage the live spaces of teams", p.spaceCreateCommand(), p.spaceListCommand(), p.spaceMembersCommand(),
+			p.spaceGrantCommand(), p.spaceRevokeCommand(), p.spaceQuotaCommand(), p.spaceMergeCommand(), p.spaceRemoveCommand()),
 		p.usageCommand(),
 		group("device", "List and revoke signed-in devices", p.deviceListCommand(), p.deviceRevokeCommand()),
 		group("token", "List and revoke the tokens of scripts", p.tokenListCommand(), p.tokenRevokeCommand()),
@@ -102,8 +104,11 @@ func noArgs(cmd *cobra.Command, args []string) error {
 	return usageError(cmd, cobra.NoArgs(cmd, args))
 }
 
-func oneArg(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
+func oneArg(cmd *cobra.Command, args []string) error  { return exactly(1, cmd, args) }
+func twoArgs(cmd *cobra.Command, args []string) error { return exactly(2, cmd, args) }
+
+func exactly(n int, cmd *cobra.Command, args []string) error {
+	if len(args) != n {
 		return fmt.Errorf("usage: %s", cmd.UseLine())
 	}
 	return nil

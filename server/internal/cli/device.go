@@ -33,7 +33,7 @@ func (p *program) deviceListCommand() *cobra.Command {
 
 // listByUser makes the list command of something that accounts have.
 func listByUser[T any, R row](p *program, noun string, heading []string,
-	list func(*auth.Accounts, context.Context, core.UserID) ([]T, error), toRow func(core.User, T) R,
+	list func(*auth.Accounts, context.Context, core.User) ([]T, error), toRow func(core.User, T) R,
 ) *cobra.Command {
 	var asJSON bool
 	var only string
@@ -50,7 +50,7 @@ func listByUser[T any, R row](p *program, noun string, heading []string,
 			accounts := auth.New(meta, auth.DefaultCost)
 			var rows []R
 			for _, user := range users {
-				items, err := list(accounts, cmd.Context(), user.ID)
+				items, err := list(accounts, cmd.Context(), user)
 				if err != nil {
 					return err
 				}

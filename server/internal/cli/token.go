@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -23,11 +24,11 @@ func (r tokenRow) cells() []string {
 	} else if r.Expires.IsZero() {
 		expires = "never"
 	}
-	return []string{r.ID.String(), r.User, r.Name, string(r.Scope), expires, localTime(r.LastUsed)}
+	return []string{r.ID.String(), r.User, r.Name, string(r.Scope), cmp.Or(r.Space, "(removed)"), expires, localTime(r.LastUsed)}
 }
 
 func (p *program) tokenListCommand() *cobra.Command {
-	return listByUser(p, "token", []string{"ID", "USER", "NAME", "SCOPE", "EXPIRES", "LAST USED"}, (*auth.Accounts).Tokens,
+	return listByUser(p, "token", []string{"ID", "USER", "NAME", "SCOPE", "SPACE", "EXPIRES", "LAST USED"}, (*auth.Accounts).Tokens,
 		func(user core.User, token api.Token) tokenRow { return tokenRow{token, user.Name} })
 }
 

@@ -18,12 +18,7 @@ func (p *program) userQuotaCommand() *cobra.Command {
 count. An account that is over its quota loses nothing, but cannot grow.`,
 		Example: `  craft-cloud-server user quota bo 50GiB
   craft-cloud-server user quota bo none`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 2 {
-				return fmt.Errorf("usage: %s", cmd.UseLine())
-			}
-			return nil
-		},
+		Args: twoArgs,
 		RunE: p.withUser(func(cmd *cobra.Command, args []string, meta core.MetaStore, user core.User) error {
 			quota, err := parseQuota(args[1])
 			if err != nil {

@@ -55,11 +55,14 @@ type userRow struct {
 }
 
 func (r userRow) cells() []string {
-	state := "enabled"
-	if r.Disabled {
-		state = "disabled"
+	return []string{r.Name, role(r.Admin), localTime(r.Created), accountState(r.Disabled), limit(r.Quota)}
+}
+
+func accountState(disabled bool) string {
+	if disabled {
+		return "disabled"
 	}
-	return []string{r.Name, role(r.Admin), localTime(r.Created), state, limit(r.Quota)}
+	return "enabled"
 }
 
 func (p *program) userListCommand() *cobra.Command {
