@@ -81,7 +81,8 @@ type request struct {
 	body          [][]byte
 	known         core.CommitID
 	anonymous     bool
-	turn          *turn // if set, claimed once the answer's length is known
+	turn          *turn        // if set, claimed once the answer's length is known
+	header        *http.Header // if set, gets the answer's
 }
 
 func jsonRequest[T any](route string, body T) request {
@@ -140,6 +141,9 @@ func (c *Client) exchange(ctx context.Context, r request, watch *watch, read fun
 	}
 	defer resp.Body.Close()
 	watch.beat()
+	if r.header != nil {
+		*r.header = resp.Header
+	}
 	body := watchedReader{resp.Body, watch}
 	switch {
 	case resp.StatusCode < 200 || resp.StatusCode > 299:
