@@ -10,37 +10,44 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/craft-cloud/craft-cloud/agent/replica"
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/engine"
 )
 
-// board is where an agent posts what it is doing, for other goroutines to read.
+// board is where an agent posts what it is doing in one space, for other goroutines to read.
 // It also keeps the status file, which says it once the agent has stopped.
 type board struct {
-	home Home
-	log  hclog.Logger
+	space space
+	log   hclog.Logger
+	bell  *bell
 
 	mu      sync.Mutex
-	now     Activity
-	changed chan struct{} // closed when there may be something new to read
+	posted  Activity // as the engine sees it
+	now     Activity // with what the replica adds
 	engine  *engine.Engine
-	failing bool // now is not in the file
+	replica *replica.Replica
+	live    *replica.Status // as last read
+	failing bool            // now is not in the file
 }
 
-func newBoard(home Home, log hclog.Logger) *board {
-	return &board{home: home, log: log, changed: make(chan struct{})}
+func newBoard(s space, log hclog.Logger, bell *bell) *board {
+	saved, _ := s.savedStatus()
+	saved.State = Stopped
+	return &board{space: s, log: log, bell: bell, posted: saved, now: saved}
 }
 
-func (b *board) read() (now Activity, changed <-chan struct{}) {
+func (b *board) read() Activity {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.now, b.changed
+	return b.now
 }
 
 // await returns what is posted once that passes a test, or ctx ends.
 func (b *board) await(ctx context.Context, done func(Activity) bool) Activity {
 	for {
-		now, changed := b.read()
+		changed := b.bell.rung()
+		now := b.read()
 		if done(now) {
 			return now
 		}
@@ -51,6 +58,22 @@ func (b *board) await(ctx context.Context, done func(Activity) bool) Activity {
 		}
 	}
 }
+
+// followReplica has each change to the board take in a replica's status. It may be nil.
+func (b *board) followReplica(r *replica.Replica) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.replica = r
+}
+
+// openReplica returns the one that a session has open, if one does.
+func (b *board) openReplica() *replica.Replica {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.replica
+}
+
+func (b *board) refresh() { b.change(func(posted Activity) Activity { return posted }) }
 
 // follow has the progress read from an engine, which may be nil.
 func (b *board) follow(e *engine.Engine) {
@@ -70,13 +93,14 @@ func (b *board) progress() engine.Progress {
 
 // begin takes up from what the file says. The caller holds the home's lock.
 func (b *board) begin(state State) {
-	now, _ := b.home.savedStatus()
+	now, _ := b.space.savedStatus()
 	if now.State = state; state != Stopped {
-		now = Activity{State: state, LastSynced: now.LastSynced, Report: now.Report}
+		now = Activity{State: state, LastSynced: now.LastSynced, Replication: now.Replication, Report: now.Report}
 	}
 	now.Unseen = true
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.posted, b.live = now, nil
 	b.replace(now)
 	b.save()
 }
@@ -119,7 +143,7 @@ func (b *board) doubt() {
 // halt records that no engine is at work, and why.
 func (b *board) halt(state State, cause error) {
 	b.change(func(before Activity) Activity {
-		now := Activity{State: state, Problem: b.home.diagnose(cause), LastSynced: before.LastSynced, Report: before.Report}
+		now := Activity{State: state, Problem: b.space.diagnose(cause), LastSynced: before.LastSynced, Replication: before.Replication, Report: before.Report}
 		if _, slip := errors.AsType[*Refusal](cause); cause != nil && now.Problem == nil && !slip {
 			now.Error = cause.Error()
 		}
@@ -131,7 +155,14 @@ func (b *board) halt(state State, cause error) {
 func (b *board) change(to func(Activity) Activity) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	now := to(b.now)
+	if b.replica != nil {
+		b.live = new(b.replica.Status())
+	}
+	b.posted = to(b.posted)
+	now := b.posted
+	if b.live != nil {
+		now = now.withReplica(*b.live, b.now.LastSynced)
+	}
 	news := !reflect.DeepEqual(now, b.now)
 	// An idle agent may be fetching what another machine has yet to commit.
 	if news || b.engine != nil && b.engine.Progress() != (engine.Progress{}) {
@@ -144,13 +175,13 @@ func (b *board) change(to func(Activity) Activity) {
 }
 
 func (b *board) replace(now Activity) {
-	close(b.changed)
-	b.now, b.changed = now, make(chan struct{})
+	b.now = now
+	b.bell.ring()
 }
 
 // save only warns of a failure, since syncing can go on.
 func (b *board) save() {
-	path, saved := b.home.path(statusFile), savedStatus{thisFormat, b.now}
+	path, saved := b.space.path(statusFile), savedStatus{thisFormat, b.now}
 	err := writeDocument(path, saved)
 	// The old status would be a lie, and on a full disk its room may be enough for the new.
 	if err != nil && os.Remove(path) == nil {
@@ -168,11 +199,15 @@ type savedStatus struct {
 }
 
 // savedStatus is empty if the file cannot be read, since the next sync writes it anew.
-func (h Home) savedStatus() (saved Activity, readable bool) {
-	doc, err := readDocument[savedStatus](h.path(statusFile), "")
+func (s space) savedStatus() (saved Activity, readable bool) {
+	doc, err := readDocument[savedStatus](s.path(statusFile), "")
 	if saved = doc.Activity; err != nil {
-		saved = Activity{State: Stopped, Report: engine.Report{Skipped: []engine.Skip{}, Conflicts: []engine.ConflictCopy{}}}
+		saved = noActivity()
 	}
 	saved.CloudOnly = append([]core.Path{}, saved.CloudOnly...)
 	return saved, err == nil
+}
+
+func noActivity() Activity {
+	return Activity{State: Stopped, Report: engine.Report{CloudOnly: []core.Path{}, Skipped: []engine.Skip{}, Conflicts: []engine.Conflict{}}}
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/craft-cloud/craft-cloud/engine"
 )
 
-// Checkpoints lists the space's checkpoints, oldest first.
-func (a *Agent) Checkpoints(ctx context.Context) (api.Checkpoints, error) {
-	p, err := a.past(ctx, "")
+// Checkpoints lists a space's checkpoints, oldest first.
+func (a *Agent) Checkpoints(ctx context.Context, space string) (api.Checkpoints, error) {
+	p, err := a.pastOf(ctx, space)
 	if err != nil {
 		return api.Checkpoints{}, err
 	}
@@ -25,27 +25,27 @@ type NewCheckpoint struct {
 }
 
 // MakeCheckpoint syncs, and names the state that the server then has.
-func (a *Agent) MakeCheckpoint(ctx context.Context, name string) (made NewCheckpoint, err error) {
-	p, err := a.past(ctx, "")
+func (a *Agent) MakeCheckpoint(ctx context.Context, space, name string) (made NewCheckpoint, err error) {
+	p, err := a.pastOf(ctx, space)
 	if err != nil {
 		return made, err
 	}
-	if made.Standing, err = a.CatchUp(ctx); err == nil {
+	if made.Standing, err = p.catchUp(ctx); err == nil {
 		made.Checkpoint, err = p.remote.CreateCheckpoint(ctx, name)
 	}
 	return made, p.explain(err)
 }
 
 // DeleteCheckpoint removes a checkpoint, which dismisses its burst if it has one.
-func (a *Agent) DeleteCheckpoint(ctx context.Context, name string) error {
-	p, err := a.past(ctx, "")
+func (a *Agent) DeleteCheckpoint(ctx context.Context, space, name string) error {
+	p, err := a.pastOf(ctx, space)
 	if err != nil {
 		return err
 	}
 	err = p.remote.DeleteCheckpoint(ctx, name)
 	// Even after a refusal, since another machine may have been first.
-	if status, _ := a.LastStatus(); status.Burst != nil {
-		_ = a.withEngine(ctx, func(ctx context.Context, e *engine.Engine) error { return e.CatchUp(ctx) }) // or else the next sync learns it
+	if p.lastReport().Burst != nil {
+		_ = p.withEngine(ctx, func(ctx context.Context, e *engine.Engine) error { return e.CatchUp(ctx) }) // or else the next sync learns it
 	}
 	return p.explain(err)
 }

@@ -23,8 +23,11 @@ type header struct {
 
 var thisFormat = header{documentFormat}
 
+func (header) newestFormat() int { return documentFormat }
+
 type document interface {
 	account | marker | savedStatus | savedEndpoint | namedSet | header
+	newestFormat() int
 }
 
 // readDocument reads one of the agent's files. If it is damaged, remedy says what to do.
@@ -38,7 +41,7 @@ func readDocument[D document](path, remedy string) (doc D, err error) {
 	switch err = json.Unmarshal(data, &head); {
 	case err != nil:
 		err = fmt.Errorf("it is not the JSON that was saved: %w", err)
-	case head.Format > documentFormat:
+	case head.Format > doc.newestFormat():
 		return doc, newerFormat(path)
 	case head.Format < 1:
 		err = errors.New("it names no format")

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"github.com/gofrs/flock"
 
@@ -32,21 +35,22 @@ func (f folder) private(name string) string { return filepath.Join(string(f), na
 
 const markerFile = "root.json"
 
-// check fails unless the folder is there and is the one that was set up for the space.
-func (f folder) check(want marker) error {
+// checkFolder fails unless the folder is there and is the one that was set up for the space.
+func (s space) checkFolder() error {
+	f := s.folder()
 	if info, err := os.Lstat(f.private("")); err == nil && !info.IsDir() {
-		return &Problem{CodeWrongFolder, f.private("") + " is a link or a file, and must be a plain folder", "Remove it and " + loginAgain + " with --adopt"}
+		return &Problem{CodeWrongFolder, f.private("") + " is a link or a file, and must be a plain folder", "Remove it and " + s.setUpAgain() + " with --adopt"}
 	}
-	found, err := readDocument[marker](f.private(markerFile), "Remove it and "+loginAgain+" with --adopt; no file is deleted")
+	found, err := readDocument[marker](f.private(markerFile), "Remove it and "+s.setUpAgain()+" with --adopt; no file is deleted")
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 		return &Problem{CodeFolderMissing, fmt.Sprintf("the synced folder %s is missing, or has lost its marker %s/%s", f, names.Private, markerFile),
-			"Nothing was deleted. If its drive is unplugged, plug it in; if the folder is gone for good, " + loginAgain + " to get the files back"}
+			"Nothing was deleted. If its drive is unplugged, plug it in; if the folder is gone for good, " + s.setUpAgain() + " to get the files back"}
 	case err != nil:
 		return err
-	case found != want:
+	case found != s.marker():
 		return &Problem{CodeWrongFolder, fmt.Sprintf("%s belongs to another account or server", f),
-			"Nothing was deleted. Put the right folder back, or " + loginAgain + " with --adopt to sync this one"}
+			"Nothing was deleted. Put the right folder back, or " + s.setUpAgain() + " with --adopt to sync this one"}
 	}
 	return nil
 }
@@ -54,16 +58,16 @@ func (f folder) check(want marker) error {
 // claim is a lock on a synced folder.
 type claim struct {
 	*flock.Flock
-	folder folder
-	marker marker
-	file   fs.FileInfo
+	space space
+	file  fs.FileInfo
 }
 
-func (f folder) claim(ctx context.Context, home Home, want marker) (*claim, error) {
-	if err := f.checkApart(home); err != nil {
+func (s space) claimFolder(ctx context.Context) (*claim, error) {
+	f := s.folder()
+	if err := f.checkApart(s.home); err != nil {
 		return nil, err
 	}
-	if err := f.check(want); err != nil {
+	if err := s.checkFolder(); err != nil {
 		return nil, err
 	}
 	lock, err := f.lock(ctx)
@@ -75,7 +79,7 @@ func (f folder) claim(ctx context.Context, home Home, want marker) (*claim, erro
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
-	return &claim{lock, f, want, file}, nil
+	return &claim{lock, s, file}, nil
 }
 
 // lock returns a lock that is not held if the disk has none, as some shares do not.
@@ -89,11 +93,22 @@ func (f folder) lock(ctx context.Context) (*flock.Flock, error) {
 
 // check fails unless the folder's path still leads to the folder that was claimed.
 func (c *claim) check() error {
-	if err := c.folder.check(c.marker); err != nil {
+	if err := c.space.checkFolder(); err != nil {
 		return err
 	}
 	if now, err := os.Stat(c.Path()); err != nil || !os.SameFile(now, c.file) {
-		return &Problem{CodeWrongFolder, fmt.Sprintf("%s was replaced while it was being synced", c.folder), "Nothing was deleted. Sync again"}
+		return &Problem{CodeWrongFolder, fmt.Sprintf("%s was replaced while it was being synced", c.space.Folder), "Nothing was deleted. Sync again"}
+	}
+	return nil
+}
+
+// checkPath refuses a path that cannot be saved as it is.
+func (f folder) checkPath() error {
+	switch {
+	case !filepath.IsAbs(string(f)):
+		return fmt.Errorf("the folder %s is not an absolute path", f)
+	case strings.ContainsRune(string(f), utf8.RuneError): // which is what JSON makes of a stray byte
+		return fmt.Errorf("the path %s is not valid UTF-8; rename it, or choose another folder", f)
 	}
 	return nil
 }
@@ -110,19 +125,19 @@ func (f folder) checkUnused() error {
 		return nil
 	}
 	if err != nil {
-		return fmt.Errorf("%w; choose another --folder", err)
+		return fmt.Errorf("%w; choose another folder", err)
 	}
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
 		return e.Name() != names.Private && !observe.IsLitter(e.Name())
 	}) {
 		return &Problem{CodeFolderInUse, fmt.Sprintf("%s is not empty", f),
-			"Add --adopt to sync what is in it (nothing is overwritten or deleted), or choose another --folder"}
+			"Add --adopt to sync what is in it (nothing is overwritten or deleted), or choose another folder"}
 	}
 	return nil
 }
 
-// mark sets the folder up for a space.
-func (f folder) mark(ctx context.Context, m marker) error {
+func (s space) markFolder(ctx context.Context) error {
+	f := s.folder()
 	if err := os.MkdirAll(string(f), 0o777); err != nil {
 		return err
 	}
@@ -130,14 +145,14 @@ func (f folder) mark(ctx context.Context, m marker) error {
 		return err
 	}
 	if info, err := os.Lstat(f.private("")); err != nil || !info.IsDir() {
-		return f.check(m)
+		return s.checkFolder()
 	}
 	lock, err := f.lock(ctx)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	return writeDocument(f.private(markerFile), m)
+	return writeDocument(f.private(markerFile), s.marker())
 }
 
 // checkApart keeps the device's token, which is in the home, from ever being synced.
@@ -148,6 +163,21 @@ func (f folder) checkApart(home Home) error {
 			"Choose a --folder and a --data-dir that are apart"}
 	}
 	return nil
+}
+
+// checkPlace refuses a folder that would nest with the home, with another space's, or in any that is synced.
+func (a account) checkPlace(wanted Space) error {
+	if err := folder(wanted.Folder).checkApart(a.home); err != nil {
+		return err
+	}
+	here := resolve(wanted.Folder)
+	for _, other := range a.spaces() {
+		if there := resolve(other.Folder); other.Name != wanted.Name && (within(here, there) || within(there, here)) {
+			return &Problem{CodeNested, fmt.Sprintf("%s overlaps %s, which is the folder of the space %s", wanted.Folder, other.Folder, other.Name),
+				"Choose a folder that neither holds that one nor lies in it"}
+		}
+	}
+	return cmp.Or(checkNotSynced(string(a.home)), checkNotSynced(wanted.Folder))
 }
 
 // checkNotSynced refuses a path inside a folder that some agent syncs. A home there

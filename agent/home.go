@@ -17,13 +17,11 @@ import (
 // Home is the absolute path of the agent's data folder. Only its owner can read it.
 type Home string
 
-// What a home holds.
+// What a home holds, besides the files of the personal space.
 const (
 	accountFile  = "account.json"
 	settingsFile = "settings.toml"
-	stateFile    = "state.db"
-	statusFile   = "status.json"
-	shownFile    = "shown.json"
+	liveFolder   = "live" // with a folder for each live space
 	pauseFile    = "pause.json"
 	controlFile  = "control.json"
 	lockFile     = "lock"
@@ -104,14 +102,11 @@ func takeLock(ctx context.Context, path, where string) (*flock.Flock, error) {
 	return lock, nil
 }
 
-// forgetState removes all that was known of a folder.
-func (h Home) forgetState() error {
-	return h.remove(stateFile+"-wal", stateFile, statusFile, shownFile, pauseFile)
-}
+func (h Home) remove(names ...string) error { return removeFrom(string(h), names...) }
 
-func (h Home) remove(names ...string) error {
+func removeFrom(dir string, names ...string) error {
 	for _, name := range names {
-		if err := os.Remove(h.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

@@ -6,24 +6,43 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
-// Locate returns the server's path for one that is absolute, or else relative to
-// the synced folder. It need not exist.
-func (a Account) Locate(path string) (core.Path, error) {
-	root := a.Folder
+// Locate returns the space of a path, and the server's path for it. It is absolute, or
+// else relative to the first space's folder, and need not exist.
+func (h Home) Locate(path string) (Space, core.Path, error) {
+	s, at, err := h.locate(path)
+	return s.Space, at, err
+}
+
+func (h Home) locate(path string) (in space, at core.Path, err error) {
+	all, err := h.spaces()
+	if err != nil {
+		return in, "", err
+	}
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(root, filepath.FromSlash(path))
+		path = filepath.Join(all[0].Folder, filepath.FromSlash(path))
 	}
 	path = filepath.Clean(path)
-	// Links inside the folder are never followed, so the path as written comes first.
+	// Links inside a folder are never followed, so the path as written comes first, and the outermost folder wins.
 	for _, spelling := range []string{path, resolve(path)} {
-		if rel, inside := below(spelling, root); inside {
-			return core.Path(norm.NFC.String(rel)), nil
+		for _, s := range all {
+			if rel, inside := below(spelling, s.Folder); inside && (in == space{} || len(rel) > len(at)) {
+				in, at = s, core.Path(rel)
+			}
+		}
+		if in != (space{}) {
+			return in, core.Path(norm.NFC.String(string(at))), nil
 		}
 	}
-	return "", refuse(CodeBadRequest, "%s is not inside the synced folder %s; give a path there", path, root)
+	var folders []string
+	for _, s := range all {
+		folders = append(folders, s.Folder)
+	}
+	return in, "", refuse(CodeBadRequest, "%s is not inside the synced folder %s; give a path there", path, english.WordSeries(folders, "or"))
 }
 
 // below returns what follows dir in path, with slashes. The disk is asked too, since
@@ -46,8 +65,8 @@ func below(path, dir string) (rel string, inside bool) {
 }
 
 // OnDisk returns where a server's path is on this disk.
-func (a Account) OnDisk(path core.Path) string {
-	return filepath.Join(a.Folder, filepath.FromSlash(string(path)))
+func (s Space) OnDisk(path core.Path) string {
+	return filepath.Join(s.Folder, filepath.FromSlash(string(path)))
 }
 
 // Absolute is filepath.Abs, except that a ".." leads up from where the working folder really is.

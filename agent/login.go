@@ -7,17 +7,20 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/craft-cloud/craft-cloud/agent/client"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/platform/certs"
+	"github.com/craft-cloud/craft-cloud/platform/console"
 )
 
 // SignIn is a request to sign in. Folder is absolute; it and Device have defaults.
 type SignIn struct {
 	Account
+	// Space is the one that Folder syncs. The default is the one that it syncs already, or else the personal one.
+	Space       string `json:"space,omitempty"`
 	Password    string `json:"password"`
 	Fingerprint string `json:"fingerprint"` // of the certificate to pin
 	Adopt       bool   `json:"adopt"`       // sync a folder that already has files
@@ -45,7 +48,7 @@ type Certificate struct {
 }
 
 // Login makes a device on the server and sets up the folder. Signing in again to
-// the same account and folder keeps all that is known of it.
+// the same account keeps every space, and all that is known of it.
 func (a *Agent) Login(ctx context.Context, in SignIn) (SignedIn, error) {
 	h := a.home
 	before, err := h.account()
@@ -53,16 +56,12 @@ func (a *Agent) Login(ctx context.Context, in SignIn) (SignedIn, error) {
 	if !signedIn && codeOf(err) != CodeNotSignedIn {
 		return SignedIn{}, err
 	}
-	if err := in.complete(before.Account); err != nil {
+	if err := in.complete(before); err != nil {
 		return SignedIn{}, &Refusal{CodeBadRequest, err.Error()}
 	}
-	dir := folder(in.Folder)
-	if err := cmp.Or(dir.checkApart(h), checkNotSynced(string(h)), checkNotSynced(in.Folder)); err != nil {
+	wanted, dir := Space{in.Space, in.Folder}, folder(in.Folder)
+	if err := cmp.Or(before.checkPlace(wanted), before.checkSame(in.User, wanted)); err != nil {
 		return SignedIn{}, err
-	}
-	if signedIn && (before.Folder != in.Folder || !strings.EqualFold(before.User, in.User)) {
-		return SignedIn{}, &Problem{CodeSignedIn, fmt.Sprintf("this machine already syncs %s as %s", before.Folder, before.User),
-			"Run `craft-cloud-agent logout` first, or give another --data-dir"}
 	}
 	// Whose a marker is shows only after signing in. A folder without one can be refused now.
 	if !dir.marked() && !in.Adopt {
@@ -71,7 +70,7 @@ func (a *Agent) Login(ctx context.Context, in SignIn) (SignedIn, error) {
 		}
 	}
 
-	now := account{header: thisFormat, Account: in.Account}
+	now := account{Account: in.Account, home: h}
 	if signedIn && before.Server == in.Server {
 		now.Fingerprint = before.Fingerprint
 	}
@@ -92,21 +91,45 @@ func (a *Agent) Login(ctx context.Context, in SignIn) (SignedIn, error) {
 	if err := now.newDevice(ctx, in); err != nil {
 		return SignedIn{}, h.explain(err)
 	}
-	if err := a.changeAccount(ctx, func() error { return h.setUp(ctx, &now, in.Adopt) }); err != nil {
+	if err := a.changeAccount(ctx, func() error { return now.takeOver(ctx, wanted, in.Adopt) }); err != nil {
 		_ = now.client().RevokeDevice(ctx, now.DeviceID) // its token was never saved
 		return SignedIn{}, h.explain(err)
 	}
-	if signedIn && before.Space == now.Space {
+	if signedIn && before.sameServer(now) {
 		_ = now.client().RevokeDevice(ctx, before.DeviceID) // it may be revoked already
 	}
+	now.Folder = wanted.Folder
 	return SignedIn{Account: &now.Account}, nil
+}
+
+// checkSame refuses to sign in again as another user, or for a space or a folder that is not synced.
+func (a account) checkSame(user string, wanted Space) error {
+	synced, known := a.find(wanted.Name)
+	all, next := a.spaces(), "Run `craft-cloud-agent logout` first, or give another --data-dir"
+	switch sameUser := a.Token == "" || strings.EqualFold(a.User, user); {
+	case sameUser && (len(all) == 0 || synced.Space == wanted):
+		return nil
+	case len(all) == 0:
+		return &Problem{CodeSignedIn, "this machine is already signed in as " + a.User, next}
+	case !known:
+		if synced = all[0]; sameUser {
+			next = "To sync another space beside it, run `craft-cloud-agent add " + console.ShellWord(wanted.Name) + " DIR`"
+		}
+	}
+	return &Problem{CodeSignedIn, fmt.Sprintf("this machine already syncs %s as %s", synced.Folder, a.User), next}
+}
+
+// sameServer goes by the spaces, since an address can change.
+func (a account) sameServer(other account) bool {
+	return len(a.spaces()) == 0 && a.Server == other.Server ||
+		slices.ContainsFunc(a.spaces(), func(s space) bool { return slices.Contains(other.spaces(), s) })
 }
 
 func (a *Agent) changeAccount(ctx context.Context, change func() error) error {
 	return a.exclusively(ctx, func() error {
 		err := change()
 		if a.shift != nil {
-			a.board.begin(Syncing)
+			a.beginBoards(everySpace)
 		}
 		return err
 	})
@@ -116,7 +139,7 @@ func (a *Agent) changeAccount(ctx context.Context, change func() error) error {
 const DefaultFolder = "Craft Cloud"
 
 // complete checks what was given and fills in the rest.
-func (in *SignIn) complete(current Account) (err error) {
+func (in *SignIn) complete(current account) (err error) {
 	if in.Server, err = client.ParseServer(in.Server); err != nil {
 		return err
 	}
@@ -133,7 +156,9 @@ func (in *SignIn) complete(current Account) (err error) {
 			return fmt.Errorf("%w; give --device-name", err)
 		}
 	}
-	if in.Folder = cmp.Or(in.Folder, current.Folder); in.Folder == "" {
+	in.Space = cmp.Or(SpaceName(in.Space), current.spaceIn(in.Folder))
+	synced, _ := current.find(in.Space)
+	if in.Folder = cmp.Or(in.Folder, synced.Folder); in.Folder == "" {
 		home, err := os.UserHomeDir()
 		if err != nil {
 			return fmt.Errorf("%w; give --folder", err)
@@ -147,12 +172,17 @@ func (in *SignIn) complete(current Account) (err error) {
 		return errors.New("sign in with a password or with a key, not both")
 	case in.Proof != nil && in.Proof.Username != in.User:
 		return errors.New("the proof is for another user")
-	case !filepath.IsAbs(in.Folder):
-		return fmt.Errorf("the folder %s is not an absolute path", in.Folder)
-	case strings.ContainsRune(in.Folder, utf8.RuneError): // which is what JSON makes of a stray byte
-		return fmt.Errorf("the path %s is not valid UTF-8; rename it, or choose another --folder", in.Folder)
 	}
-	return nil
+	return folder(in.Folder).checkPath()
+}
+
+// spaceIn names the space that a sign-in with a folder, or with none, is about.
+func (a account) spaceIn(dir string) string {
+	all := a.spaces()
+	if len(all) == 0 {
+		return api.OwnSpace
+	}
+	return all[max(0, slices.IndexFunc(all, func(s space) bool { return s.Folder == filepath.Clean(dir) }))].Name
 }
 
 // trustServer settles which certificate is trusted: the one given, else the one
@@ -198,53 +228,49 @@ func (a *account) newDevice(ctx context.Context, in SignIn) (err error) {
 	return err
 }
 
-// setUp marks the folder for the account's space and saves the account.
-func (h Home) setUp(ctx context.Context, a *account, adopt bool) error {
-	space, err := a.client().Space(ctx)
+// takeOver saves a new sign-in in place of any before it, whose spaces it keeps.
+func (a *account) takeOver(ctx context.Context, wanted Space, adopt bool) error {
+	own, err := a.client().Space(ctx)
 	if err != nil {
 		return err
 	}
-	a.User, a.Space, a.Root = space.Username, space.ID, space.Root
-
-	dir := folder(a.Folder)
-	err = dir.check(a.marker())
-	if problem := h.diagnose(err); problem != nil && problem.Code == CodeNewerFormat {
-		return problem
+	before, _ := a.home.account() // there may be none
+	a.User, a.Folder, a.Space, a.Root, a.Live = own.Username, before.Folder, before.Space, before.Root, before.Live
+	// A live space finds out by itself that it is on another server.
+	if wanted.Live() && a.Folder != "" && a.Space != own.ID {
+		return &Problem{CodeSignedIn, fmt.Sprintf("this machine already syncs %s with another server or account", a.Folder),
+			"Run `craft-cloud-agent logout` first, or give another --data-dir"}
 	}
-	ours := err == nil
-	if !ours && !adopt {
-		if err := dir.checkUnused(); err != nil {
-			return err
-		}
-	}
-	// What was known of another folder must go before this one is marked, or its files would look deleted.
-	if before, _ := h.account(); !ours || before.Space != a.Space || before.Folder != a.Folder {
-		if err := h.forgetState(); err != nil {
-			return err
-		}
-	}
-	if err := dir.mark(ctx, a.marker()); err != nil {
-		return err
-	}
-	if err := h.remove(statusFile); err != nil {
-		return err
-	}
-	return writeDocument(h.path(accountFile), *a)
+	return a.add(ctx, wanted, adopt)
 }
 
-// Logout revokes this device, unless local, and forgets the account. The files stay.
-func (a *Agent) Logout(ctx context.Context, local bool) error {
-	h := a.home
+// SignOut is a request to sign out.
+type SignOut struct {
+	Local bool `json:"local"` // without telling the server
+	Force bool `json:"force"` // even though an outbox holds something
+}
+
+// Logout revokes this device and forgets the account. The files stay.
+func (a *Agent) Logout(ctx context.Context, in SignOut) error {
+	h, command := a.home, "logout"
+	if in.Local {
+		command += " --local"
+	}
 	return a.changeAccount(ctx, func() error {
 		account, err := h.account()
-		if code := codeOf(err); err != nil && (!local || code == "" || code == CodeNotSignedIn) {
+		if code := codeOf(err); err != nil && (!in.Local || code == "" || code == CodeNotSignedIn) {
 			return err
 		}
-		if !local {
+		for _, s := range account.spaces() {
+			if err := s.checkSent(ctx, command); err != nil && !in.Force {
+				return err
+			}
+		}
+		if !in.Local {
 			if err := account.client().RevokeDevice(ctx, account.DeviceID); err != nil && api.CodeOf(err) != api.CodeUnauthorized {
 				return fmt.Errorf("%w. You are still signed in; `craft-cloud-agent logout --local` signs out without the server", h.explain(err))
 			}
 		}
-		return errors.Join(h.remove(accountFile), h.forgetState())
+		return errors.Join(h.remove(accountFile, pauseFile), space{home: h}.forgetFolder(), os.RemoveAll(h.path(liveFolder)))
 	})
 }

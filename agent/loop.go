@@ -48,6 +48,8 @@ type Loop struct {
 	// Stalled, if set, is called from another goroutine when the loop has been held up for a
 	// moment, as by a silent server. Until the next Publish, nobody is watching the folder.
 	Stalled func()
+	// Outbox, if set, counts the changes that the engine's remote has taken and the server has not.
+	Outbox func() int
 	// Requests are carried out between rounds. It may be nil.
 	Requests <-chan Request
 	// Rest is called when the loop has been idle or offline for a moment after some work.
@@ -342,7 +344,11 @@ func (l *Loop) publish(now time.Time) {
 
 func (l *Loop) logWork(tally engine.Tally) {
 	if done := tally.Since(l.tally); done != (engine.Tally{}) {
-		l.Log.Info("in sync", "sent", done.Sent.String(), "received", done.Received.String())
+		if l.Outbox != nil && l.Outbox() > 0 {
+			l.Log.Info("recorded in the outbox", "changes", done.Sent.String(), "received", done.Received.String())
+		} else {
+			l.Log.Info("in sync", "sent", done.Sent.String(), "received", done.Received.String())
+		}
 	}
 }
 

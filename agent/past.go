@@ -14,26 +14,43 @@ import (
 
 // past is one call's way to the history that the server keeps, about one path.
 type past struct {
-	*Agent
-	account account
-	remote  *client.Client
-	path    core.Path
+	*worker
+	remote *client.Client
+	path   core.Path
 }
 
 // past returns once the server has answered.
-func (a *Agent) past(ctx context.Context, path string) (*past, error) {
+func (a *Agent) past(ctx context.Context, typed string) (*past, error) {
+	w, path, err := a.locate(typed)
+	if err != nil {
+		return nil, err
+	}
 	account, err := a.home.account()
 	if err != nil {
 		return nil, err
 	}
-	p := &past{Agent: a, account: account, remote: account.limitedClient(a.limit)}
-	if p.path, err = account.Locate(path); err != nil {
-		return nil, err
+	p := &past{w, account.limitedClient(a.limit).In(w.space.Name), path}
+	if !w.space.Live() {
+		return p, p.explain(p.remote.Probe(ctx))
 	}
-	return p, p.explain(p.remote.Probe(ctx))
+	// From here on, "not found" is about what was asked for, and not about the space.
+	described, err := p.remote.Space(ctx)
+	if err == nil && described.ID != w.space.ID {
+		err = w.space.notMember()
+	}
+	return p, w.space.explain(err)
 }
 
-func (p *past) onDisk() string { return p.account.OnDisk(p.path) }
+// pastOf is [Agent.past] for the whole of a space, or of the first for no name.
+func (a *Agent) pastOf(ctx context.Context, name string) (*past, error) {
+	s, err := a.home.space(name)
+	if err != nil {
+		return nil, err
+	}
+	return a.past(ctx, s.Folder)
+}
+
+func (p *past) onDisk() string { return p.space.OnDisk(p.path) }
 
 // explain takes the server's refusal of what the user asked for as a slip, and not as a [Problem].
 func (p *past) explain(err error) error {
@@ -43,8 +60,12 @@ func (p *past) explain(err error) error {
 			return refuse(CodeBadRequest, "the history does not reach back that far; the earliest time that works is %s", refusal.Earliest.Local().Format(time.DateTime))
 		}
 		return &Refusal{CodeBadRequest, refusal.Message}
+	case api.CodeForbidden:
+		if p.space.Live() && !refusal.ReadOnly && !refusal.Disabled {
+			return refuse(CodeBadRequest, "you may only read the space %s; ask the server's admin for write access", p.space.Name)
+		}
 	}
-	return p.home.explain(err)
+	return p.space.explain(err)
 }
 
 // find returns the node at the path, or else the one that was deleted there last.
@@ -129,8 +150,8 @@ type Trash struct {
 }
 
 // Trash lists it.
-func (a *Agent) Trash(ctx context.Context) (Trash, error) {
-	p, err := a.past(ctx, "")
+func (a *Agent) Trash(ctx context.Context, space string) (Trash, error) {
+	p, err := a.pastOf(ctx, space)
 	if err != nil {
 		return Trash{}, err
 	}

@@ -10,32 +10,31 @@ import (
 	"github.com/craft-cloud/craft-cloud/engine"
 )
 
-// atPath returns the work of calling the engine for a path, as [Account.Locate] reads it.
-func (a *Agent) atPath(typed string, call func(context.Context, *engine.Engine, core.Path) error) (engineWork, error) {
-	account, err := a.home.Account()
-	if err != nil {
-		return nil, err
-	}
-	path, err := account.Locate(typed)
-	return func(ctx context.Context, e *engine.Engine) error {
-		return refuseAt(account.OnDisk(path), call(ctx, e, path))
+// pathWork is work for the engine at one path.
+type pathWork = func(context.Context, *engine.Engine, core.Path) error
+
+// atPath returns the work of calling the engine for a path, as [Home.Locate] reads it, and whose work that is.
+func (a *Agent) atPath(typed string, call pathWork) (*worker, engineWork, error) {
+	w, path, err := a.locate(typed)
+	return w, func(ctx context.Context, e *engine.Engine) error {
+		return refuseAt(w.space.OnDisk(path), call(ctx, e, path))
 	}, err
 }
 
-func (a *Agent) lookAt(ctx context.Context, typed string, call func(context.Context, *engine.Engine, core.Path) error) error {
-	work, err := a.atPath(typed, call)
+func (a *Agent) lookAt(ctx context.Context, typed string, call pathWork) error {
+	w, work, err := a.atPath(typed, call)
 	if err != nil {
 		return err
 	}
-	return a.withEngine(ctx, work)
+	return w.withEngine(ctx, work)
 }
 
-func (a *Agent) changeAt(ctx context.Context, typed string, call func(context.Context, *engine.Engine, core.Path) error) (Standing, error) {
-	work, err := a.atPath(typed, call)
+func (a *Agent) changeAt(ctx context.Context, typed string, call pathWork) (Standing, error) {
+	w, work, err := a.atPath(typed, call)
 	if err != nil {
 		return Standing{}, err
 	}
-	return a.carryOut(ctx, task{before: work, patience: briefPatience})
+	return w.carryOut(ctx, task{before: work, patience: briefPatience})
 }
 
 var pathRefusals = []struct {
@@ -84,15 +83,6 @@ func (a *Agent) List(ctx context.Context, path string) (listing engine.Listing, 
 	return listing, err
 }
 
-// Report describes the folder as it is now, and not as of the last sync.
-func (a *Agent) Report(ctx context.Context) (report engine.Report, err error) {
-	err = a.withEngine(ctx, func(_ context.Context, e *engine.Engine) error {
-		report = e.Report()
-		return nil
-	})
-	return report, err
-}
-
 // IgnoredList is what the ignore rules leave out.
 type IgnoredList struct {
 	Ignored []engine.Ignored `json:"ignored"`
@@ -123,44 +113,22 @@ func (a *Agent) Keep(ctx context.Context, path string, kept engine.Kept) (Standi
 	})
 }
 
-// Resolved is how the folder stands after a conflict has been ended.
-type Resolved struct {
-	Conflict engine.ConflictCopy `json:"conflict"`
-	Standing
-}
-
-// Resolve ends the conflict at a path, keeping "mine" or "theirs".
-func (a *Agent) Resolve(ctx context.Context, path, keep string) (done Resolved, err error) {
-	if keep != "mine" && keep != "theirs" {
-		return done, refuse(CodeBadRequest, "say which to keep: mine or theirs")
-	}
-	// Both sides must be in the server's history before one of them goes.
-	work, err := a.atPath(path, func(ctx context.Context, e *engine.Engine, path core.Path) (err error) {
-		done.Conflict, err = e.Resolve(ctx, path, keep == "mine")
-		return err
-	})
-	if err == nil {
-		done.Standing, err = a.carryOut(ctx, task{after: work, patience: longPatience})
-	}
-	return done, err
-}
-
 // Saved has paths sent at once. It reports whether an agent is at work to do that.
 func (a *Agent) Saved(ctx context.Context, paths []string) (taken bool, err error) {
-	now, _ := a.board.read()
 	// An app that is saving must not wait for an engine that waits for the server.
 	patient, cancel := context.WithTimeout(ctx, briefPatience)
 	defer cancel()
-	taken = a.shift != nil && now.State != Paused
+	taken = a.shift != nil
 	for _, path := range paths {
-		work, err := a.atPath(path, func(ctx context.Context, e *engine.Engine, path core.Path) error { return e.Saved(ctx, path) })
-		if err == nil && taken {
-			err = a.withEngine(patient, work)
-		}
-		if errors.Is(err, context.DeadlineExceeded) {
-			taken, err = false, nil
-		}
+		w, work, err := a.atPath(path, func(ctx context.Context, e *engine.Engine, path core.Path) error { return e.Saved(ctx, path) })
 		if err != nil {
+			return false, err
+		}
+		if state := w.board.read().State; a.shift == nil || state == Paused || state == Stopped {
+			taken = false
+		} else if err := w.withEngine(patient, work); errors.Is(err, context.DeadlineExceeded) {
+			taken = false
+		} else if err != nil {
 			return false, err
 		}
 	}

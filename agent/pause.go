@@ -1,6 +1,9 @@
 package agent
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // Pause stops all transfers at once. It lasts until [Agent.Resume], across restarts.
 func (a *Agent) Pause(ctx context.Context) error {
@@ -11,7 +14,7 @@ func (a *Agent) Pause(ctx context.Context) error {
 		err := writeDocument(a.home.path(pauseFile), thisFormat)
 		if err == nil && a.shift != nil {
 			a.log.Info("paused until `craft-cloud-agent resume`")
-			a.board.halt(Paused, nil)
+			a.haltAll(Paused)
 		}
 		return err
 	})
@@ -22,14 +25,20 @@ func (a *Agent) Resume(ctx context.Context) error {
 	if err := a.home.remove(pauseFile); err != nil || a.shift == nil {
 		return err
 	}
-	if now, _ := a.board.read(); now.State != Paused && now.State != Offline {
+	if !slices.ContainsFunc(a.activities(), func(now Activity) bool { return now.State == Paused || now.State == Offline }) {
 		return nil
 	}
 	return a.exclusively(ctx, func() error {
 		a.log.Info("resumed")
-		a.board.halt(Syncing, nil)
+		a.haltAll(Syncing)
 		return nil
 	})
+}
+
+func (a *Agent) haltAll(state State) {
+	for _, d := range a.roster.all() {
+		d.board.halt(state, nil)
+	}
 }
 
 // Limit is a rate in each direction. Zero is none.

@@ -7,9 +7,11 @@ import (
 	"os"
 
 	"github.com/craft-cloud/craft-cloud/agent/client"
+	"github.com/craft-cloud/craft-cloud/agent/replica"
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/engine"
+	"github.com/craft-cloud/craft-cloud/platform/console"
 )
 
 // Problem is a failure that trying again will not mend: it needs a person.
@@ -44,6 +46,9 @@ const (
 	CodeWrongFolder   Code = "wrong_folder"
 	CodeFolderInUse   Code = "folder_not_empty"
 	CodeNested        Code = "folders_nested"
+	CodeNothingToSync Code = "nothing_to_sync"
+	CodeNotMember     Code = "not_a_member"
+	CodeDiverged      Code = "base_divergence"
 )
 
 // Refusal means that what was asked for cannot be done as it was asked. Nothing has changed.
@@ -56,10 +61,12 @@ func (r *Refusal) Error() string { return r.Message }
 
 // The refusals.
 const (
-	CodeBadRequest Code = "bad_request"
-	CodeNoSuchPath Code = "no_such_path"
-	CodeChanged    Code = "changed" // since the caller last looked
-	CodePaused     Code = "paused"
+	CodeBadRequest  Code = "bad_request"
+	CodeNoSuchPath  Code = "no_such_path"
+	CodeChanged     Code = "changed" // since the caller last looked
+	CodePaused      Code = "paused"
+	CodeNoSuchSpace Code = "no_such_space"
+	CodeUnsent      Code = "unsent" // an outbox would be dropped
 )
 
 func refuse(code Code, format string, args ...any) error {
@@ -68,7 +75,7 @@ func refuse(code Code, format string, args ...any) error {
 
 // codeOf is empty unless err is a [Problem].
 func codeOf(err error) Code {
-	if problem := Home("").diagnose(err); problem != nil {
+	if problem := (space{}).diagnose(err); problem != nil {
 		return problem.Code
 	}
 	return ""
@@ -82,10 +89,10 @@ func (p *Problem) aboutFolder() bool {
 }
 
 // NeedsPerson reports whether a failure is one that trying again will not mend.
-func NeedsPerson(err error) bool { return Home("").diagnose(err) != nil }
+func NeedsPerson(err error) bool { return (space{}).diagnose(err) != nil }
 
 // diagnose returns err as a [Problem] if it is one, and otherwise nil.
-func (h Home) diagnose(err error) *Problem {
+func (s space) diagnose(err error) *Problem {
 	if problem, ok := errors.AsType[*Problem](err); ok {
 		return problem
 	}
@@ -102,6 +109,8 @@ func (h Home) diagnose(err error) *Problem {
 	switch code := api.CodeOf(err); {
 	case code == api.CodeUnauthorized:
 		return &Problem{CodeRevoked, "the server no longer accepts this device", "It answered: " + err.Error() + ". Your files are untouched. To go on syncing, " + loginAgain}
+	case code == api.CodeNotFound && s.Live():
+		return s.notMember()
 	case code == api.CodeInvalid, code == api.CodeForbidden, code == api.CodeNotFound, code == api.CodeTooLarge, code == api.CodeConflict:
 		return &Problem{CodeRefused, "the server refused a request: " + err.Error(), "Check that the agent and the server are up to date, and tell the server's admin"}
 	case errors.Is(err, client.ErrIncompatible):
@@ -109,23 +118,36 @@ func (h Home) diagnose(err error) *Problem {
 	case errors.Is(err, engine.ErrDamagedData):
 		return &Problem{CodeDamagedData, err.Error(), "None of it was written to your files. Tell the server's admin"}
 	case errors.Is(err, engine.ErrDamagedState):
-		return &Problem{CodeDamagedFile, fmt.Sprintf("%s is damaged: %v", h.path(stateFile), err),
+		return &Problem{CodeDamagedFile, fmt.Sprintf("%s is damaged: %v", s.path(stateFile), err),
 			"Remove that file and sync again: every file is then compared with the server's, and none is deleted"}
+	case errors.Is(err, replica.ErrDiverged):
+		return &Problem{CodeDiverged, err.Error(), "Your files and the outbox are untouched. Tell the server's admin, and have them run `craft-cloud-server verify`"}
+	case errors.Is(err, replica.ErrDamaged):
+		return &Problem{CodeDamagedFile, fmt.Sprintf("%s is damaged: %v", s.path(replicaFile), err),
+			"Run `craft-cloud-agent remove --force " + console.ShellWord(s.Name) + "`, then " + s.setUpAgain() + ": every file is compared with the server's, and none is deleted"}
+	case errors.Is(err, core.ErrNewerFormat) && s.Live():
+		return newerFormat("a file in " + s.dir())
 	case errors.Is(err, core.ErrNewerFormat):
-		return newerFormat(h.path(stateFile))
+		return newerFormat(s.path(stateFile))
 	}
 	return nil
 }
 
+// explain returns a failure that is no one space's, as a [Problem] if it is one.
+func (h Home) explain(err error) error { return space{home: h}.explain(err) }
+
 // explain returns err, as a [Problem] if it is one.
-func (h Home) explain(err error) error {
+func (s space) explain(err error) error {
 	// SQLite reports a disk that fails a read as a damaged file, which nobody should then remove.
-	if errors.Is(err, engine.ErrDamagedState) {
-		if failure := readThrough(h.path(stateFile)); failure != nil {
+	for file, damage := range map[string]error{stateFile: engine.ErrDamagedState, replicaFile: replica.ErrDamaged} {
+		if !errors.Is(err, damage) {
+			continue
+		}
+		if failure := readThrough(s.path(file)); failure != nil {
 			return fmt.Errorf("the saved state cannot be read: %w; check its disk", failure)
 		}
 	}
-	if problem := h.diagnose(err); problem != nil {
+	if problem := s.diagnose(err); problem != nil {
 		return problem
 	}
 	return err
@@ -143,4 +165,9 @@ func readThrough(path string) error {
 
 func newerFormat(path string) *Problem {
 	return &Problem{CodeNewerFormat, path + " was written by a newer release", "Upgrade craft-cloud-agent"}
+}
+
+func (s space) notMember() *Problem {
+	return &Problem{CodeNotMember, "you are no longer a member of the space " + s.Name + ", or it has been removed",
+		"Your files are untouched. Ask the server's admin for access, or run `craft-cloud-agent remove " + console.ShellWord(s.Name) + "`"}
 }

@@ -28,7 +28,7 @@ func TestAStateIsCalledDamagedOnlyIfItCanBeRead(t *testing.T) {
 
 func TestADisabledAccountIsNotARevokedDevice(t *testing.T) {
 	for disabled, want := range map[bool]Code{true: CodeDisabled, false: CodeRevoked} {
-		if got := Home("").diagnose(&api.Error{Code: api.CodeUnauthorized, Disabled: disabled}); got.Code != want {
+		if got := (space{}).diagnose(&api.Error{Code: api.CodeUnauthorized, Disabled: disabled}); got.Code != want {
 			t.Errorf("got %v, want %s", got, want)
 		}
 	}

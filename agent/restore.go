@@ -105,8 +105,8 @@ func (p *past) sendWork(ctx context.Context) (so BroughtBack, err error) {
 
 // recall calls off the deletions that wait within the path. The server knows nothing of them.
 func (p *past) recall(ctx context.Context) error {
-	if status, err := p.LastStatus(); err != nil || status.PendingDeletes == nil {
-		return err
+	if p.lastReport().PendingDeletes == nil {
+		return nil
 	}
 	return p.withEngine(ctx, func(_ context.Context, e *engine.Engine) error {
 		e.Recall(p.path)

@@ -7,74 +7,102 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/platform/watch"
 )
 
-// How long a problem pauses the agent before it is looked at again.
+// How long a problem pauses a space before it is looked at again.
 const (
 	folderRecheck      = 5 * time.Second
 	certificateRecheck = time.Minute // a Wi-Fi sign-in page shows its own, but not for long
+	memberRecheck      = time.Minute
 	serverRecheck      = 10 * time.Minute
 )
 
-// Run keeps the folder in sync until ctx ends. A [Problem] pauses it, and it goes
-// on by itself once that is put right. With awaitLogin, not being signed in yet is one of those.
+// Run keeps every space in sync until ctx ends. A [Problem] pauses the space that has it, which goes
+// on by itself once that is put right. With awaitLogin, not being signed in yet is waited out too.
 func (a *Agent) Run(ctx context.Context, awaitLogin bool) error {
 	if _, err := a.home.account(); err != nil && (!awaitLogin || codeOf(err) != CodeNotSignedIn) {
 		return err
 	}
-	working, err := a.beginShift(ctx, true)
+	working, err := a.beginShift(ctx, true, everySpace)
 	if err != nil {
 		return err
 	}
-	r := &runner{Agent: working}
-	defer func() { r.shift.end(r.pausedBy) }()
-	for first := true; ctx.Err() == nil; first = false {
-		if r.home.has(pauseFile) {
-			r.board.halt(Paused, nil)
-			r.rest(ctx, time.Time{})
-			continue
+	defer working.shift.end()
+	for starting := true; ctx.Err() == nil; starting = false {
+		if _, err := working.shift.untilErrand(ctx, func(ctx context.Context) error { return working.runAll(ctx, starting) }); err != nil {
+			return err
 		}
-		interrupted, err := r.shift.untilErrand(ctx, r.session)
-		if interrupted || ctx.Err() != nil {
-			continue
-		}
-		err = r.home.explain(err)
-		if code := codeOf(err); code == CodeDamagedFile || code == CodeNewerFormat || first && (code == CodeSettings || code == CodeBusy) {
-			r.pausedBy = err
-			return err // there is nothing to run on
-		}
-		r.pause(ctx, err)
 	}
 	a.log.Info("stopped")
 	return nil
 }
 
-// runner is what lasts of an [Agent.Run] from one session to the next.
-type runner struct {
-	*Agent
-	announced Account
-	pausedBy  error
+// runAll fails only if there is nothing to run on.
+func (a *Agent) runAll(ctx context.Context, starting bool) error {
+	desks, err := a.muster()
+	if code := codeOf(err); code == CodeDamagedFile || code == CodeNewerFormat {
+		return err
+	}
+	if err != nil {
+		a.log.Error("paused", "reason", err)
+		select {
+		case <-ctx.Done():
+		case <-time.After(recheckAfter(space{}.diagnose(err))):
+		}
+		return nil
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, d := range desks {
+		group.Go(func() error { return a.workerAt(d).run(ctx, starting, len(desks) == 1) })
+	}
+	return group.Wait()
+}
+
+// run works until ctx ends. A space that is alone does not wait for what will not pass.
+func (w *worker) run(ctx context.Context, starting, alone bool) error {
+	for ; ctx.Err() == nil; starting = false {
+		if w.home.has(pauseFile) {
+			w.board.halt(Paused, nil)
+			w.rest(ctx, time.Time{})
+			continue
+		}
+		err := w.session(ctx)
+		if ctx.Err() != nil {
+			break
+		}
+		err = w.space.explain(err)
+		code := codeOf(err)
+		if starting && code == CodeSettings || alone && (code == CodeDamagedFile || code == CodeNewerFormat || starting && code == CodeBusy) {
+			w.haltedBy = err
+			return err
+		}
+		w.pause(ctx, err)
+	}
+	return nil
 }
 
 // session runs the loop until a problem or ctx ends it.
-func (r *runner) session(ctx context.Context) error {
-	s, err := r.open(ctx, true)
+func (w *worker) session(ctx context.Context) error {
+	s, err := w.open(ctx, true)
 	if err != nil {
 		return err
 	}
-	if account := s.account.Account; account != r.announced {
-		r.announced = account
-		r.log.Info("syncing", "folder", account.Folder, "server", account.Server, "user", account.User)
+	if account := s.account.Account; account != w.announced {
+		w.announced = account
+		w.log.Info("syncing", "folder", w.space.Folder, "server", account.Server, "user", account.User)
 	}
 	loop := Loop{
-		Engine: s.Engine, Probe: s.probe, Log: r.log, Random: rand.Float64, Requests: r.shift.requests,
+		Engine: s.Engine, Probe: s.probe, Log: w.log, Random: rand.Float64, Requests: w.requests,
 		Watch:        s.watch,
 		PollInterval: s.settings.PollInterval,
 		Rest:         func() { s.rest(ctx) },
-		Publish:      r.publish,
-		Stalled:      r.board.doubt,
+		Publish:      w.publish,
+		Stalled:      w.board.doubt,
+		Outbox:       s.outbox,
 	}
 	return cmp.Or(loop.Run(ctx), s.close(ctx))
 }
@@ -83,24 +111,24 @@ func (s *session) watch() (core.Watcher, error) {
 	if s.settings.Watcher == watchPoll {
 		return nil, fmt.Errorf("%s has watcher = %q", settingsFile, watchPoll)
 	}
-	return watch.New(s.account.Folder)
+	return watch.New(s.space.Folder)
 }
 
-func (r *runner) publish(now Activity) {
-	if now.State == Idle && r.pausedBy != nil {
-		r.pausedBy = nil
-		r.log.Info("no longer paused")
+func (w *worker) publish(now Activity) {
+	if now.State == Idle && w.haltedBy != nil {
+		w.haltedBy = nil
+		w.log.Info("no longer paused")
 	}
-	r.board.post(now)
+	w.board.post(now)
 }
 
-func (r *runner) pause(ctx context.Context, cause error) {
-	if r.pausedBy == nil || r.pausedBy.Error() != cause.Error() {
-		r.log.Error("paused", "reason", cause)
+func (w *worker) pause(ctx context.Context, cause error) {
+	if w.haltedBy == nil || w.haltedBy.Error() != cause.Error() {
+		w.log.Error("paused", "reason", cause)
 	}
-	r.pausedBy = cause
-	r.board.halt(Paused, cause)
-	r.rest(ctx, time.Now().Add(recheckAfter(r.home.diagnose(cause))))
+	w.haltedBy = cause
+	w.board.halt(Paused, cause)
+	w.rest(ctx, time.Now().Add(recheckAfter(w.space.diagnose(cause))))
 }
 
 func recheckAfter(problem *Problem) time.Duration {
@@ -109,23 +137,22 @@ func recheckAfter(problem *Problem) time.Duration {
 		return folderRecheck
 	case problem.Code == CodeCertificate:
 		return certificateRecheck
+	case problem.Code == CodeNotMember:
+		return memberRecheck
 	}
 	return serverRecheck
 }
 
-// rest answers requests until the given time, if there is one, or until an errand has changed things.
-func (r *runner) rest(ctx context.Context, until time.Time) {
+// rest answers requests until ctx ends, or until the given time if there is one.
+func (w *worker) rest(ctx context.Context, until time.Time) {
 	for over := at(until); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-over:
 			return
-		case errand := <-r.shift.errands:
-			errand()
-			return
-		case request := <-r.shift.requests:
-			request.Answer <- r.briefly(ctx, request.Do)
+		case request := <-w.requests:
+			request.Answer <- w.briefly(ctx, request.Do)
 		}
 	}
 }

@@ -5,69 +5,83 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
-	"os"
 	"slices"
 	"time"
 
+	"github.com/craft-cloud/craft-cloud/agent/replica"
 	"github.com/craft-cloud/craft-cloud/agent/state"
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/engine"
 	"github.com/craft-cloud/craft-cloud/platform/osfs"
-	"github.com/craft-cloud/craft-cloud/platform/private"
 )
 
 // session is an engine at work on the real folder, with all that it holds open.
 type session struct {
 	*engine.Engine
 	account  account
+	space    space
 	settings settings
 	probe    func(context.Context) error
 	state    *state.DB
+	replica  *replica.Replica // nil for the personal space
 	board    *board
 	lookedAt time.Time // when a one-off sync last began to look at the whole folder
 	held     []io.Closer
 }
 
 // open claims the folder and loads its state. The caller holds the home's lock.
-func (a *Agent) open(ctx context.Context, continuous bool) (_ *session, err error) {
-	h, log := a.home, a.log
+func (w *worker) open(ctx context.Context, continuous bool) (_ *session, err error) {
+	h, log := w.home, w.log
 	account, err := h.account()
 	if err != nil {
 		return nil, err
+	}
+	if now, _ := account.find(w.space.Name); now != w.space {
+		return nil, ErrStopping // another command has just changed the spaces
 	}
 	settings, err := h.settings()
 	if err != nil {
 		return nil, err
 	}
-	a.limit.Set(int64(settings.Limit))
-	remote := account.limitedClient(a.limit)
-	s := &session{account: account, settings: settings, probe: remote.Probe, board: a.board}
+	w.limit.Set(int64(settings.Limit))
+	server := account.limitedClient(w.limit).In(w.space.Name)
+	s := &session{account: account, space: w.space, settings: settings, probe: server.Probe, board: w.board}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.release())
 		}
 	}()
-	claim, err := folder(account.Folder).claim(ctx, h, account.marker())
+	claim, err := w.space.claimFolder(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s.held = append(s.held, claim)
 	if !claim.Locked() {
-		log.Warn("this disk has no locks, so make sure that no other agent syncs the folder", "folder", account.Folder)
+		log.Warn("this disk has no locks, so make sure that no other agent syncs the folder", "folder", w.space.Folder)
 	}
-	disk, err := osfs.Open(account.Folder)
+	disk, err := osfs.Open(w.space.Folder)
 	if err != nil {
 		return nil, err
 	}
 	s.held = append(s.held, disk)
-	db, err := h.openState(ctx)
+	path, err := w.space.database(stateFile)
+	if err != nil {
+		return nil, err
+	}
+	db, err := state.Open(ctx, path)
 	if err != nil {
 		return nil, err
 	}
 	s.state, s.held = db, append(s.held, db)
+	var remote engine.Remote = server
+	if w.space.Live() {
+		if err := s.join(ctx, server, log); err != nil {
+			return nil, err
+		}
+		remote = s.replica
+	}
 	s.Engine, err = engine.Open(ctx, engine.Config{
-		Disk: disk, Remote: remote, State: db, Root: account.Root, Device: account.Device, Log: log,
+		Disk: disk, Remote: remote, State: db, Root: w.space.Root, Device: account.Device, Log: log,
 		Now: time.Now, NewID: core.NewID[[16]byte], CheckFolder: claim.check, Continuous: continuous,
 		Guard: engine.GuardLimits(settings.Guard), CloudOnlyAbove: int64(settings.CloudOnlyAbove),
 	})
@@ -91,16 +105,6 @@ func (s *session) hearIfOnline(ctx context.Context) error {
 	}
 	_, err = s.Look(ctx)
 	return cmp.Or(err, ctx.Err())
-}
-
-// openState makes the file itself, since SQLite would let others read it.
-func (h Home) openState(ctx context.Context) (*state.DB, error) {
-	if _, err := os.Stat(h.path(stateFile)); errors.Is(err, fs.ErrNotExist) {
-		if err := private.WriteFile(h.path(stateFile), nil); err != nil {
-			return nil, err
-		}
-	}
-	return state.Open(ctx, h.path(stateFile))
 }
 
 func (s *session) close(ctx context.Context) error {

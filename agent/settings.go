@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/craft-cloud/craft-cloud/agent/replica"
 	"github.com/craft-cloud/craft-cloud/engine"
 	"github.com/craft-cloud/craft-cloud/platform/poll"
 	"github.com/craft-cloud/craft-cloud/platform/private"
@@ -36,6 +37,26 @@ type settings struct {
 		Files   int `toml:"files"`
 		Percent int `toml:"percent"`
 	} `toml:"guard"`
+	Live liveSettings `toml:"live"`
+}
+
+// liveSettings hold for each live space.
+type liveSettings struct {
+	Cache          sizeSetting `toml:"cache"`
+	OfflineChanges int         `toml:"offline_changes"`
+	OfflineSize    sizeSetting `toml:"offline_size"`
+	OfflineDays    int         `toml:"offline_days"`
+}
+
+const (
+	day             = 24 * time.Hour
+	mostOfflineDays = 3650
+)
+
+func (l liveSettings) limits() replica.Limits {
+	return replica.Limits{
+		CacheBytes: int64(l.Cache), OfflineOps: l.OfflineChanges, OfflineBytes: int64(l.OfflineSize), OfflineAge: time.Duration(l.OfflineDays) * day,
+	}
 }
 
 func (h Home) settings() (settings, error) {
@@ -55,6 +76,8 @@ func (h Home) readSettings() (string, error) {
 func parseSettings(saved string) (settings, error) {
 	s := settings{CloudOnlyAbove: defaultCloudOnlyAbove, Watcher: watchAuto, PollInterval: defaultPollInterval}
 	s.Guard.Files, s.Guard.Percent = engine.DefaultGuardLimits.Files, engine.DefaultGuardLimits.Percent
+	live := replica.DefaultLimits
+	s.Live = liveSettings{sizeSetting(live.CacheBytes), live.OfflineOps, sizeSetting(live.OfflineBytes), int(live.OfflineAge / day)}
 	file, err := tomlfile.Decode(saved, &s)
 	if err != nil {
 		return s, err
@@ -73,6 +96,14 @@ func (s settings) check() error {
 		return errors.New("guard.files must be at least 1")
 	case s.Guard.Percent < 1 || s.Guard.Percent > 100:
 		return errors.New("guard.percent must be from 1 to 100")
+	case s.Live.Cache == 0:
+		return errors.New(`live.cache must be a size, such as "2GiB"`)
+	case s.Live.OfflineSize == 0:
+		return errors.New("live.offline_size must be a size; `craft-cloud-agent hydrate` lifts the limit")
+	case s.Live.OfflineChanges < 1:
+		return errors.New("live.offline_changes must be at least 1")
+	case s.Live.OfflineDays < 1 || s.Live.OfflineDays > mostOfflineDays:
+		return fmt.Errorf("live.offline_days must be from 1 to %d", mostOfflineDays)
 	}
 	return nil
 }

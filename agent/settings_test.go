@@ -72,6 +72,10 @@ func TestMistakesInSettingsAreNamedWithTheirLine(t *testing.T) {
 		"Watcher = 'events'":         "watcher must be",
 		"poll_interval = 2":          "with its unit",
 		"poll_interval = '2 S'":      "invalid duration",
+		"live.cache = 'off'":         "must be a size",
+		"live.offline_size = 'off'":  "hydrate",
+		"live.offline_days = 0":      "from 1 to 3650",
+		"live.offline_changes = -1":  "at least 1",
 		"guard.files = '7'":          "a whole number",
 		"guard.percent = 0":          "from 1 to 100",
 	} {

@@ -2,22 +2,20 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 )
 
 // shift is the time for which one process runs or syncs.
 type shift struct {
-	requests chan Request
-	errands  chan func()
-	over     chan struct{}
-	// end records why it ended, and lets go of the home.
-	end func(cause error)
+	errands chan func()
+	over    chan struct{}
+	// end records why each space stopped, and lets go of the home.
+	end func()
 }
 
-// beginShift returns the agent as it is while at work.
-func (a *Agent) beginShift(ctx context.Context, lasting bool) (*Agent, error) {
+// beginShift returns the agent as it is while at work on the spaces that it is meant for.
+func (a *Agent) beginShift(ctx context.Context, lasting bool, meant func(space) bool) (*Agent, error) {
 	lock, err := a.home.lock(ctx)
 	for told := false; lasting && codeOf(err) == CodeBusy && ctx.Err() == nil; told = true {
 		if other, atWork := a.home.Endpoint(); atWork && other.Lasting || !atWork && !told {
@@ -32,16 +30,34 @@ func (a *Agent) beginShift(ctx context.Context, lasting bool) (*Agent, error) {
 		return nil, err
 	}
 	working := *a
-	working.shift = &shift{requests: make(chan Request), errands: make(chan func()), over: make(chan struct{})}
-	a.board.begin(Syncing)
+	working.shift = &shift{errands: make(chan func()), over: make(chan struct{})}
+	a.beginBoards(meant)
 	withdraw := working.offerControl(lasting)
-	working.shift.end = func(cause error) {
-		a.board.halt(Stopped, cause)
+	working.shift.end = func() {
+		for _, d := range a.roster.all() {
+			if d.board.read().State != Stopped {
+				d.board.halt(Stopped, d.haltedBy)
+			}
+		}
 		close(working.shift.over)
 		withdraw()
 		_ = lock.Close() // so does the end of the process
 	}
 	return &working, nil
+}
+
+func everySpace(space) bool { return true }
+
+// beginBoards musters the spaces, and posts which of them are about to sync.
+func (a *Agent) beginBoards(syncing func(space) bool) {
+	desks, _ := a.muster() // whoever goes on to sync meets the same failure
+	for _, d := range desks {
+		if syncing(d.space) {
+			d.board.begin(Syncing)
+		} else {
+			d.board.begin(Stopped)
+		}
+	}
 }
 
 // offerControl serves the control API if it can. Syncing goes on without.
@@ -72,25 +88,10 @@ func (a *Agent) offerControl(lasting bool) (withdraw func()) {
 	}
 }
 
-// ask waits for the answer once the request is taken, so that its work never outlives the call.
-func (s *shift) ask(ctx context.Context, request Request) error {
-	answer := make(chan error, 1)
-	request.Answer = answer
-	err := handOver(ctx, s, s.requests, request, answer)
-	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
-		return errors.New("the agent was stopped or paused in the middle of that; nothing is lost, so try again")
-	}
-	return err
-}
-
 func (s *shift) interrupt(ctx context.Context, errand func() error) error {
 	answer := make(chan error, 1)
-	return handOver(ctx, s, s.errands, func() { answer <- errand() }, answer)
-}
-
-func handOver[Work Request | func()](ctx context.Context, s *shift, to chan<- Work, work Work, answer <-chan error) error {
 	select {
-	case to <- work:
+	case s.errands <- func() { answer <- errand() }:
 		return <-answer
 	case <-s.over:
 		return ErrStopping
@@ -99,12 +100,12 @@ func handOver[Work Request | func()](ctx context.Context, s *shift, to chan<- Wo
 	}
 }
 
-// untilErrand runs a session. An errand ends it, and is then run.
-func (s *shift) untilErrand(ctx context.Context, session func(context.Context) error) (interrupted bool, err error) {
+// untilErrand runs the spaces' sessions. An errand ends them, and is then run.
+func (s *shift) untilErrand(ctx context.Context, sessions func(context.Context) error) (interrupted bool, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	ended := make(chan error)
-	go func() { ended <- session(ctx) }()
+	go func() { ended <- sessions(ctx) }()
 	select {
 	case err := <-ended:
 		return false, err

@@ -4,63 +4,89 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/craft-cloud/craft-cloud/agent/replica"
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/engine"
 )
 
-// Outcome is what a one-off sync did and left.
+// Outcome is what a one-off sync did and left in one space.
 type Outcome struct {
+	Space Space
 	engine.Report
 	engine.Tally
 	Approved bool
+	// Err is why it did not finish.
+	Err error
 }
 
-// Sync works until there is nothing left to do. If the set of deletions named
-// approve then waits, it lets them go.
-func (a *Agent) Sync(ctx context.Context, approve string) (Outcome, error) {
-	var t task
-	var approved bool
-	if approve != "" {
-		t.after = func(_ context.Context, e *engine.Engine) error {
-			approved = e.Approve(approve)
-			return nil
+// Sync works on every space until there is nothing left to do. If a set of deletions
+// that is named in approve then waits, it lets them go.
+func (a *Agent) Sync(ctx context.Context, approve []string) ([]Outcome, error) {
+	return a.sync(ctx, everySpace, func(out *Outcome) (t task) {
+		if len(approve) > 0 {
+			t.after = func(_ context.Context, e *engine.Engine) error {
+				out.Approved = slices.ContainsFunc(approve, e.Approve)
+				return nil
+			}
 		}
-	}
-	out, err := a.sync(ctx, t)
-	out.Approved = approved
-	return out, err
+		return t
+	})
 }
 
 var errInterrupted = errors.New("another command has stopped this sync; nothing is lost")
 
-func (a *Agent) sync(ctx context.Context, t task) (out Outcome, err error) {
-	if _, err := a.home.account(); err != nil {
-		return out, err
+// sync returns an outcome for each space that is meant, of which there is at least one.
+func (a *Agent) sync(ctx context.Context, meant func(space) bool, taskFor func(*Outcome) task) ([]Outcome, error) {
+	if _, err := a.home.spaces(); err != nil {
+		return nil, err
 	}
-	working, err := a.beginShift(ctx, false)
+	working, err := a.beginShift(ctx, false, meant)
 	if err != nil {
-		return out, err
+		return nil, err
 	}
-	defer func() { working.shift.end(err) }()
-	interrupted, err := working.shift.untilErrand(ctx, func(ctx context.Context) error {
-		s, err := working.open(ctx, false)
-		if err != nil {
-			return err
+	defer working.shift.end()
+	desks := slices.DeleteFunc(slices.Clone(a.roster.all()), func(d *desk) bool { return !meant(d.space) })
+	outcomes := make([]Outcome, len(desks))
+	interrupted, _ := working.shift.untilErrand(ctx, func(ctx context.Context) error {
+		var syncing sync.WaitGroup
+		for i, d := range desks {
+			syncing.Go(func() { working.workerAt(d).syncOnce(ctx, taskFor(&outcomes[i]), &outcomes[i]) })
 		}
-		err = s.sync(ctx, t, working.shift.requests)
-		out = Outcome{Report: s.Report(), Tally: s.Tally()}
-		a.board.amend(out.Report)
-		if err = cmp.Or(err, s.close(ctx)); err == nil {
-			a.board.synced(s.lookedAt)
-		}
-		return err
+		syncing.Wait()
+		return nil
 	})
-	if interrupted {
-		return out, errInterrupted
+	if interrupted || len(desks) == 0 {
+		for _, d := range desks {
+			d.haltedBy = errInterrupted
+		}
+		return nil, errInterrupted
 	}
-	return out, a.home.explain(err)
+	return outcomes, nil
+}
+
+func (w *worker) syncOnce(ctx context.Context, t task, out *Outcome) {
+	s, err := w.open(ctx, false)
+	if err == nil {
+		err = s.sync(ctx, t, w.requests)
+		w.board.amend(s.Report())
+		out.Report, out.Tally = w.board.read().Report, s.Tally()
+		out.Unseen = s.Report().Unseen
+		if err = cmp.Or(err, s.close(ctx)); err == nil {
+			w.board.synced(s.lookedAt)
+		}
+	}
+	out.Space, out.Err = w.space.Space, w.space.explain(err)
+	if outbox := w.board.read().Outbox; err != nil && outbox > 0 && !NeedsPerson(err) {
+		out.Err = fmt.Errorf("%w. The outbox keeps %s for the next sync", out.Err, english.Plural(outbox, "change", ""))
+	}
+	w.board.halt(Stopped, out.Err)
 }
 
 const (
@@ -91,13 +117,20 @@ func (s *session) sync(ctx context.Context, t task, requests <-chan Request) err
 		s.board.amend(s.Report())
 		request.Answer <- err
 	}
-	err := settle(ctx, s.Engine, requests, serve)
+	settleAll := func() error {
+		work := func() error { return settle(ctx, s.Engine, requests, serve) }
+		if s.replica == nil {
+			return work()
+		}
+		return deliver(ctx, s.Engine, s.replica, work)
+	}
+	err := settleAll()
 	// Nothing tells a one-off sync of work that is done during a long transfer.
 	for before, looks := (engine.Tally{}), 1; err == nil && s.Tally() != before && time.Since(s.lookedAt) > longSync && looks < mostLooks; looks++ {
 		before, s.lookedAt = s.Tally(), time.Now()
 		s.Notice(core.Hint{Kind: core.HintLost})
 		s.Inquire()
-		err = settle(ctx, s.Engine, requests, serve)
+		err = settleAll()
 	}
 	if err != nil || t.after == nil {
 		return err
@@ -105,11 +138,33 @@ func (s *session) sync(ctx context.Context, t task, requests <-chan Request) err
 	if err := t.after(ctx, s.Engine); err != nil {
 		return err
 	}
-	return settle(ctx, s.Engine, requests, serve)
+	return settleAll()
 }
 
 // Settle runs rounds until the engine has nothing left to do.
 func Settle(ctx context.Context, e *engine.Engine) error { return settle(ctx, e, nil, nil) }
+
+// SettleLive is [Settle] for a live space. It ends only once the server has acknowledged everything.
+func SettleLive(ctx context.Context, e *engine.Engine, r *replica.Replica) error {
+	return deliver(ctx, e, r, func() error { return Settle(ctx, e) })
+}
+
+// deliver settles after each flush too, since that may bring news, or hand changes back.
+func deliver(ctx context.Context, e *engine.Engine, r *replica.Replica, settle func() error) error {
+	if err := settle(); err != nil {
+		return err
+	}
+	for {
+		if err := r.Flush(ctx); err != nil {
+			return err
+		}
+		sent := e.Tally().Sent
+		e.Inquire()
+		if err := settle(); err != nil || e.Tally().Sent == sent && r.Status().Outbox == 0 {
+			return err
+		}
+	}
+}
 
 func settle(ctx context.Context, e *engine.Engine, requests <-chan Request, serve func(Request)) error {
 	for {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -26,23 +27,40 @@ type Standing struct {
 	Behind State `json:"behind,omitempty"`
 }
 
-// CatchUp syncs. An agent that is running is waited for, but not for long.
-func (a *Agent) CatchUp(ctx context.Context) (Standing, error) {
-	return a.carryOut(ctx, task{patience: longPatience})
+// CatchUp syncs every space, and tells how the first stands. It is behind if any is.
+// An agent that is running is waited for, but not for long.
+func (a *Agent) CatchUp(ctx context.Context) (first Standing, err error) {
+	spaces, err := a.home.spaces()
+	for i, s := range spaces {
+		w, failure := a.workerFor(s)
+		if failure != nil {
+			return first, failure
+		}
+		standing, failure := w.catchUp(ctx)
+		if i == 0 {
+			first = standing
+		}
+		first.Behind, err = cmp.Or(first.Behind, standing.Behind), cmp.Or(err, failure)
+	}
+	return first, err
 }
 
-func (a *Agent) carryOut(ctx context.Context, t task) (Standing, error) {
-	if a.shift == nil {
-		return a.carryOutAlone(ctx, t)
+func (w *worker) catchUp(ctx context.Context) (Standing, error) {
+	return w.carryOut(ctx, task{patience: longPatience})
+}
+
+func (w *worker) carryOut(ctx context.Context, t task) (Standing, error) {
+	if w.shift == nil {
+		return w.carryOutAlone(ctx, t)
 	}
-	standing, err := a.askAndAwait(ctx, t.before, t.patience)
+	standing, err := w.askAndAwait(ctx, t.before, t.patience)
 	if err == nil && t.after != nil {
-		return a.askAndAwait(ctx, t.after, min(t.patience, briefPatience))
+		return w.askAndAwait(ctx, t.after, min(t.patience, briefPatience))
 	}
 	return standing, err
 }
 
-func (a *Agent) carryOutAlone(ctx context.Context, t task) (Standing, error) {
+func (w *worker) carryOutAlone(ctx context.Context, t task) (Standing, error) {
 	before, kept := t.before, false
 	if before != nil {
 		t.before = func(ctx context.Context, e *engine.Engine) error {
@@ -51,24 +69,29 @@ func (a *Agent) carryOutAlone(ctx context.Context, t task) (Standing, error) {
 			return err
 		}
 	}
-	out, err := a.sync(ctx, t)
+	outcomes, err := w.sync(ctx, func(s space) bool { return s == w.space }, func(*Outcome) task { return t })
+	if err != nil {
+		return Standing{}, err
+	}
+	out, err := outcomes[0], outcomes[0].Err
 	if err != nil && kept && t.after == nil && !NeedsPerson(err) && ctx.Err() == nil {
-		a.log.Warn("cannot sync for now", "error", err)
+		w.log.Warn("cannot sync for now", "error", err)
 		return Standing{out.Report, Offline}, nil
 	}
 	return Standing{Report: out.Report}, err
 }
 
-func (a *Agent) askAndAwait(ctx context.Context, work engineWork, patience time.Duration) (Standing, error) {
+func (w *worker) askAndAwait(ctx context.Context, work engineWork, patience time.Duration) (Standing, error) {
 	if work == nil {
 		work = doNothing
 	}
-	if err := a.shift.ask(ctx, Request{Do: work, Afresh: true}); err != nil {
-		return Standing{}, a.home.explain(err)
+	w.flush(ctx, min(patience, hearPatience))
+	if err := w.ask(ctx, Request{Do: work, Afresh: true}); err != nil {
+		return Standing{}, w.space.explain(err)
 	}
 	patient, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	now := a.board.await(patient, func(now Activity) bool {
+	now := w.board.await(patient, func(now Activity) bool {
 		retrying := now.State == Offline && !now.NextTry.After(time.Now())
 		return now.State != Syncing && !retrying
 	})

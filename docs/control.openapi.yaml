@@ -4,8 +4,9 @@ info:
   version: "1"
   description: >-
     For launchers and apps on the same machine. control.md says how to find and start the agent.
-    A path in a request is absolute, or relative to the synced folder. A path in an answer is
-    relative to it, with /. Answers may gain fields.
+    A path in a request is absolute, and so chooses its space, or else relative to the first space's
+    folder. A path in an answer is relative to its space's folder, with /. A call without a path
+    takes a `space`, whose default is the first in the status. Answers may gain fields.
 servers:
   - url: http://127.0.0.1:{port}
     variables: {port: {default: "0", description: From control.json.}}
@@ -51,7 +52,54 @@ paths:
       summary: Sign this machine out
       description: >-
         The files stay. The agent goes on running, paused with the problem `not_signed_in`.
+        The failure is `unsent` while an outbox holds anything.
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/SignOut"}}}}
+      responses:
+        "200": {description: Done., content: {application/json: {schema: {$ref: "#/components/schemas/Nothing"}}}}
+        default: {$ref: "#/components/responses/failure"}
+  /v1/spaces:
+    get:
+      operationId: spaces
+      summary: The spaces that the account may use
+      description: >-
+        It asks the server. Those that are synced are also in the status.
+      responses:
+        "200": {description: Done., content: {application/json: {schema: {$ref: "#/components/schemas/SpaceList"}}}}
+        default: {$ref: "#/components/responses/failure"}
+    post:
+      operationId: add
+      summary: Sync one more space
+      description: >-
+        For a space that is synced in that folder already, it sets the folder up again.
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Adding"}}}}
+      responses:
+        "200": {description: Done., content: {application/json: {schema: {$ref: "#/components/schemas/Space"}}}}
+        default: {$ref: "#/components/responses/failure"}
+  /v1/spaces/remove:
+    post:
+      operationId: remove
+      summary: Stop syncing a space
+      description: >-
+        The files stay. The failure is `unsent` while its outbox holds anything.
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Removing"}}}}
+      responses:
+        "200": {description: Done., content: {application/json: {schema: {$ref: "#/components/schemas/Space"}}}}
+        default: {$ref: "#/components/responses/failure"}
+  /v1/verify:
+    post:
+      operationId: verify
+      summary: Compare what is known of a space with the server
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Choosing"}}}}
+      responses:
+        "200": {description: Done., content: {application/json: {schema: {$ref: "#/components/schemas/Verified"}}}}
+        default: {$ref: "#/components/responses/failure"}
+  /v1/hydrate:
+    post:
+      operationId: hydrate
+      summary: Fetch all of a live space's log and content
+      description: >-
+        It answers when that is done.
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Choosing"}}}}
       responses:
         "200": {description: Done., content: {application/json: {schema: {$ref: "#/components/schemas/Nothing"}}}}
         default: {$ref: "#/components/responses/failure"}
@@ -78,9 +126,10 @@ paths:
   /v1/sync:
     post:
       operationId: sync
-      summary: Wait for the folder to be in sync
+      summary: Wait for every space to be in sync
       description: >-
-        Asks the server now, even during a wait to retry, and answers once all is done or after 15 seconds.
+        Asks the server now, even during a wait to retry, and answers once all is done or after 15 seconds
+        for each space. The answer is about the first, except that it is `behind` if any is.
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Nothing"}}}}
       responses:
         "200": {description: Done., content: {application/json: {schema: {$ref: "#/components/schemas/Standing"}}}}
@@ -145,14 +194,15 @@ paths:
   /v1/conflicts:
     get:
       operationId: conflicts
-      summary: The conflict copies on this disk
+      summary: The conflicts on this disk
+      parameters: [{$ref: "#/components/parameters/space"}]
       responses:
         "200": {description: Done., content: {application/json: {schema: {$ref: "#/components/schemas/ConflictList"}}}}
         default: {$ref: "#/components/responses/failure"}
   /v1/conflicts/resolve:
     post:
       operationId: resolve
-      summary: End a conflict by keeping one side
+      summary: End a conflict
       description: >-
         The other side stays in history or in the trash.
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Resolving"}}}}
@@ -163,6 +213,7 @@ paths:
     get:
       operationId: pendingDeletes
       summary: The deletions that wait
+      parameters: [{$ref: "#/components/parameters/space"}]
       responses:
         "200": {description: Done., content: {application/json: {schema: {$ref: "#/components/schemas/Deletions"}}}}
         default: {$ref: "#/components/responses/failure"}
@@ -198,6 +249,7 @@ paths:
     get:
       operationId: trash
       summary: What is in the trash, in the order of deletion
+      parameters: [{$ref: "#/components/parameters/space"}]
       responses:
         "200": {description: Done., content: {application/json: {schema: {$ref: "#/components/schemas/Trash"}}}}
         default: {$ref: "#/components/responses/failure"}
@@ -226,6 +278,7 @@ paths:
     get:
       operationId: checkpoints
       summary: The checkpoints, oldest first
+      parameters: [{$ref: "#/components/parameters/space"}]
       responses:
         "200": {description: Done., content: {application/json: {schema: {$ref: "#/components/schemas/Checkpoints"}}}}
         default: {$ref: "#/components/responses/failure"}
@@ -250,7 +303,8 @@ components:
   securitySchemes:
     token: {type: http, scheme: bearer, description: From control.json.}
   parameters:
-    path: {name: path, in: query, schema: {type: string}, description: The default is the synced folder.}
+    path: {name: path, in: query, schema: {type: string}, description: The default is the first space's folder.}
+    space: {name: space, in: query, schema: {type: string}, description: The default is the first.}
   responses:
     failure: {description: control.md lists the codes., content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}}
   schemas:
@@ -285,21 +339,36 @@ components:
         held_deletes: {nullable: true, allOf: [{$ref: "#/components/schemas/DeleteSet"}], description: "These wait because the files may only be out of sight."}
         burst: {$ref: "#/components/schemas/Burst"}
         storage_full: {type: boolean, description: "No new content goes up, as the account has no room."}
-    Status:
+    Condition:
+      description: How one space stands.
       allOf: [{$ref: "#/components/schemas/Report"}]
       type: object
-      required: [safe, summary, state, server, user, device, folder]
+      required: [safe, summary, state]
       properties:
         safe: {type: boolean, description: "All work on this disk is known to be on the server."}
         summary: {type: string, description: "One line for a person that says so, or why not."}
         state: {type: string, enum: [idle, syncing, offline, paused, stopped]}
-        on_hold: {type: boolean, description: "The user has paused syncing."}
         problem: {$ref: "#/components/schemas/Problem"}
         error: {type: string, description: "The failure that made it offline."}
         next_try: {type: string, format: date-time}
         last_synced: {type: string, format: date-time}
         polling: {type: string, description: "Why changes are found by polling."}
         progress: {$ref: "#/components/schemas/Progress"}
+        outbox: {type: integer, description: "How many changes in a live space the server has not acknowledged."}
+        over_offline_limit: {type: boolean, description: "No more are recorded until the server is back."}
+        read_only: {type: boolean, description: "The account may only read this live space."}
+        refused_versions: {type: string, description: "The folder with saved versions that the server would not take."}
+    SpaceStatus:
+      allOf: [{$ref: "#/components/schemas/Space"}, {$ref: "#/components/schemas/Condition"}]
+      type: object
+    Status:
+      description: Its condition and folder are the first space's, except that safe and summary cover them all.
+      allOf: [{$ref: "#/components/schemas/Condition"}]
+      type: object
+      required: [server, user, device, folder, spaces]
+      properties:
+        spaces: {type: array, items: {$ref: "#/components/schemas/SpaceStatus"}, description: "The personal one first, then the others as they were added."}
+        on_hold: {type: boolean, description: "The user has paused syncing."}
         warning: {type: string, description: "What is wrong with the settings file."}
         limit: {type: integer, description: "In bytes a second."}
         server: {type: string, description: "Empty while nobody is signed in, as are the next three."}
@@ -322,6 +391,7 @@ components:
       type: object
       required: [path, original, mine]
       properties:
+        kind: {type: string, enum: [overlap, move, cycle, revived, name], description: "Absent for a copy. live.md describes the others, whose original is their path."}
         path: {type: string, description: "The copy."}
         original: {type: string}
         mine: {type: boolean, description: "The copy holds this device's work. If not, the original is what `mine` keeps."}
@@ -374,6 +444,7 @@ components:
         server: {type: string}
         user: {type: string}
         password: {type: string}
+        space: {type: string, description: "That the folder syncs. The default is the one that it syncs already, or else me."}
         folder: {type: string, description: "Absolute. The default is Craft Cloud in the home folder."}
         device: {type: string, description: "The default is the host name."}
         fingerprint: {type: string, description: "The SHA-256 of the only certificate to trust."}
@@ -413,6 +484,48 @@ components:
       type: object
       properties:
         local: {type: boolean, description: "Do not tell the server."}
+        force: {type: boolean, description: "Drop the outboxes, whatever they hold."}
+    Space:
+      type: object
+      required: [name, folder]
+      properties:
+        name: {type: string, description: "The personal space is me. All others are live."}
+        folder: {type: string}
+    SpaceList:
+      type: object
+      required: [spaces]
+      properties:
+        spaces: {type: array, items: {$ref: "#/components/schemas/ListedSpace"}}
+    ListedSpace:
+      type: object
+      required: [name, kind]
+      properties:
+        name: {type: string}
+        kind: {type: string, enum: [personal, live]}
+        scope: {type: string, enum: [read, write, admin], description: "Absent if the account has lost its access."}
+        folder: {type: string, description: "Absent unless it is synced."}
+    Adding:
+      type: object
+      required: [space, folder]
+      properties:
+        space: {type: string}
+        folder: {type: string, description: "Absolute."}
+        adopt: {type: boolean, description: "Sync a folder that already has files."}
+    Removing:
+      type: object
+      required: [space]
+      properties:
+        space: {type: string}
+        force: {type: boolean, description: "Drop its outbox, whatever that holds."}
+    Choosing:
+      type: object
+      properties:
+        space: {type: string}
+    Verified:
+      type: object
+      required: [summary]
+      properties:
+        summary: {type: string, description: "What was compared. A difference is a failure, with a problem."}
     Limiting:
       type: object
       required: [rate]
@@ -486,13 +599,19 @@ components:
       type: object
       required: [conflicts]
       properties:
-        conflicts: {type: array, items: {$ref: "#/components/schemas/Conflict"}}
+        conflicts: {type: array, items: {$ref: "#/components/schemas/ConflictIn"}}
+    ConflictIn:
+      allOf: [{$ref: "#/components/schemas/Conflict"}]
+      type: object
+      required: [space]
+      properties:
+        space: {type: string}
     Resolving:
       type: object
-      required: [path, keep]
+      required: [path]
       properties:
         path: {type: string, description: "The file or its copy."}
-        keep: {type: string, enum: [mine, theirs]}
+        keep: {type: string, enum: [mine, theirs], description: "Left out for a conflict that has a kind, which is accepted as it is."}
     Resolved:
       allOf: [{$ref: "#/components/schemas/Standing"}]
       type: object
@@ -508,6 +627,7 @@ components:
     Deciding:
       type: object
       properties:
+        space: {type: string}
         set: {type: string}
     Verdict:
       allOf: [{$ref: "#/components/schemas/Standing"}]
@@ -622,4 +742,5 @@ components:
       type: object
       required: [name]
       properties:
+        space: {type: string}
         name: {type: string}

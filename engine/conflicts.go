@@ -8,6 +8,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/core/names"
+	"github.com/craft-cloud/craft-cloud/core/oplog"
 	"github.com/craft-cloud/craft-cloud/engine/plan"
 )
 
@@ -19,20 +20,23 @@ var (
 	ErrUnsettled     = errors.New("one of the two has a change that has not synced yet")
 )
 
-// ConflictCopy is a file or folder that was kept under a conflict name.
-type ConflictCopy struct {
-	Path     core.Path `json:"path"`
-	Original core.Path `json:"original"`
+// Conflict is a file or folder that was kept under a conflict name. That is the only
+// kind that the engine knows; a live space has others, which make no copy.
+type Conflict struct {
+	// Kind is empty for a copy. With any other, Original is Path.
+	Kind     oplog.ConflictKind `json:"kind,omitempty"`
+	Path     core.Path          `json:"path"`
+	Original core.Path          `json:"original"`
 	// Mine means that the copy holds this device's work, and the original another's.
 	Mine bool `json:"mine"`
 }
 
-func (e *Engine) conflictCopies() []ConflictCopy {
-	copies := []ConflictCopy{}
+func (e *Engine) conflictCopies() []Conflict {
+	copies := []Conflict{}
 	for _, path := range e.paths(e.trees.ConflictCopies()) {
 		folder, name := path.Split()
 		original, mine := names.ConflictOrigin(name, e.Device)
-		copies = append(copies, ConflictCopy{path, folder.Join(original), mine})
+		copies = append(copies, Conflict{Path: path, Original: folder.Join(original), Mine: mine})
 	}
 	return copies
 }
@@ -40,11 +44,11 @@ func (e *Engine) conflictCopies() []ConflictCopy {
 // Resolve ends the conflict that a path, the copy's or the original's, is a part of.
 // The kept content takes the original's name, and the other stays in history.
 // It is one commit, which the rounds that follow bring to this disk.
-func (e *Engine) Resolve(ctx context.Context, path core.Path, keepMine bool) (ConflictCopy, error) {
+func (e *Engine) Resolve(ctx context.Context, path core.Path, keepMine bool) (Conflict, error) {
 	folder, _ := path.Split()
 	e.Notice(core.Hint{Path: folder, Kind: core.HintLost})
 	if err := e.CatchUp(ctx); err != nil {
-		return ConflictCopy{}, err
+		return Conflict{}, err
 	}
 	conflict, err := e.conflictAt(path)
 	if err != nil {
@@ -65,22 +69,22 @@ func (e *Engine) Resolve(ctx context.Context, path core.Path, keepMine bool) (Co
 	return conflict, err
 }
 
-func (e *Engine) conflictAt(path core.Path) (ConflictCopy, error) {
+func (e *Engine) conflictAt(path core.Path) (Conflict, error) {
 	is := func(other core.Path) bool { return names.Fold(string(other)) == names.Fold(string(path)) }
 	all := e.conflictCopies()
-	if i := slices.IndexFunc(all, func(c ConflictCopy) bool { return is(c.Path) }); i >= 0 {
+	if i := slices.IndexFunc(all, func(c Conflict) bool { return is(c.Path) }); i >= 0 {
 		return all[i], nil
 	}
-	switch all = slices.DeleteFunc(all, func(c ConflictCopy) bool { return !is(c.Original) }); len(all) {
+	switch all = slices.DeleteFunc(all, func(c Conflict) bool { return !is(c.Original) }); len(all) {
 	case 0:
-		return ConflictCopy{}, ErrNoConflict
+		return Conflict{}, ErrNoConflict
 	case 1:
 		return all[0], nil
 	}
-	return ConflictCopy{}, ErrManyConflicts
+	return Conflict{}, ErrManyConflicts
 }
 
-func (e *Engine) resolution(c ConflictCopy, keepCopy bool) ([]api.Op, error) {
+func (e *Engine) resolution(c Conflict, keepCopy bool) ([]api.Op, error) {
 	t := e.trees
 	copyID, _ := e.lookUp(c.Path)
 	originalID, hasOriginal := e.lookUp(c.Original)

@@ -20,10 +20,10 @@ type Report struct {
 	// Unsent counts the files whose content is not on the server yet, but not those in a folder that is skipped whole.
 	Unsent int `json:"unsent"`
 	// Unseen means that a part of the folder has yet to be looked at, and may hold more.
-	Unseen    bool           `json:"unseen,omitzero"`
-	CloudOnly []core.Path    `json:"cloud_only"`
-	Skipped   []Skip         `json:"skipped"`
-	Conflicts []ConflictCopy `json:"conflicts"`
+	Unseen    bool        `json:"unseen,omitzero"`
+	CloudOnly []core.Path `json:"cloud_only"`
+	Skipped   []Skip      `json:"skipped"`
+	Conflicts []Conflict  `json:"conflicts"`
 	// PendingDeletes wait because there are so many.
 	PendingDeletes *DeleteSet `json:"pending_deletes"`
 	// HeldDeletes wait because the files may only be out of sight.

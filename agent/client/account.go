@@ -58,6 +58,12 @@ func (c *Client) Space(ctx context.Context) (api.Space, error) {
 	return space, err
 }
 
+// Spaces lists those that the account may use.
+func (c *Client) Spaces(ctx context.Context) ([]api.SpaceEntry, error) {
+	list, err := callJSON[api.Spaces](ctx, c, get("/v1/spaces", nil))
+	return list.Spaces, err
+}
+
 // ChangePassword replaces the account's password. Its devices stay signed in.
 func (c *Client) ChangePassword(ctx context.Context, change api.PasswordChange) error {
 	return c.call(ctx, jsonRequest("/v1/auth/password", change), nil)

@@ -32,16 +32,21 @@ func declare[In, Out any](c Call[In, Out]) Call[In, Out] {
 	return c
 }
 
-// query declares a GET, whose input is a path. Some have no use for it.
-func query[Out any](name string, do func(*agent.Agent, context.Context, string) (Out, error)) Call[string, Out] {
+// query declares a GET, whose input is one parameter.
+func query[Out any](name, parameter string, do func(*agent.Agent, context.Context, string) (Out, error)) Call[string, Out] {
 	return declare(Call[string, Out]{
 		method: http.MethodGet, route: "/v1/" + name, do: do,
-		encode: func(path string) (url.Values, []byte, error) { return url.Values{"path": {path}}, nil, nil },
+		encode: func(value string) (url.Values, []byte, error) { return url.Values{parameter: {value}}, nil, nil },
 		decode: func(r *http.Request) (string, error) {
 			values, err := url.ParseQuery(r.URL.RawQuery)
-			return values.Get("path"), err
+			return values.Get(parameter), err
 		},
 	})
+}
+
+// view declares a GET that has no use for its input.
+func view[Out any](name string, do func(*agent.Agent, context.Context) (Out, error)) Call[string, Out] {
+	return query(name, "", func(a *agent.Agent, ctx context.Context, _ string) (Out, error) { return do(a, ctx) })
 }
 
 // command declares a POST, whose input is its body. No body is an empty object.

@@ -8,7 +8,6 @@ import (
 	"context"
 
 	"github.com/craft-cloud/craft-cloud/agent"
-	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/engine"
 )
 
@@ -16,9 +15,9 @@ import (
 type (
 	// Nothing is an empty object.
 	Nothing struct{}
-	// SignOut asks to sign out.
-	SignOut struct {
-		Local bool `json:"local"`
+	// Choosing names a space. Here and below, none means the first.
+	Choosing struct {
+		Space string `json:"space"`
 	}
 	// Keeping pins a path or makes it cloud-only.
 	Keeping struct {
@@ -30,18 +29,10 @@ type (
 		Path string `json:"path"`
 		Keep string `json:"keep"`
 	}
-	// ConflictList is the conflict copies on this disk.
-	ConflictList struct {
-		Conflicts []engine.ConflictCopy `json:"conflicts"`
-	}
-	// Deletions are those that wait for the user.
-	Deletions struct {
-		Pending *engine.DeleteSet `json:"pending_deletes"`
-		Held    *engine.DeleteSet `json:"held_deletes"`
-	}
 	// Deciding names a set of deletions.
 	Deciding struct {
-		Set string `json:"set"`
+		Space string `json:"space"`
+		Set   string `json:"set"`
 	}
 	// Hint names what a program has finished saving.
 	Hint struct {
@@ -57,40 +48,38 @@ type (
 	}
 	// Named is about one checkpoint.
 	Named struct {
-		Name string `json:"name"`
+		Space string `json:"space"`
+		Name  string `json:"name"`
 	}
 )
 
 // The calls that only read.
 var (
-	Status = query("status", func(a *agent.Agent, ctx context.Context, _ string) (agent.Status, error) {
-		return a.Status(ctx)
-	})
-	Explain = query("explain", (*agent.Agent).Explain)
-	Ignored = query("ignored", (*agent.Agent).Ignored)
-	List    = query("folders", (*agent.Agent).List)
-	History = query("history", (*agent.Agent).History)
-	Trash   = query("trash", func(a *agent.Agent, ctx context.Context, _ string) (agent.Trash, error) {
-		return a.Trash(ctx)
-	})
-	Checkpoints = query("checkpoints", func(a *agent.Agent, ctx context.Context, _ string) (api.Checkpoints, error) {
-		return a.Checkpoints(ctx)
-	})
-	Conflicts = query("conflicts", func(a *agent.Agent, ctx context.Context, _ string) (ConflictList, error) {
-		report, err := a.Report(ctx)
-		return ConflictList{report.Conflicts}, err
-	})
-	PendingDeletes = query("pending-deletes", func(a *agent.Agent, ctx context.Context, _ string) (Deletions, error) {
-		status, err := a.Status(ctx)
-		return Deletions{status.PendingDeletes, status.HeldDeletes}, err
-	})
+	Status         = view("status", (*agent.Agent).Status)
+	Spaces         = view("spaces", (*agent.Agent).Spaces)
+	Explain        = query("explain", "path", (*agent.Agent).Explain)
+	Ignored        = query("ignored", "path", (*agent.Agent).Ignored)
+	List           = query("folders", "path", (*agent.Agent).List)
+	History        = query("history", "path", (*agent.Agent).History)
+	Trash          = query("trash", "space", (*agent.Agent).Trash)
+	Checkpoints    = query("checkpoints", "space", (*agent.Agent).Checkpoints)
+	Conflicts      = query("conflicts", "space", (*agent.Agent).Conflicts)
+	PendingDeletes = query("pending-deletes", "space", (*agent.Agent).Deletions)
 )
 
 // The calls that change something.
 var (
 	Login  = command("login", (*agent.Agent).Login)
-	Logout = command("logout", func(a *agent.Agent, ctx context.Context, in SignOut) (Nothing, error) {
-		return Nothing{}, a.Logout(ctx, in.Local)
+	Logout = command("logout", func(a *agent.Agent, ctx context.Context, in agent.SignOut) (Nothing, error) {
+		return Nothing{}, a.Logout(ctx, in)
+	})
+	Add    = command("spaces", (*agent.Agent).Add)
+	Remove = command("spaces/remove", (*agent.Agent).Remove)
+	Verify = command("verify", func(a *agent.Agent, ctx context.Context, in Choosing) (agent.Verified, error) {
+		return a.Verify(ctx, in.Space)
+	})
+	Hydrate = command("hydrate", func(a *agent.Agent, ctx context.Context, in Choosing) (Nothing, error) {
+		return Nothing{}, a.Hydrate(ctx, in.Space)
 	})
 	Sync = command("sync", func(a *agent.Agent, ctx context.Context, _ Nothing) (agent.Standing, error) {
 		return a.CatchUp(ctx)
@@ -115,17 +104,17 @@ var (
 		return a.Resolve(ctx, in.Path, in.Keep)
 	})
 	Approve = command("pending-deletes/approve", func(a *agent.Agent, ctx context.Context, in Deciding) (agent.Verdict, error) {
-		return a.ApproveDeletes(ctx, in.Set)
+		return a.ApproveDeletes(ctx, in.Space, in.Set)
 	})
 	Reject = command("pending-deletes/reject", func(a *agent.Agent, ctx context.Context, in Deciding) (agent.Verdict, error) {
-		return a.RejectDeletes(ctx, in.Set)
+		return a.RejectDeletes(ctx, in.Space, in.Set)
 	})
 	Restore        = command("restore", (*agent.Agent).Restore)
 	Rewind         = command("rewind", (*agent.Agent).Rewind)
 	MakeCheckpoint = command("checkpoints", func(a *agent.Agent, ctx context.Context, in Named) (agent.NewCheckpoint, error) {
-		return a.MakeCheckpoint(ctx, in.Name)
+		return a.MakeCheckpoint(ctx, in.Space, in.Name)
 	})
 	DeleteCheckpoint = command("checkpoints/delete", func(a *agent.Agent, ctx context.Context, in Named) (Nothing, error) {
-		return Nothing{}, a.DeleteCheckpoint(ctx, in.Name)
+		return Nothing{}, a.DeleteCheckpoint(ctx, in.Space, in.Name)
 	})
 )

@@ -21,6 +21,7 @@ import (
 var conditions = map[string]func(*rig, []string) error{
 	"same":   (*rig).same,
 	"holds":  (*rig).holds,
+	"reads":  (*rig).reads,
 	"status": (*rig).status,
 	"logged": (*rig).logged,
 	"intact": (*rig).intact,
@@ -85,6 +86,15 @@ func (r *rig) walk(dir string, visit func(path string, info fs.FileInfo, data []
 		}
 		return visit(path, info, data)
 	})
+}
+
+// reads FILE WANTED: a file is there, with the bytes of another.
+func (r *rig) reads(args []string) error {
+	got, err := os.ReadFile(r.MkAbs(args[0]))
+	if diff := cmp.Diff(r.ReadFile(args[1]), string(got)); err == nil && diff != "" {
+		err = fmt.Errorf("-%s +%s:\n%s", args[1], args[0], diff)
+	}
+	return err
 }
 
 // holds DIR COUNT: a folder has that many files, at any depth.

@@ -36,6 +36,7 @@ type rig struct {
 	polled  chan string // the answer to a poll
 	running map[string]*process
 	disks   map[string]*disk
+	link    link
 	random  *rand.Rand
 	drafts  int // how many the accidents have used
 }

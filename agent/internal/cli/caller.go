@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"sync"
 
@@ -22,6 +23,7 @@ type caller struct {
 	ctx        context.Context
 	home       agent.Home
 	out, notes printer
+	named      string // by --space
 }
 
 // withAgent shows the progress of whatever the command syncs in this process.
@@ -40,11 +42,13 @@ func call(cmd *cobra.Command, home agent.Home, log io.Writer, run func(caller) e
 	defer screen.clear()
 	defer watching.Wait()
 	defer cancel()
-	return run(caller{control.Conn{Local: local}, ctx, home, printer{screen.after(cmd.OutOrStdout())}, printer{screen}})
+	named, _ := cmd.Flags().GetString(spaceFlag) // not every command has it
+	return run(caller{control.Conn{Local: local}, ctx, home, printer{screen.after(cmd.OutOrStdout())}, printer{screen}, named})
 }
 
 // target is a path that the user has typed.
 type target struct {
+	space  agent.Space
 	path   core.Path
 	onDisk string
 }
@@ -55,30 +59,24 @@ func (t target) String() string { return cmp.Or(string(t.path), "the synced fold
 func (t target) word() string { return console.ShellWord(t.onDisk) }
 
 func (c caller) locate(typed string) (target, error) {
-	account, err := c.home.Account()
+	typed, err := absolute(typed)
 	if err != nil {
 		return target{}, err
 	}
-	if typed, err = absolute(typed); err != nil {
-		return target{}, err
+	in, path, err := c.home.Locate(typed)
+	if err == nil && c.named != "" && agent.SpaceName(c.named) != in.Name {
+		err = fmt.Errorf("%s is in the space %s, not in %s; leave out --space", typed, in.Name, c.named)
 	}
-	path, err := account.Locate(typed)
-	return target{path, account.OnDisk(path)}, err
+	return target{in, path, in.OnDisk(path)}, err
 }
 
-// locateOrAll takes no argument for the whole folder.
-func (c caller) locateOrAll(args []string) (target, error) {
+// locateOrAll takes no argument for the whole folder of the chosen space.
+func (c caller) locateOrAll(args []string, choose func() (agent.Space, error)) (target, error) {
 	if len(args) > 0 {
 		return c.locate(args[0])
 	}
-	account, err := c.home.Account()
-	return target{onDisk: account.Folder}, err
-}
-
-// report lists what needs the user. The deletions in it are then the ones last shown.
-func (c caller) report(r engine.Report) {
-	c.out.report(r)
-	c.home.NoteShown(r.PendingDeletes)
+	in, err := choose()
+	return target{space: in, onDisk: in.Folder}, err
 }
 
 var whyBehind = map[agent.State]string{

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/craft-cloud/craft-cloud/agent"
 	"github.com/craft-cloud/craft-cloud/agent/control"
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/platform/console"
@@ -33,13 +34,17 @@ machine. The server keeps that state until the checkpoint is deleted.`,
 			return argsBetween(1, 1, "a name, --list or --delete NAME")(cmd, args)
 		},
 		RunE: withAgent(func(c caller, args []string) error {
-			switch {
-			case list:
+			if list {
 				return c.listCheckpoints(asJSON)
-			case remove == "":
-				return c.makeCheckpoint(args[0])
 			}
-			_, err := control.DeleteCheckpoint.Do(c.ctx, c.Conn, control.Named{Name: remove})
+			in, err := c.chosenAlone()
+			switch {
+			case err != nil:
+				return err
+			case remove == "":
+				return c.makeCheckpoint(in, args[0])
+			}
+			_, err = control.DeleteCheckpoint.Do(c.ctx, c.Conn, control.Named{Space: in.Name, Name: remove})
 			if err == nil {
 				c.out.line("Deleted the checkpoint %s. No file has changed.", console.ShellWord(remove))
 			}
@@ -49,16 +54,16 @@ machine. The server keeps that state until the checkpoint is deleted.`,
 	cmd.Flags().BoolVar(&list, "list", false, "list the checkpoints, oldest first")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the list as JSON")
 	cmd.Flags().StringVar(&remove, "delete", "", "delete the checkpoint `NAME`")
-	return cmd
+	return inSpace("the only one", cmd)
 }
 
-func (c caller) makeCheckpoint(name string) error {
-	made, err := control.MakeCheckpoint.Do(c.ctx, c.Conn, control.Named{Name: name})
+func (c caller) makeCheckpoint(in agent.Space, name string) error {
+	made, err := control.MakeCheckpoint.Do(c.ctx, c.Conn, control.Named{Space: in.Name, Name: name})
 	if err != nil {
 		return err
 	}
 	c.noteHaste(made.Behind != "")
-	c.out.line("Made the checkpoint. To go back to it, run `craft-cloud-agent rewind --to %s`.", console.ShellWord(made.Checkpoint.Name))
+	c.out.line("Made the checkpoint. To go back to it, run `craft-cloud-agent rewind --to %s%s`.", console.ShellWord(made.Checkpoint.Name), c.home.Flag(in))
 	c.out.skips("Not in it as they are here, since they are skipped:", made.Skipped)
 	return nil
 }
@@ -70,7 +75,11 @@ var causes = map[core.CheckpointCause]string{
 }
 
 func (c caller) listCheckpoints(asJSON bool) error {
-	all, err := control.Checkpoints.Do(c.ctx, c.Conn, "")
+	in, err := c.chosenOrFirst()
+	if err != nil {
+		return err
+	}
+	all, err := control.Checkpoints.Do(c.ctx, c.Conn, in.Name)
 	switch {
 	case err != nil:
 		return err

@@ -42,16 +42,23 @@ func Main() int {
 	}()
 
 	err := newRoot().ExecuteContext(ctx)
-	switch {
+	if code := exitCode(err); code == exitDone || code == exitApproval {
+		return code
+	}
+	if ctx.Err() != nil {
+		err = errors.New("interrupted; nothing is lost")
+	}
+	fmt.Fprintln(os.Stderr, "craft-cloud-agent:", console.Text(err.Error()))
+	return exitCode(err)
+}
+
+func exitCode(err error) int {
+	switch _, needsYou := errors.AsType[*agent.Problem](err); {
 	case err == nil:
 		return exitDone
 	case errors.Is(err, errDeletionsWait):
 		return exitApproval
-	case ctx.Err() != nil:
-		err = errors.New("interrupted; nothing is lost")
-	}
-	fmt.Fprintln(os.Stderr, "craft-cloud-agent:", console.Text(err.Error()))
-	if _, needsYou := errors.AsType[*agent.Problem](err); needsYou {
+	case needsYou:
 		return exitNeedsYou
 	}
 	return exitTryAgain
@@ -90,8 +97,8 @@ Exit codes: 0 done; 1 try again, or mistyped; 2 deletions wait for approval; 3 n
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Sync:", []*cobra.Command{newRun(), newSync(), newStatus(), newPause(), newResume(), newLimit(), newSaved()}},
-		{"Choose what is on this disk:", []*cobra.Command{newList(), newPin(), newUnpin()}},
+		{"Sync:", []*cobra.Command{newRun(), newSync(), newStatus(), newPause(), newResume(), newLimit(), newSaved(), newVerify()}},
+		{"Choose what is on this disk:", []*cobra.Command{newSpaces(), newAdd(), newRemove(), newList(), newPin(), newUnpin(), newHydrate()}},
 		{"Decide:", []*cobra.Command{newConflicts(), newResolve(), newApprove(), newReject()}},
 		{"Get things back:", []*cobra.Command{newHistory(), newRestore(), newTrash(), newCheckpoint(), newRewind()}},
 		{"Set up:", []*cobra.Command{newLogin(), newLogout(), newAutostart(), newDevices(), newPasswd(), newToken(), newKey()}},

@@ -10,6 +10,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/agent"
 	"github.com/craft-cloud/craft-cloud/agent/control"
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/oplog"
 	"github.com/craft-cloud/craft-cloud/engine"
 	"github.com/craft-cloud/craft-cloud/platform/console"
 )
@@ -22,43 +23,96 @@ func newConflicts() *cobra.Command {
 		Example: "  craft-cloud-agent conflicts\n  craft-cloud-agent conflicts --json",
 		Args:    noArgs,
 		RunE: withAgent(func(c caller, _ []string) error {
-			list, err := control.Conflicts.Do(c.ctx, c.Conn, "")
+			spaces, err := c.chosen()
+			if err != nil {
+				return err
+			}
+			all := agent.ConflictList{Conflicts: []agent.ConflictIn{}}
+			err = c.inEach(spaces, func(in agent.Space) error {
+				list, err := control.Conflicts.Do(c.ctx, c.Conn, in.Name)
+				if len(list.Conflicts) > 0 && !asJSON {
+					if len(spaces) > 1 {
+						c.heading(in, len(all.Conflicts) == 0)
+					}
+					c.conflicts(in, list)
+				}
+				all.Conflicts = append(all.Conflicts, list.Conflicts...)
+				return err
+			})
 			switch {
 			case err != nil:
-				return err
 			case asJSON:
-				return printJSON(c.out.w, list)
-			case len(list.Conflicts) == 0:
+				return printJSON(c.out.w, all)
+			case len(all.Conflicts) == 0:
 				c.out.line("There are no conflicts.")
-				return nil
 			}
-			account, err := c.home.Account()
-			for _, conflict := range list.Conflicts {
-				mine, theirs := sides(conflict)
-				c.out.line("%s", conflict.Original)
-				c.out.table([][]string{describeSide(account, "mine", mine), describeSide(account, "theirs", theirs)})
-			}
-			c.out.line("")
-			c.out.line("Open both, then keep one; the other stays in history. For example:")
-			c.out.line("  craft-cloud-agent resolve %s --keep mine", console.ShellWord(account.OnDisk(list.Conflicts[0].Path)))
-			c.out.line("To keep both, rename the copy.")
 			return err
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return inSpace("all", cmd)
 }
 
-func sides(conflict engine.ConflictCopy) (mine, theirs core.Path) {
+func (c caller) conflicts(in agent.Space, list agent.ConflictList) {
+	var all []engine.Conflict
+	for _, conflict := range list.Conflicts {
+		all = append(all, conflict.Conflict)
+	}
+	copies, others := byCopy(all)
+	for _, conflict := range copies {
+		mine, theirs := sides(conflict)
+		c.out.line("%s", conflict.Original)
+		c.out.table([][]string{describeSide(in, "mine", mine), describeSide(in, "theirs", theirs)})
+	}
+	if len(copies) > 0 {
+		c.out.line("")
+		c.out.line("Open both, then keep one; the other stays in history. For example:")
+		c.out.line("  craft-cloud-agent resolve %s --keep mine", console.ShellWord(in.OnDisk(copies[0].Path)))
+		c.out.line("To keep both, rename the copy.")
+	}
+	c.sideless(in, others)
+}
+
+// byCopy parts the conflicts that made a copy from the other kinds.
+func byCopy(all []engine.Conflict) (copies, others []engine.Conflict) {
+	for _, conflict := range all {
+		if conflict.Kind == "" {
+			copies = append(copies, conflict)
+		} else {
+			others = append(others, conflict)
+		}
+	}
+	return copies, others
+}
+
+var whatHappened = map[oplog.ConflictKind]string{
+	oplog.ConflictOverlap: "had the same lines changed twice at once, and now has both texts; edit it to keep what you want",
+	oplog.ConflictMove:    "was moved to two places at once, and is in one of them; move it if that is the wrong one",
+	oplog.ConflictCycle:   "was not moved, as another move at the same time would have put it inside itself; move it where it belongs",
+	oplog.ConflictRevived: "was deleted while someone worked on it or in it, so it stays; delete it again if it should go",
+	oplog.ConflictName:    "was given a name that something else got first, so it has this one; rename it",
+}
+
+func (c caller) sideless(in agent.Space, conflicts []engine.Conflict) {
+	if len(conflicts) == 0 {
+		return
+	}
+	c.out.list("Changed in two places at once, with nothing lost:", len(conflicts), func(i int) string {
+		return string(conflicts[i].Path) + " " + whatHappened[conflicts[i].Kind]
+	})
+	c.out.line("To accept one as it is, run for example `craft-cloud-agent resolve %s`.", console.ShellWord(in.OnDisk(conflicts[0].Path)))
+}
+
+func sides(conflict engine.Conflict) (mine, theirs core.Path) {
 	if conflict.Mine {
 		return conflict.Path, conflict.Original
 	}
 	return conflict.Original, conflict.Path
 }
 
-func describeSide(account agent.Account, whose string, path core.Path) []string {
+func describeSide(in agent.Space, whose string, path core.Path) []string {
 	_, name := path.Split()
-	switch info, err := os.Lstat(account.OnDisk(path)); {
+	switch info, err := os.Lstat(in.OnDisk(path)); {
 	case err != nil:
 		return []string{"  " + whose, "not here", "", name}
 	case info.IsDir():
@@ -71,14 +125,17 @@ func describeSide(account agent.Account, whose string, path core.Path) []string 
 func newResolve() *cobra.Command {
 	var keep string
 	cmd := &cobra.Command{
-		Use:   "resolve PATH --keep mine|theirs",
+		Use:   "resolve PATH [--keep mine|theirs]",
 		Short: "End a conflict by keeping one side",
 		Long: `Ends a conflict on every machine. PATH is the file or its conflict copy, and
 "conflicts" shows which of the two is mine. The one that is kept takes the
-file's name. The other can be had back with "history" or "trash".`,
-		Example: "  craft-cloud-agent resolve poster.psd --keep mine",
+file's name. The other can be had back with "history" or "trash".
+
+A live space also has conflicts that make no copy. Without --keep, one of those
+is accepted as it is.`,
+		Example: "  craft-cloud-agent resolve poster.psd --keep mine\n  craft-cloud-agent resolve notes.md",
 		Args: func(cmd *cobra.Command, args []string) error {
-			if keep = strings.ToLower(keep); keep != "mine" && keep != "theirs" {
+			if keep = strings.ToLower(keep); cmd.Flags().Changed("keep") && keep != "mine" && keep != "theirs" {
 				return usageError(cmd, errors.New("resolve needs --keep mine or --keep theirs"))
 			}
 			return argsBetween(1, 1, "the path of a file or of its conflict copy")(cmd, args)
@@ -92,11 +149,14 @@ file's name. The other can be had back with "history" or "trash".`,
 			if err != nil {
 				return err
 			}
-			other := "in the trash"
-			if done.Conflict.Mine == (keep == "mine") {
-				other = "in its history"
+			switch {
+			case done.Conflict.Kind != "":
+				c.out.line("Accepted %s as it is.", done.Conflict.Path)
+			case done.Conflict.Mine == (keep == "mine"):
+				c.out.line("Kept %s as %s. The other is in its history.", keep, done.Conflict.Original)
+			default:
+				c.out.line("Kept %s as %s. The other is in the trash.", keep, done.Conflict.Original)
 			}
-			c.out.line("Kept %s as %s. The other is %s.", keep, done.Conflict.Original, other)
 			c.noteBehind(done.Standing)
 			return nil
 		}),

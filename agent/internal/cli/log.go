@@ -31,6 +31,8 @@ func (l safeLogger) Info(message string, args ...any)  { l.Logger.Info(message, 
 func (l safeLogger) Warn(message string, args ...any)  { l.Logger.Warn(message, asText(args)...) }
 func (l safeLogger) Error(message string, args ...any) { l.Logger.Error(message, asText(args)...) }
 
+func (l safeLogger) With(args ...any) hclog.Logger { return safeLogger{l.Logger.With(asText(args)...)} }
+
 func asText(args []any) []any {
 	for i, arg := range args {
 		args[i] = console.Text(fmt.Sprint(arg))

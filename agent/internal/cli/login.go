@@ -27,9 +27,10 @@ place: give the private key's file, or the .pub of one that ssh-agent holds.
 
 If the server made its own certificate, login shows its fingerprint and trusts
 only that certificate from then on. Signing in again with the same user and
-folder, after a new certificate or address, keeps the sync state.`,
+folder, after a new certificate or address, keeps every space and its state.`,
 		Example: `  craft-cloud-agent login https://nas.local:8420 --user ana
   craft-cloud-agent login https://nas.local:8420 --user ana --folder ~/Art --adopt
+  craft-cloud-agent login https://nas.local:8420 --user ana --space studio --folder ~/Studio
   craft-cloud-agent login https://nas.local:8420 --user ana --ssh-key ~/.ssh/id_ed25519`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 || in.User == "" {
@@ -59,13 +60,12 @@ folder, after a new certificate or address, keeps the sync state.`,
 			return err
 		}
 		c.out.line("Signed in as %s on the device %s. The synced folder is %s.", a.User, a.Device, a.Folder)
-		if _, atWork := c.home.Endpoint(); !atWork {
-			c.out.line("Next: `craft-cloud-agent run` keeps it in sync, and `craft-cloud-agent sync` syncs it once.")
-		}
+		c.noteNotRunning()
 		return nil
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&in.User, "user", "", "your account on the server")
+	flags.StringVar(&in.Space, spaceFlag, "", "sync the live space of this `NAME`, and not your personal one")
 	flags.StringVar(&in.Folder, "folder", "", "the folder to sync (default: ~/"+agent.DefaultFolder+")")
 	flags.StringVar(&in.Device, "device-name", "", "this machine's name in conflict copies and device lists (default: its host name)")
 	flags.BoolVar(&in.Adopt, "adopt", false, "sync a folder that already has files in it")
@@ -133,23 +133,24 @@ func askTrust(answers io.Reader, out printer, shown *agent.Certificate) error {
 }
 
 func newLogout() *cobra.Command {
-	var local bool
+	var in agent.SignOut
 	cmd := &cobra.Command{
 		Use:     "logout",
 		Short:   "Sign this machine out; its files stay",
 		Example: "  craft-cloud-agent logout\n  craft-cloud-agent logout --local",
 		Args:    noArgs,
 		RunE: withAgent(func(c caller, _ []string) error {
-			if _, err := control.Logout.Do(c.ctx, c.Conn, control.SignOut{Local: local}); err != nil {
+			if _, err := control.Logout.Do(c.ctx, c.Conn, in); err != nil {
 				return err
 			}
 			c.out.line("Signed out. Your files stay where they are.")
-			if local {
+			if in.Local {
 				c.out.line("The server accepts this device until an admin runs `craft-cloud-server device revoke`.")
 			}
 			return nil
 		}),
 	}
-	cmd.Flags().BoolVar(&local, "local", false, "forget the account without telling the server")
+	cmd.Flags().BoolVar(&in.Local, "local", false, "forget the account without telling the server")
+	cmd.Flags().BoolVar(&in.Force, "force", false, "sign out even though changes in a live space have not been sent")
 	return cmd
 }

@@ -96,7 +96,7 @@ func (c caller) noteHaste(hasty bool) {
 func (c caller) arrived(scope target, standing agent.Standing) {
 	c.noteBehind(standing)
 	standing.Skipped = c.warnOfSkipped(scope, standing.Skipped)
-	c.report(standing.Report)
+	c.report(scope.space, standing.Report)
 }
 
 // warnOfSkipped names what a change to the past does not reach on this disk, and returns the other skips.

@@ -41,11 +41,11 @@ A TIME is local, and reads like ` + timeExamples + `.`,
 		},
 	}
 	cmd.RunE = withAgent(func(c caller, args []string) error {
-		at, err := c.locateOrAll(args)
+		at, err := c.locateOrAll(args, c.chosenAlone)
 		if err != nil {
 			return err
 		}
-		rewind, err := c.pointIn(to)
+		rewind, err := c.pointIn(at.space, to)
 		if err != nil {
 			return err
 		}
@@ -58,13 +58,13 @@ A TIME is local, and reads like ` + timeExamples + `.`,
 	})
 	cmd.Flags().StringVar(&to, "to", "", "the `TIME` or the checkpoint to go back to")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
-	return cmd
+	return inSpace("the only one", cmd)
 }
 
 // pointIn reads --to. A checkpoint wins over a time that is written the same.
-func (c caller) pointIn(to string) (agent.Rewinding, error) {
+func (c caller) pointIn(in agent.Space, to string) (agent.Rewinding, error) {
 	now := time.Now()
-	all, err := control.Checkpoints.Do(c.ctx, c.Conn, "")
+	all, err := control.Checkpoints.Do(c.ctx, c.Conn, in.Name)
 	if err != nil || slices.ContainsFunc(all.Checkpoints, func(point core.Checkpoint) bool { return point.Name == norm.NFC.String(to) }) {
 		return agent.Rewinding{Checkpoint: to}, err
 	}
@@ -123,7 +123,7 @@ func (c caller) rewind(at target, rewind agent.Rewinding, ask func() error) erro
 	case done.Outcome.Undo == "":
 		c.out.line("Rewound.")
 	default:
-		c.out.line("Rewound. To undo that, run `craft-cloud-agent rewind %s--to %s`.", where, console.ShellWord(done.Outcome.Undo))
+		c.out.line("Rewound. To undo that, run `craft-cloud-agent rewind %s--to %s%s`.", where, console.ShellWord(done.Outcome.Undo), c.home.Flag(at.space))
 	}
 	c.arrived(at, *done.Standing)
 	return nil

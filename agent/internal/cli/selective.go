@@ -16,14 +16,14 @@ func newList() *cobra.Command {
 		Use:   "ls [PATH]",
 		Short: "List what the server has, with sizes and what is cloud-only",
 		Long: `Lists a folder as the server has it. Without PATH that is the working folder if it
-is inside the synced folder, and else the synced folder.`,
+is inside a synced folder, and else the top of the space.`,
 		Example: "  craft-cloud-agent ls\n  craft-cloud-agent ls ~/Craft\\ Cloud/Film --json",
 		Args:    argsBetween(0, 1, "a path that is not empty, or none"),
 		RunE: withAgent(func(c caller, args []string) error {
 			if _, err := c.locate("."); err == nil {
 				args = append(args, ".")
 			}
-			at, err := c.locateOrAll(args)
+			at, err := c.locateOrAll(args, c.chosenOrFirst)
 			if err != nil {
 				return err
 			}
@@ -53,7 +53,7 @@ is inside the synced folder, and else the synced folder.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return inSpace("the first", cmd)
 }
 
 func newPin() *cobra.Command {

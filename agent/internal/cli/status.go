@@ -28,7 +28,7 @@ With a PATH, says whether that is synced, waiting, cloud-only, skipped or ignore
 			if len(args) == 0 && !ignored {
 				return c.status(asJSON)
 			}
-			at, err := c.locateOrAll(args)
+			at, err := c.locateOrAll(args, c.chosenOrFirst)
 			switch {
 			case err != nil:
 				return err
@@ -49,52 +49,83 @@ func (c caller) status(asJSON bool) error {
 		return err
 	}
 	if asJSON {
-		c.home.NoteShown(s.PendingDeletes)
+		for _, one := range s.Spaces {
+			c.home.NoteShown(one.Space, one.PendingDeletes)
+		}
 		return printJSON(c.out.w, s)
 	}
-	field := func(name, format string, args ...any) {
-		c.out.line("  %-12s %s", name+":", fmt.Sprintf(format, args...))
-	}
 	c.out.line("%s", s.Summary)
-	field("Agent", "%s", s.State)
-	if s.Problem != nil {
-		field("Problem", "%s", s.Problem.Error())
+	if len(s.Spaces) < 2 {
+		c.out.condition(s.Condition)
 	}
 	if s.Warning != "" {
-		field("Warning", "%s", s.Warning)
+		c.out.field("Warning", "%s", s.Warning)
+	}
+	if s.Limit > 0 {
+		c.out.field("Limit", "%s each way", agent.FormatRate(s.Limit))
+	}
+	if s.User != "" {
+		c.out.field("Account", "%s at %s, on the device %s", s.User, s.Server, s.Device)
+	}
+	for _, one := range s.Spaces {
+		if len(s.Spaces) > 1 {
+			c.heading(one.Space, false)
+			c.out.line("%s", one.Summary)
+			c.out.condition(one.Condition)
+		}
+		c.folderStatus(one)
+	}
+	return nil
+}
+
+func (p printer) field(name, format string, args ...any) {
+	p.line("  %-12s %s", name+":", fmt.Sprintf(format, args...))
+}
+
+func (p printer) condition(s agent.Condition) {
+	p.field("Agent", "%s", s.State)
+	if s.Problem != nil {
+		p.field("Problem", "%s", s.Problem.Error())
 	}
 	if s.Error != "" {
-		field("Last error", "%s", s.Error)
+		p.field("Last error", "%s", s.Error)
 	}
 	if !s.NextTry.IsZero() {
-		field("Next try", "%s", localTime(s.NextTry))
+		p.field("Next try", "%s", localTime(s.NextTry))
+	}
+	if s.Outbox > 0 {
+		p.field("Outbox", "%s", english.Plural(s.Outbox, "change", ""))
+	}
+	if s.Refused != "" {
+		p.field("Refused", "the server would not take some saved versions, which are kept in %s", s.Refused)
 	}
 	if s.Progress != nil {
 		for way, pace := range []engine.Pace{s.Progress.Up, s.Progress.Down} {
 			if pace.Files > 0 {
-				field(directionNames[way], "%s", describePace(pace))
+				p.field(directionNames[way], "%s", describePace(pace))
 			}
 		}
 	}
-	if s.Limit > 0 {
-		field("Limit", "%s each way", agent.FormatRate(s.Limit))
-	}
 	if s.Polling != "" {
-		c.out.line("  Polling for changes, so they are noticed later: %s", s.Polling)
+		p.line("  Polling for changes, so they are noticed later: %s", s.Polling)
 	}
-	if s.Folder != "" {
-		field("Folder", "%s (%s synced)", s.Folder, english.Plural(s.Files, "file", ""))
-		field("Account", "%s at %s, on the device %s", s.User, s.Server, s.Device)
+}
+
+func (c caller) folderStatus(s agent.SpaceStatus) {
+	if s.ReadOnly {
+		c.out.field("Space", "%s, which is live and which you may only read", s.Name)
+	} else if s.Live() {
+		c.out.field("Space", "%s, which is live", s.Name)
 	}
+	c.out.field("Folder", "%s (%s synced)", s.Folder, english.Plural(s.Files, "file", ""))
 	if !s.LastSynced.IsZero() {
-		field("Last synced", "%s", localTime(s.LastSynced))
+		c.out.field("Last synced", "%s", localTime(s.LastSynced))
 	}
 	if s.Burst != nil {
 		s.Report.Burst = &s.Burst.Burst // in JSON the advice takes its place
 	}
-	c.cloudOnly(s.CloudOnly)
-	c.report(s.Report)
-	return nil
+	c.cloudOnly(s.Space, s.CloudOnly)
+	c.report(s.Space, s.Report)
 }
 
 func (c caller) explain(at target, asJSON bool) error {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -19,7 +20,8 @@ func newSync() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sync",
 		Short: "Sync until there is nothing left to do, then exit",
-		Long: `Syncs until there is nothing left to do, then exits. It does so during a pause too.
+		Long: `Syncs every space until there is nothing left to do and the server has it all,
+then exits. It does so during a pause too.
 
 Many deletions at once wait for approval while all else syncs. They are listed
 under the name of their set, and the exit code is 2.`,
@@ -34,20 +36,14 @@ under the name of their set, and the exit code is 2.`,
 			return noArgs(cmd, args)
 		},
 		RunE: withAgent(func(c caller, _ []string) error {
-			approving := approve != ""
-			if approve == lastShown {
-				approve = c.home.ShownSet()
+			_, atWork := c.home.Endpoint()
+			switch {
+			case !atWork || approve == "":
+				return c.sync(approve)
+			case approve == lastShown:
+				return c.approve("")
 			}
-			if _, atWork := c.home.Endpoint(); approving && atWork {
-				return c.approve(approve)
-			}
-			outcome, err := c.Local.Sync(c.ctx, approve)
-			if err != nil {
-				return err
-			}
-			c.out.line("Sent %s; received %s.", outcome.Sent.String(), outcome.Received.String())
-			c.cloudOnly(outcome.CloudOnly)
-			return c.finishSync(outcome.Report, approving && !outcome.Approved)
+			return c.approve(approve)
 		}),
 	}
 	cmd.Flags().StringVar(&approve, "approve-deletes", "", "let the deletions in `SET` go; alone, those that were last listed")
@@ -55,7 +51,43 @@ under the name of their set, and the exit code is 2.`,
 	return cmd
 }
 
-func (c caller) finishSync(report engine.Report, approvalMissed bool) error {
+func (c caller) sync(approve string) error {
+	spaces, err := c.home.Spaces()
+	if err != nil {
+		return err
+	}
+	var sets []string
+	if approve == lastShown {
+		for _, in := range spaces {
+			sets = append(sets, c.home.ShownSet(in))
+		}
+	} else if approve != "" {
+		sets = []string{approve}
+	}
+	outcomes, err := c.Local.Sync(c.ctx, slices.DeleteFunc(sets, func(set string) bool { return set == "" }))
+	if err != nil {
+		return err
+	}
+	missed := approve != "" && !slices.ContainsFunc(outcomes, func(o agent.Outcome) bool { return o.Approved })
+	var worst error
+	for i, outcome := range outcomes {
+		if err = outcome.Err; len(outcomes) > 1 {
+			c.heading(outcome.Space, i == 0)
+		}
+		if err == nil {
+			c.out.line("Sent %s; received %s.", outcome.Sent.String(), outcome.Received.String())
+			c.cloudOnly(outcome.Space, outcome.CloudOnly)
+			err = c.finishSync(outcome.Space, outcome.Report, missed)
+		} else if len(outcomes) > 1 {
+			c.out.line("Not synced.")
+			err = fmt.Errorf("%s: %w", outcome.Space.Name, err)
+		}
+		worst = c.worse(worst, err)
+	}
+	return worst
+}
+
+func (c caller) finishSync(in agent.Space, report engine.Report, approvalMissed bool) error {
 	waiting := report.PendingDeletes != nil
 	switch {
 	case approvalMissed && (waiting || report.HeldDeletes != nil):
@@ -64,7 +96,7 @@ func (c caller) finishSync(report engine.Report, approvalMissed bool) error {
 	case approvalMissed:
 		c.out.line("No deletions were waiting.")
 	}
-	if c.report(report); waiting {
+	if c.report(in, report); waiting {
 		return errDeletionsWait
 	}
 	return nil
@@ -74,8 +106,8 @@ func newRun() *cobra.Command {
 	var awaitLogin bool
 	cmd := &cobra.Command{
 		Use:   "run",
-		Short: "Keep the folder in sync until stopped",
-		Long: `Keeps the folder in sync until it is stopped with Ctrl-C. It waits out a server
+		Short: "Keep every folder in sync until stopped",
+		Long: `Keeps every folder in sync until it is stopped with Ctrl-C. It waits out a server
 that is down and a drive that is unplugged, and goes on by itself.`,
 		Example: "  craft-cloud-agent run",
 		Args:    noArgs,

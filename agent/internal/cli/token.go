@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -55,6 +56,11 @@ cannot be shown again.`,
 				return usageError(cmd, err)
 			}
 			wanted.NeverExpires = wanted.ExpiresIn == nil
+			// A token may be for a space that this machine does not sync.
+			if wanted.Space = agent.SpaceName(cmd.Flag(spaceFlag).Value.String()); wanted.Space == "" {
+				in, _ := caller{home: home, notes: printer{cmd.ErrOrStderr()}}.chosenOrFirst() // the server's refusal says more
+				wanted.Space = cmp.Or(in.Name, api.OwnSpace)
+			}
 			token, err := home.CreateToken(cmd.Context(), wanted)
 			if err != nil {
 				return err
@@ -66,11 +72,10 @@ cannot be shown again.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&scope, "scope", "", "read, or write, which includes read")
-	flags.StringVar(&wanted.Space, "space", api.OwnSpace, "the `NAME` of the space that it reaches")
 	flags.StringVar(&expires, "expires", fmt.Sprintf("%dd", api.DefaultTokenLife/(24*time.Hour)), "how long it lasts, as in 30d, 12h or never")
 	flags.StringVar(&wanted.Name, "name", "", "what lists and the history of files call it (default: token)")
 	_ = cmd.RegisterFlagCompletionFunc("scope", cobra.FixedCompletions([]string{"read", "write"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
-	return cmd
+	return inSpace("the first", cmd)
 }
 
 var (

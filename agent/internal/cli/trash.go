@@ -20,7 +20,11 @@ func newTrash() *cobra.Command {
 		Example: "  craft-cloud-agent trash\n  craft-cloud-agent trash --json",
 		Args:    noArgs,
 		RunE: withAgent(func(c caller, _ []string) error {
-			trash, err := control.Trash.Do(c.ctx, c.Conn, "")
+			in, err := c.chosenOrFirst()
+			if err != nil {
+				return err
+			}
+			trash, err := control.Trash.Do(c.ctx, c.Conn, in.Name)
 			items := trash.Items
 			switch {
 			case err != nil:
@@ -47,5 +51,5 @@ func newTrash() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return inSpace("the first", cmd)
 }
