@@ -21,7 +21,7 @@ var (
 	routePrefix  = regexp.MustCompile(`^/(api/)?(v1/)?(spaces/\{space\}/)?`)
 	publicRoute  = regexp.MustCompile(`^(GET (healthz|info|openapi\.\w+)|POST auth/(login|challenge|key-login))$`)
 	accountRoute = regexp.MustCompile(`^\w+ (auth|devices|tokens|keys)\b`)
-	readingRoute = regexp.MustCompile(`^(GET |POST \w+/download$)`)
+	readingRoute = regexp.MustCompile(`^(GET |POST (\w+/download|replicas)$)`)
 	wildcard     = regexp.MustCompile(`\w+/\{\w+\.*\}`)
 )
 

@@ -8,14 +8,23 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/server/internal/live"
 	"github.com/craft-cloud/craft-cloud/server/internal/past"
 )
 
 func (s *Server) status(c *call) error {
-	return c.sendJSON(http.StatusOK, api.Status{
+	status := api.Status{
 		Version: past.NewReader(s.meta, c.space).Head().Version,
 		Time:    c.space.Head.Time, Files: c.space.Tally.Files, Bytes: c.space.Tally.Bytes,
-	})
+	}
+	if c.space.Live() {
+		frontier, err := live.FrontierAt(c.ctx, s.meta, c.space.ID, c.space.Head.Seq)
+		if err != nil {
+			return err
+		}
+		status.Frontier, status.Sessions = append([]core.OpID{}, frontier...), new(s.live.Sessions(c.space.ID))
+	}
+	return c.sendJSON(http.StatusOK, status)
 }
 
 // paged makes a handler of a listing whose pages hold up to most items.

@@ -25,6 +25,8 @@ const (
 	pageSlots   = 8
 	searchSlots = 4
 	pollSlots   = 16
+
+	sessionSlots = 128
 )
 
 type userLoad struct {
@@ -35,6 +37,8 @@ type userLoad struct {
 	filesOut  *semaphore.Weighted // each holds its manifest, and passes sending for each part
 	pages     *semaphore.Weighted
 	searches  *semaphore.Weighted // of history, old trees and the trash
+	sessions  *semaphore.Weighted
+	pushes    gate // the large frames of those
 }
 
 func newUserLoad() *userLoad {
@@ -46,6 +50,8 @@ func newUserLoad() *userLoad {
 		filesOut:  semaphore.NewWeighted(downloadSlots),
 		pages:     semaphore.NewWeighted(pageSlots),
 		searches:  semaphore.NewWeighted(searchSlots),
+		sessions:  semaphore.NewWeighted(sessionSlots),
+		pushes:    newGate(bodySlots, largeFileBytes),
 	}
 }
 

@@ -19,6 +19,7 @@ tags:
   - {name: scripts, description: Reading and writing a space without syncing it.}
   - {name: sync, description: What agents use to keep a folder the same.}
   - {name: recovery, description: "The trash, checkpoints, restores and rewinds."}
+  - {name: live, description: "What only a live space has. A personal one answers 404."}
 
 paths:
   /healthz:
@@ -296,6 +297,8 @@ paths:
                   time: {$ref: "#/components/schemas/Time"}
                   files: {$ref: "#/components/schemas/Count"}
                   bytes: {$ref: "#/components/schemas/Count"}
+                  frontier: {type: array, description: "In a live space, the ops that no other follows", items: {$ref: "#/components/schemas/OpID"}}
+                  sessions: {type: integer, description: "In a live space, its sessions with the server process that answers"}
         default: {$ref: "#/components/responses/Refusal"}
   /api/v1/spaces/{space}/versions/{v}/tree:
     parameters: [{$ref: "#/components/parameters/Space"}, {$ref: "#/components/parameters/VersionInPath"}]
@@ -484,9 +487,101 @@ paths:
                 required: [version, ops, nodes, conflicts]
                 properties:
                   version: {$ref: "#/components/schemas/Version"}
-                  ops: {type: array, description: An opaque ID for each edit, items: {type: string, minLength: 1}}
+                  ops: {type: array, description: "An ID for each edit. In a live space it is that of the edit's last op, or empty if it needed none", items: {type: string}}
                   nodes: {type: array, description: The node of each edit, items: {$ref: "#/components/schemas/UUID"}}
                   conflicts: {type: array, description: Those that it left. A personal space answers 409 instead, items: {$ref: "#/components/schemas/Clash"}}
+        default: {$ref: "#/components/responses/Refusal"}
+
+  /api/v1/spaces/{space}/blame:
+    parameters: [{$ref: "#/components/parameters/Space"}]
+    get:
+      operationId: blame
+      tags: [live, scripts]
+      summary: Who wrote each line of a text, and the ops of any file or folder
+      parameters:
+        - {name: path, in: query, required: true, schema: {$ref: "#/components/schemas/Path"}}
+        - $ref: "#/components/parameters/VersionInQuery"
+      responses:
+        "200":
+          description: The entry, with its authors
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [version, id, path, kind, size, history]
+                properties:
+                  version: {$ref: "#/components/schemas/Version"}
+                  id: {$ref: "#/components/schemas/UUID"}
+                  path: {$ref: "#/components/schemas/Path"}
+                  kind: {$ref: "#/components/schemas/Kind"}
+                  size: {$ref: "#/components/schemas/Count"}
+                  blob: {$ref: "#/components/schemas/BlobID"}
+                  mtime: {$ref: "#/components/schemas/Time"}
+                  exec: {type: boolean}
+                  lines: {type: array, description: "Only for a text that the space merges, in order", items: {$ref: "#/components/schemas/Deed"}}
+                  history: {type: array, description: "The latest 1,000 ops, newest first", items: {$ref: "#/components/schemas/Deed"}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /api/v1/spaces/{space}/replicas:
+    parameters: [{$ref: "#/components/parameters/Space"}]
+    post:
+      operationId: enrol
+      tags: [live]
+      summary: Get a fresh replica ID, bound to the account. It needs only the scope read
+      responses:
+        "200":
+          description: The ID
+          content: {application/json: {schema: {type: object, required: [replica], properties: {replica: {$ref: "#/components/schemas/UUID"}}}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /api/v1/spaces/{space}/base:
+    parameters: [{$ref: "#/components/parameters/Space"}]
+    get:
+      operationId: getBase
+      tags: [live]
+      summary: A snapshot of the newest version, for a replica to start from
+      responses:
+        "200":
+          description: The base, in the format of docs/protocol.md
+          headers:
+            Craft-Base-Position: {required: true, description: "Its Position, as JSON", schema: {type: string}}
+          content: {application/octet-stream: {schema: {$ref: "#/components/schemas/Bytes"}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /api/v1/spaces/{space}/log:
+    parameters: [{$ref: "#/components/parameters/Space"}]
+    get:
+      operationId: listOps
+      tags: [live]
+      summary: The ops that follow a place in the log
+      parameters:
+        - {name: after_seq, in: query, description: The seq of the last page's last op, schema: {$ref: "#/components/schemas/Count"}}
+        - {name: after_index, in: query, description: "Its index. Without it, all of that commit is passed", schema: {$ref: "#/components/schemas/Count"}}
+      responses:
+        "200":
+          description: Up to 1,000 ops or about 4 MiB. An empty page is the end
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ops]
+                properties:
+                  ops:
+                    type: array
+                    items:
+                      type: object
+                      required: [seq, index, data]
+                      properties:
+                        seq: {$ref: "#/components/schemas/Count"}
+                        index: {$ref: "#/components/schemas/Count"}
+                        data: {type: string, format: byte, description: "The encoded op, in base64"}
+        default: {$ref: "#/components/responses/Refusal"}
+  /api/v1/spaces/{space}/live:
+    parameters: [{$ref: "#/components/parameters/Space"}]
+    get:
+      operationId: openSession
+      tags: [live]
+      summary: Open a session, on a WebSocket
+      description: Each binary message is one frame of docs/protocol.md. A request with an Origin header is 403
+      responses:
+        "101": {description: The server waits for Hello}
         default: {$ref: "#/components/responses/Refusal"}
 
   /api/v1/spaces/{space}/space:
@@ -1037,7 +1132,7 @@ components:
       description: An entry that waits for a person
       required: [reason, id, path, kind, size]
       properties:
-        reason: {type: string, description: "copy, for a conflict copy. More may be added"}
+        reason: {type: string, description: "copy, for a conflict copy. A live space also has overlap, move, cycle, revived and name. More may be added"}
         original: {$ref: "#/components/schemas/Path"}
         id: {$ref: "#/components/schemas/UUID"}
         path: {$ref: "#/components/schemas/Path"}
@@ -1046,6 +1141,19 @@ components:
         blob: {$ref: "#/components/schemas/BlobID"}
         mtime: {$ref: "#/components/schemas/Time"}
         exec: {type: boolean}
+    OpID: {type: string, description: COUNTER@REPLICA, pattern: "^[0-9]+@[0-9a-f-]{36}$"}
+    Deed:
+      type: object
+      description: An op, with who sent it and when it was committed. In lines it also has line and count
+      required: [op, kind, user, device, time]
+      properties:
+        line: {type: integer, minimum: 1, description: The first of the lines that it wrote}
+        count: {type: integer, minimum: 1}
+        op: {$ref: "#/components/schemas/OpID"}
+        kind: {type: string, enum: [create, move, delete, set-content, edit-text, drop]}
+        user: {type: string, description: Empty if the account has been removed}
+        device: {type: string, description: The name of the device or token}
+        time: {$ref: "#/components/schemas/Time"}
     Edit:
       type: object
       description: create and mkdir take path, and the others path or node. create and set-content take blob or content

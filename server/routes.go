@@ -64,6 +64,7 @@ func (s *Server) table() map[string]methods {
 	ofSpace := s.syncRoutes()
 	maps.Copy(ofSpace, s.memberRoutes())
 	maps.Copy(ofSpace, s.scriptRoutes())
+	maps.Copy(ofSpace, s.liveRoutes())
 	for path, m := range ofSpace {
 		table["/api/v1/"+path], table["/api/v1/spaces/{space}/"+path] = m, m
 	}

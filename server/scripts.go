@@ -14,7 +14,7 @@ func (s *Server) scriptRoutes() map[string]methods {
 		"nodes/{id}/content":           {"GET": reads(s.fileByID)},
 		"diff":                         {"GET": reads(paged(s, api.MaxPageEntries, past.Reader.Diff))},
 		"history":                      {"GET": reads(paged(s, api.MaxPageEvents, past.Reader.Lineage))},
-		"conflicts":                    {"GET": reads(paged(s, api.MaxPageEntries, past.Reader.Conflicts))},
+		"conflicts":                    {"GET": reads(s.conflicts)},
 		"blobs":                        {"POST": writes(s.putFile)},
 		"ops":                          {"POST": writes(s.postOps)},
 	}

@@ -3,8 +3,8 @@
 //
 // It keeps no truth in memory, only limits on load, so several servers and the
 // admin commands can share the stores. Below internal, commit has the rules of the
-// tree, past reads its history, edits translates what scripts write, blobs has packs, auth
-// has accounts, stores opens what the config names, and cli is the program around it all.
+// tree, past reads its history, edits translates what scripts write, live hosts live spaces,
+// blobs has packs, auth has accounts, stores opens what the config names, and cli is the program around it all.
 package server
 
 import (
@@ -20,6 +20,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/server/internal/auth"
 	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
 	"github.com/craft-cloud/craft-cloud/server/internal/collect"
+	"github.com/craft-cloud/craft-cloud/server/internal/live"
 )
 
 // PasswordCost is the work of one Argon2id hash.
@@ -67,6 +68,7 @@ type Server struct {
 	identity auth.Identity
 	readOnly bool
 	mux      *http.ServeMux
+	live     *live.Host
 
 	users    registry[core.UserID, userLoad]
 	spaces   registry[core.SpaceID, spaceLoad]
@@ -103,6 +105,7 @@ func New(meta core.MetaStore, backend core.BlobBackend, options Options) *Server
 		mark:     options.Mark,
 		rest:     rest{then: options.AtRest},
 	}
+	s.live = s.newHost()
 	s.blobs.Limit(options.StoredBytesPerUser)
 	s.running, s.stop = context.WithCancel(context.Background())
 	s.mux = s.routes()
@@ -128,9 +131,10 @@ func (s *Server) AddSpace(ctx context.Context, name string) (core.Space, error) 
 	return s.accounts.AddSpace(ctx, name)
 }
 
-// Close ends long polls, and returns once the server has no goroutine of its own.
+// Close ends long polls and sessions, and returns once the server has no goroutine of its own.
 func (s *Server) Close() {
 	s.stop()
+	s.live.Close()
 	s.rest.close()
 	s.lastUsed.close()
 	s.trail.Close()

@@ -14,11 +14,12 @@ import (
 
 // undoing is a restore or a rewind.
 type undoing struct {
-	id     core.CommitID
-	plan   func(past.Reader) (past.Plan, error)
-	apply  func(context.Context, core.SpaceID, core.ChangeSet) error
-	dryRun bool
-	digest string // that the plan must have, if set
+	id      core.CommitID
+	plan    func(past.Reader) (past.Plan, error)
+	apply   func(context.Context, core.SpaceID, core.ChangeSet) error
+	dryRun  bool
+	digest  string // that the plan must have, if set
+	rewinds bool
 }
 
 func (s *Server) restore(c *call, request api.Restore) error {
@@ -27,6 +28,9 @@ func (s *Server) restore(c *call, request api.Restore) error {
 		return err
 	}
 	outcome, err := s.undo(c, undoing{id: orNewID(request.ID), apply: s.meta.Apply, plan: func(r past.Reader) (past.Plan, error) {
+		if !request.Version.IsZero() {
+			r = s.withSaves(c, r)
+		}
 		return r.Restore(c.ctx, node, request, c.device.Name)
 	}})
 	if err != nil {
@@ -41,13 +45,13 @@ func (s *Server) rewind(c *call, request api.Rewind) error {
 	}
 	id := orNewID(request.ID)
 	outcome, err := s.undo(c, undoing{
-		id: id, apply: s.applyRewind, dryRun: request.DryRun, digest: request.Plan,
+		id: id, apply: s.applyRewind, dryRun: request.DryRun, digest: request.Plan, rewinds: true,
 		plan: func(r past.Reader) (past.Plan, error) { return r.Rewind(c.ctx, request, c.device.Name) },
 	})
 	if err != nil {
 		return err
 	}
-	if outcome.Head.Commit == id {
+	if !request.DryRun && len(outcome.Counts) > 0 || outcome.Head.Commit == id {
 		if outcome.Undo, err = s.undoOf(c, outcome.Head); err != nil {
 			return err
 		}
@@ -70,6 +74,9 @@ func (s *Server) undo(c *call, u undoing) (api.Outcome, error) {
 		s.trail.Raise(c.ctx)
 		defer s.trail.Owe()
 	}
+	if c.space.Live() {
+		return s.undoLive(c, u)
+	}
 	return inTurn(s, c, func() (api.Outcome, error) { return s.tryUndo(c, u) })
 }
 
@@ -87,24 +94,33 @@ func (s *Server) tryUndo(c *call, u undoing) (api.Outcome, error) {
 		return api.Outcome{}, err
 	}
 
-	var change core.ChangeSet
-	plan, err := u.plan(reader)
-	if err == nil {
-		change, err = reader.Commit(c.ctx, plan, c.stamp(u.id))
+	p, err := u.prepare(c, reader, space.Head)
+	if err != nil || u.dryRun || p.IsEmpty() {
+		return p.outcome, err
+	}
+	p.outcome.Head = positionOf(p.change)
+	return p.outcome, u.apply(c.ctx, space.ID, p.change)
+}
+
+// prepared is a plan that the space can take, with the commit that would carry it out.
+type prepared struct {
+	past.Plan
+	change  core.ChangeSet
+	outcome api.Outcome
+}
+
+func (u undoing) prepare(c *call, reader past.Reader, head core.Position) (p prepared, err error) {
+	if p.Plan, err = u.plan(reader); err == nil {
+		p.change, err = reader.Commit(c.ctx, p.Plan, c.stamp(u.id))
 	}
 	// Even a refusal holds only if nothing was committed during the reads.
 	if err := cmp.Or(reader.CheckHead(c.ctx), err); err != nil {
-		return api.Outcome{}, err
+		return prepared{}, err
 	}
-	outcome := plan.Outcome(space.Head)
-	switch {
-	case u.digest != "" && u.digest != outcome.Plan:
-		return api.Outcome{}, api.Errorf(api.CodeConflict, "files have changed since this rewind was previewed, so nothing was done; preview it again")
-	case u.dryRun || plan.IsEmpty():
-		return outcome, nil
+	if p.outcome = p.Outcome(head); u.digest != "" && u.digest != p.outcome.Plan {
+		return prepared{}, api.Errorf(api.CodeConflict, "files have changed since this rewind was previewed, so nothing was done; preview it again")
 	}
-	outcome.Head = positionOf(change)
-	return outcome, u.apply(c.ctx, space.ID, change)
+	return p, nil
 }
 
 // applyRewind makes the checkpoint first, so that no rewind is ever without one.

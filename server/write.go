@@ -55,6 +55,9 @@ func (s *Server) write(c *call, write api.Write, once once) (api.Written, error)
 		return api.Written{}, err
 	}
 	defer s.trail.Owe()
+	if c.space.Live() {
+		return s.writeLive(c, base, write.Ops, once)
+	}
 	// Translating in the space's turn keeps it to one large plan in memory.
 	return inTurn(s, c, func() (api.Written, error) {
 		plan, err := edits.Translate(c.ctx, base, write.Ops, time.Now())

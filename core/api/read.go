@@ -37,6 +37,10 @@ type Status struct {
 	Time    time.Time    `json:"time,omitzero"`
 	Files   int64        `json:"files"`
 	Bytes   int64        `json:"bytes"`
+
+	// Only a live space has these: the ops that no other follows, and its sessions with the process that answers.
+	Frontier []core.OpID `json:"frontier,omitzero"`
+	Sessions *int        `json:"sessions,omitzero"`
 }
 
 // Entry is a file or folder at some version.
@@ -115,6 +119,7 @@ type Clash struct {
 type ClashReason string
 
 // ClashCopy is a file or folder that keeps one side of concurrent changes.
+// A live space also has the other kinds of oplog.Conflict, by their names.
 const ClashCopy ClashReason = "copy"
 
 // VersionedCheckpoint is a core.Checkpoint as the server sends it.

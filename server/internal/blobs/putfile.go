@@ -59,6 +59,13 @@ func (s *Store) PutSmallFiles(ctx context.Context, space core.SpaceID, files [][
 	return manifests, s.gather(space, all)(ctx)
 }
 
+// NameFile returns the manifest that [Store.PutSmallFiles] would give a file.
+func NameFile(data []byte) core.BlobID {
+	var file cutter
+	file.cut(data, true)
+	return file.id
+}
+
 // gather copies blobs into a pack, which holds its memory until save has been called.
 func (s *Store) gather(space core.SpaceID, blobs []core.Blob) (save func(context.Context) error) {
 	var size int64

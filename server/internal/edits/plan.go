@@ -27,6 +27,9 @@ type origin struct {
 	path core.Path
 }
 
+// Edit returns the index of the edit that an operation comes from.
+func (p *Plan) Edit(op int) int { return p.origins[op].edit }
+
 // Share makes the plan use the folders that others have made since the base, in place of its own
 // of the same names. It leaves alone any that the plan goes on to move or delete.
 func (p *Plan) Share(ctx context.Context, head past.Snapshot) error {
@@ -103,22 +106,26 @@ func (p *Plan) Forgive(conflicts []api.Conflict) error {
 	done := map[int]bool{}
 	var clashes []api.Conflict
 	for _, c := range conflicts {
-		op, origin := p.Ops[c.Op], p.origins[c.Op]
-		switch {
-		case op.Kind == api.OpDelete && c.Reason == api.ConflictNoNode:
-			done[c.Op] = true
-			continue
-		case op.Kind == api.OpCreate || op.Kind == api.OpMkdir:
-			c.Node = core.NodeID{} // It will never exist.
+		if done[c.Op] = p.Ops[c.Op].Kind == api.OpDelete && c.Reason == api.ConflictNoNode; !done[c.Op] {
+			clashes = append(clashes, c)
 		}
-		c.Op, c.Path = origin.edit, origin.path
-		clashes = append(clashes, c)
 	}
-	switch {
-	case clashes == nil:
-		p.drop(func(i int) bool { return done[i] })
-		return nil
-	case clashes[0].Reason == api.ConflictMissingManifest:
+	if clashes != nil {
+		return p.Refuse(clashes...)
+	}
+	p.drop(func(i int) bool { return done[i] })
+	return nil
+}
+
+// Refuse words conflicts of the plan's operations in the terms of the write.
+func (p *Plan) Refuse(clashes ...api.Conflict) error {
+	for i, c := range clashes {
+		if kind := p.Ops[c.Op].Kind; kind == api.OpCreate || kind == api.OpMkdir {
+			clashes[i].Node = core.NodeID{} // It will never exist.
+		}
+		clashes[i].Op, clashes[i].Path = p.origins[c.Op].edit, p.origins[c.Op].path
+	}
+	if clashes[0].Reason == api.ConflictMissingManifest {
 		return refuse(clashes, "the space", "post that file to this space's blobs, and send the write again")
 	}
 	return refuse(clashes, "the space as it is now", "read what has changed since the base, and write on the newest version")

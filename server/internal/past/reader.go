@@ -32,6 +32,9 @@ type Reader struct {
 // NewReader returns a reader of a space as it was just read from the store.
 func NewReader(store Store, space core.Space) Reader { return Reader{store, space} }
 
+// Over returns the same reader of another store.
+func (r Reader) Over(store Store) Reader { return Reader{store, r.space} }
+
 // lastNodeID sorts after all others.
 var lastNodeID = core.NodeID(bytes.Repeat([]byte{0xff}, len(core.NodeID{})))
 

@@ -22,6 +22,9 @@ func (r Reader) snapshot(record core.CommitRecord) Snapshot {
 	return Snapshot{Version: r.versionOf(record), seq: record.Seq, r: r}
 }
 
+// Seq is the number of the version's commit.
+func (s Snapshot) Seq() int64 { return s.seq }
+
 // Vouch passes on the outcome of reads, unless the version has been thinned under them.
 func (s Snapshot) Vouch(ctx context.Context, outcome error) error {
 	err := s.r.checkKept(ctx, s.seq)
