@@ -113,8 +113,9 @@ var (
 	// A state that was found by its place is kept only if it was its node's newest.
 	stillHolds = regexp.MustCompile(`Filter: \((state\.)?seq = \(SubPlan \d\)\)`)
 
-	// Leases and a user's keys are few. All of a space's checkpoints are read, and all of a removed user's rows deleted.
-	wantsAll = regexp.MustCompile(`FROM leases|FROM ssh_keys WHERE owner = \$1 ORDER|FROM checkpoints WHERE space = \$1 ORDER|^DELETE FROM \w+ WHERE space = \$1$`)
+	// Leases and a user's keys are few. All of a space's checkpoints and members are read, and all of a removed one's rows deleted.
+	wantsAll = regexp.MustCompile(`FROM leases|FROM ssh_keys WHERE owner = \$1 ORDER|FROM checkpoints WHERE space = \$1 ORDER|` +
+		`FROM members WHERE \w+ = \$1( ORDER|$)|^INSERT INTO former_devices .* FROM ops|^DELETE FROM \w+ WHERE space = \$1( AND ordinal >= 0)?$`)
 
 	// searchedBy lists the columns that a search of each index must name.
 	searchedBy = map[string]string{
@@ -126,6 +127,8 @@ var (
 		"counters_by_expiry": "expires", "leases_pkey": "name", "pack_totals_pkey": "space", "checkpoints_pkey": "space name",
 		"commits_by_seq": "space seq", "nodes_deleted": "space seq", "blobs_damaged": "space kind id", "blobs_by_space": "space kind id",
 		"history_by_place": "space parent name", "ssh_keys_pkey": "owner", "receipts_pkey": "id space", "receipts_by_expiry": "space expires",
+		"spaces_by_name": "name", "members_pkey": "space member", "members_by_user": "member space", "replicas_pkey": "id space", "former_devices_pkey": "id",
+		"ops_in_order": "space seq", "ops_by_id": "counter replica space", "ops_by_node": "node space seq", "frontiers_pkey": "space seq",
 	}
 )
 

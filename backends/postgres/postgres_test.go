@@ -40,7 +40,8 @@ func mustOpen(tb testing.TB, url string, changes ...func(*config)) *Store {
 }
 
 // tables has each one before those that it refers to.
-var tables = strings.Fields("counters leases receipts ssh_keys checkpoints pack_totals blobs packs child_counts versions history nodes commits devices users spaces")
+var tables = strings.Fields("frontiers ops former_devices replicas members " +
+	"counters leases receipts ssh_keys checkpoints pack_totals blobs packs child_counts versions history nodes commits devices users spaces")
 
 // emptier returns a function that empties one database for each case of a suite,
 // which is much quicker than making another.

@@ -230,12 +230,14 @@ func TestEveryStatementGoesStraightToItsRows(t *testing.T) {
 	for _, query := range slices.Sorted(maps.Keys(seen)) {
 		isMigration := strings.Contains(query, "CREATE ") || strings.Contains(query, "ALTER ") || strings.Contains(query, "spaces.id AND kind") ||
 			strings.Contains(query, "sqlite_") || strings.Contains(query, versionTable)
-		listsAll := strings.Contains(query, "ORDER BY") && !strings.Contains(query, "WHERE") || strings.Contains(query, "GROUP BY")
+		listsAll := strings.Contains(query, "ORDER BY") && !strings.Contains(query, "WHERE") || strings.Contains(query, "GROUP BY") ||
+			strings.Contains(query, "ORDER BY space, seq, ordinal")
 		// One table has a single row, and packs are counted only when its value changes.
 		isSwitch := strings.Contains(query, "blob_store") || strings.Contains(query, "count(*) FROM packs")
-		// Leases and a user's keys are few. All of a space's checkpoints are read, and all of a removed user's rows deleted.
+		// Leases and a user's keys are few. All of a space's checkpoints and members are read, and all of a removed one's rows deleted.
 		wantsAll := strings.Contains(query, "FROM leases") || strings.Contains(query, "FROM ssh_keys WHERE owner = $1 ORDER") ||
-			strings.Contains(query, "FROM checkpoints WHERE space = $1 ORDER") ||
+			strings.Contains(query, "FROM checkpoints WHERE space = $1 ORDER") || strings.Contains(query, "FROM members WHERE space = $1 ORDER") ||
+			strings.HasPrefix(query, "INSERT INTO former_devices") || strings.HasPrefix(query, "DELETE FROM ops") ||
 			strings.HasPrefix(query, "DELETE") && strings.HasSuffix(query, "WHERE space = $1")
 		if isMigration || listsAll || isSwitch || wantsAll {
 			continue

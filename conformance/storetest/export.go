@@ -14,6 +14,8 @@ var exportPromises = []promise[core.MetaStore]{
 	{"an export is one snapshot", exportIsSnapshot},
 	{"an export can be left early", exportLeftEarly},
 	{"an imported store works as the first did", importWorks},
+	{"a live space is exported whole", teamIsExported},
+	{"an imported live space works as the first did", teamIsImported},
 	{"an import that fails leaves nothing", importFails},
 	{"only an empty store takes an import", importNeedsEmpty},
 }
@@ -155,13 +157,21 @@ func lines(t T, export iter.Seq2[core.Records, error]) (all []string) {
 		for _, pack := range r.Packs {
 			need(pack.Space)
 		}
+		for _, member := range r.Members {
+			need(member.Space)
+			need(member.User)
+		}
+		for _, replica := range r.Replicas {
+			need(replica.Space)
+		}
 		owned := slices.Concat(text(r.Space, r.Commits), text(r.Space, r.Nodes), text(r.Space, r.History), text(r.Space, r.Versions),
-			text(r.Space, r.Blobs), text(r.Space, r.Checkpoints), text(r.Space, r.Receipts))
+			text(r.Space, r.Blobs), text(r.Space, r.Checkpoints), text(r.Space, r.Receipts), text(r.Space, r.Ops), text(r.Space, r.Frontiers))
 		if len(owned) > 0 {
 			need(r.Space)
 		}
 		var none core.SpaceID
-		part := slices.Concat(owned, text(none, r.Spaces), text(none, r.Users), text(none, r.Devices), text(none, r.Keys), text(none, r.Packs))
+		part := slices.Concat(owned, text(none, r.Spaces), text(none, r.Users), text(none, r.Devices), text(none, r.Keys), text(none, r.Packs),
+			text(none, r.Members), text(none, r.Replicas), text(none, r.FormerDevices))
 		if all = append(all, part...); len(part) > core.MaxRecords {
 			t.Errorf("a part of the export has %d records", len(part))
 		}

@@ -131,6 +131,11 @@ func missingSpace(t T, store core.MetaStore) {
 	wantError(t, "CreateCheckpoint", store.CreateCheckpoint(ctx, missing, core.Checkpoint{Name: "name"}), core.ErrNotFound)
 	wantError(t, "Checkpoints", errorOf(store.Checkpoints(ctx, missing)), core.ErrNotFound)
 	wantError(t, "DeleteCheckpoint", store.DeleteCheckpoint(ctx, missing, "name"), core.ErrNotFound)
+	wantError(t, "Replicas", errorOf(store.Replicas(ctx, missing, nil)), core.ErrNotFound)
+	wantError(t, "ListOps", errorOf(store.ListOps(ctx, missing, core.OpCursor{}, 1)), core.ErrNotFound)
+	wantError(t, "NodeOps", errorOf(store.NodeOps(ctx, missing, folder.ID, core.OpCursor{}, 1)), core.ErrNotFound)
+	wantError(t, "FindOps", errorOf(store.FindOps(ctx, missing, nil)), core.ErrNotFound)
+	wantError(t, "FrontierAt", errorOf(store.FrontierAt(ctx, missing, 0)), core.ErrNotFound)
 	wantError(t, "WaitForChange", wait(t, store, missing, head, patience), core.ErrNotFound)
 	wantError(t, "BeginPack", store.BeginPack(ctx, core.Pack{ID: core.NewID[core.PackID](), Space: missing}), core.ErrNotFound)
 }

@@ -49,7 +49,8 @@ func BlobBackend[R Runner[R]](t R, open func(R) core.BlobBackend) {
 func MetaStore[R Runner[R]](t R, open func(R) core.MetaStore) {
 	all := slices.Concat(generalPromises, accountPromises, keyPromises, applyPromises, receiptPromises, readTreePromises,
 		listPromises, waitPromises, indexPromises, switchPromises, historyPromises, placePromises, sweepPromises, packPromises,
-		leasePromises, counterPromises, exportPromises, inOneProcess(racePromises), inOneProcess(upkeepRacePromises))
+		teamPromises, logPromises, leasePromises, counterPromises, exportPromises,
+		inOneProcess(racePromises), inOneProcess(upkeepRacePromises))
 	for _, p := range all {
 		t.Run(p.name, func(t R) {
 			store := open(t)

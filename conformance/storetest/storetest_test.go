@@ -2,6 +2,7 @@ package storetest_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -167,6 +168,22 @@ func (s forgetsAccess) CreateDevice(ctx context.Context, device core.Device) err
 	return s.MetaStore.CreateDevice(ctx, device)
 }
 
+// forgetsBases keeps none.
+type forgetsBases struct{ core.MetaStore }
+
+func (forgetsBases) SetBase(context.Context, core.SpaceID, core.Base) error { return nil }
+
+// logsLoosely takes a commit with an op that the space has, by leaving out its ops.
+type logsLoosely struct{ core.MetaStore }
+
+func (s logsLoosely) Apply(ctx context.Context, space core.SpaceID, change core.ChangeSet) error {
+	err := s.MetaStore.Apply(ctx, space, change)
+	if change.Ops = nil; errors.Is(err, core.ErrExists) {
+		return s.MetaStore.Apply(ctx, space, change)
+	}
+	return err
+}
+
 func TestBrokenMetaStoresFail(t *testing.T) {
 	open := func() core.MetaStore {
 		store, err := sqlite.OpenMemory(t.Context())
@@ -183,6 +200,8 @@ func TestBrokenMetaStoresFail(t *testing.T) {
 
 		"a token keeps its access, even once that has expired":                   forgetsAccess{open()},
 		"places and children are exact at every kept commit of a random history": staysPut{open()},
+		"a base only moves forward, and claims its manifest":                     forgetsBases{open()},
+		"a commit that is refused logs nothing":                                  logsLoosely{open()},
 	} {
 		r := &recorder{ctx: t.Context(), only: promise}
 		storetest.MetaStore(r, func(*recorder) core.MetaStore { return broken })

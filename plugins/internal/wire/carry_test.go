@@ -214,6 +214,46 @@ func (s *spy) TouchBlobs(_ ctx, p core.SpaceID, k core.BlobKind, ids []core.Blob
 	return give[[]core.BlobEntry](s.note(p, k, ids, t))
 }
 
+func (s *spy) CreateSpace(_ ctx, p core.Space) error             { return s.note(p).err }
+func (s *spy) SetMerges(_ ctx, p core.SpaceID, m string) error   { return s.note(p, m).err }
+func (s *spy) RemoveSpace(_ ctx, p core.SpaceID) error           { return s.note(p).err }
+func (s *spy) Grant(_ ctx, m core.Member) error                  { return s.note(m).err }
+func (s *spy) Revoke(_ ctx, p core.SpaceID, u core.UserID) error { return s.note(p, u).err }
+func (s *spy) Enrol(_ ctx, r core.Replica) error                 { return s.note(r).err }
+func (s *spy) SetBase(_ ctx, p core.SpaceID, b core.Base) error  { return s.note(p, b).err }
+
+func (s *spy) SpaceByName(_ ctx, name string) (core.Space, error) {
+	return give[core.Space](s.note(name))
+}
+
+func (s *spy) Members(_ ctx, p core.SpaceID) ([]core.Member, error) {
+	return give[[]core.Member](s.note(p))
+}
+
+func (s *spy) Memberships(_ ctx, u core.UserID) ([]core.Member, error) {
+	return give[[]core.Member](s.note(u))
+}
+
+func (s *spy) Replicas(_ ctx, p core.SpaceID, ids []core.ReplicaID) ([]core.Replica, error) {
+	return give[[]core.Replica](s.note(p, ids))
+}
+
+func (s *spy) ListOps(_ ctx, p core.SpaceID, after core.OpCursor, limit int) ([]core.LoggedOp, error) {
+	return give[[]core.LoggedOp](s.note(p, after, limit))
+}
+
+func (s *spy) NodeOps(_ ctx, p core.SpaceID, n core.NodeID, after core.OpCursor, limit int) ([]core.LoggedOp, error) {
+	return give[[]core.LoggedOp](s.note(p, n, after, limit))
+}
+
+func (s *spy) FindOps(_ ctx, p core.SpaceID, ids []core.OpID) ([]core.LoggedOp, error) {
+	return give[[]core.LoggedOp](s.note(p, ids))
+}
+
+func (s *spy) FrontierAt(_ ctx, p core.SpaceID, seq int64) ([]byte, error) {
+	return give[[]byte](s.note(p, seq))
+}
+
 func (s *spy) AddCount(_ ctx, key string, delta int64, t time.Time, window time.Duration) (core.Count, error) {
 	return give[core.Count](s.note(key, delta, t, window))
 }

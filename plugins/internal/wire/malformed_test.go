@@ -21,10 +21,14 @@ var optional = []protoreflect.FullName{
 	"craftcloud.v1.Position.commit", "craftcloud.v1.Position.time", "craftcloud.v1.Version.previous",
 	"craftcloud.v1.DeviceRecord.revoked", "craftcloud.v1.CommitRecord.device", "craftcloud.v1.BlobStore.id",
 	"craftcloud.v1.Tally.run_time", "craftcloud.v1.Access.space", "craftcloud.v1.Access.expires",
+	"craftcloud.v1.Space.base", "craftcloud.v1.Replica.device", "craftcloud.v1.LoggedOp.manifest", "craftcloud.v1.LoggedOp.device",
 }
 
 // opaque are the fields that may hold any bytes.
-var opaque = []protoreflect.FullName{"craftcloud.v1.Key.public", "craftcloud.v1.Receipt.answer"}
+var opaque = []protoreflect.FullName{
+	"craftcloud.v1.Key.public", "craftcloud.v1.Receipt.answer",
+	"craftcloud.v1.LoggedOp.data", "craftcloud.v1.FrontierRecord.data", "craftcloud.v1.FrontierAtResponse.data",
+}
 
 // spoilers returns one function for each way to break a message.
 func spoilers(message proto.Message) (all []func() protoreflect.FullName) {

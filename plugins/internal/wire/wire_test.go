@@ -24,7 +24,7 @@ func TestAChangedServiceHasANewRevision(t *testing.T) {
 	shapes := map[string]string{
 		"blobs 1": "5c73e0834f8b",
 		"meta 1":  "52eb4d4de4c1",
-		"meta 2":  "596f46ec197e",
+		"meta 2":  "a1865067f08e",
 	}
 	for service, file := range map[Service]protoreflect.FileDescriptor{Blobs: pb.File_craftcloud_v1_blobs_proto, Meta: pb.File_craftcloud_v1_meta_proto} {
 		shape, err := proto.MarshalOptions{Deterministic: true}.Marshal(protodesc.ToFileDescriptorProto(file))

@@ -342,6 +342,39 @@ func TestTokensKeysAndReceiptsAreRestored(t *testing.T) {
 	sitetest.WantScripted(t, to.Meta)
 }
 
+func TestALiveSpaceIsRestoredInANewEpoch(t *testing.T) {
+	s, dir, to := sitetest.New(t), sitetest.NewBackend(), sitetest.Empty(t)
+	s.AddTeam()
+	save(t, s, dir)
+	_, err := restore(t, dir, to)
+	must(t, err)
+	sitetest.WantTeam(t, to.Meta)
+	was, err := s.Meta.SpaceByName(t.Context(), "studio")
+	must(t, err)
+	is, err := to.Meta.Space(t.Context(), was.ID)
+	if must(t, err); is.Head.Epoch == was.Head.Epoch || is.Head.Commit != was.Head.Commit {
+		t.Errorf("the head %+v was restored as %+v", was.Head, is.Head)
+	}
+}
+
+func TestALiveSpaceThatWentAnotherWayIsNotTakenForARemovedOne(t *testing.T) {
+	s, dir, copied := sitetest.New(t), sitetest.NewBackend(), sitetest.Empty(t)
+	s.AddTeam()
+	must(t, copied.Meta.Import(t.Context(), s.Meta.Export(t.Context())))
+	studio, err := s.Meta.SpaceByName(t.Context(), "studio")
+	must(t, err)
+	s.In(studio.ID).Save("new", "in the backup")
+	save(t, s, dir)
+	for seq := studio.Head.Seq + 1; seq <= studio.Head.Seq+2; seq++ {
+		must(t, copied.Meta.Apply(t.Context(), studio.ID, core.ChangeSet{Commit: core.NewID[core.CommitID](), Seq: seq, Epoch: studio.Head.Epoch}))
+	}
+	last, err := Open(t.Context(), dir)
+	must(t, err)
+	sitetest.WantError(t, last.checkKnownTo(t.Context(), copied.Meta), "does not know")
+	must(t, copied.Meta.RemoveSpace(t.Context(), studio.ID))
+	must(t, last.checkKnownTo(t.Context(), copied.Meta))
+}
+
 // restoreFixture restores a backup in a stored format. Never write one of those again.
 func restoreFixture(t *testing.T, name string) *sitetest.Site {
 	path := t.TempDir()
@@ -357,6 +390,10 @@ func restoreFixture(t *testing.T, name string) *sitetest.Site {
 
 func TestVersionOneRestoresTokensKeysAndReceipts(t *testing.T) {
 	sitetest.WantScripted(t, restoreFixture(t, "v1-scripted").Meta)
+}
+
+func TestVersionOneRestoresLiveSpaces(t *testing.T) {
+	sitetest.WantTeam(t, restoreFixture(t, "v1-team").Meta)
 }
 
 func TestVersionOneRestores(t *testing.T) {

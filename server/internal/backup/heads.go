@@ -53,7 +53,7 @@ func (h Head) isKnownTo(ctx context.Context, meta core.MetaStore) (bool, error) 
 	if _, err := meta.FindCommit(ctx, h.Space, h.Commit); !errors.Is(err, core.ErrNotFound) {
 		return true, err
 	}
-	// A removed user's commits are gone, and only the head tells how far they had come.
+	// A removed space's commits are gone, and only the head tells how far it had come.
 	users, err := meta.Users(ctx)
-	return space.Head.Seq > h.Seq && !slices.ContainsFunc(users, func(u core.User) bool { return u.Space == h.Space }), err
+	return space.Head.Seq > h.Seq && !space.Live() && !slices.ContainsFunc(users, func(u core.User) bool { return u.Space == h.Space }), err
 }

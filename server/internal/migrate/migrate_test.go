@@ -257,6 +257,20 @@ func TestTokensKeysAndReceiptsAreMovedAndChecked(t *testing.T) {
 	wantError(t, from.migrate(forgetful), "does not give back the devices, keys, receipts")
 }
 
+func TestLiveSpacesAreMovedAndChecked(t *testing.T) {
+	source := sitetest.New(t)
+	source.AddTeam()
+	from, to, forgetful := newSite(t), newSite(t), newSite(t)
+	from.Meta, from.Blobs, from.Mark = source.Meta, source.Blobs, source.Mark
+	must(t, from.migrate(to))
+	sitetest.WantTeam(t, to.Meta)
+
+	forgetful.record = func(part *core.Records) {
+		part.Members, part.Replicas, part.FormerDevices, part.Ops, part.Frontiers = nil, nil, nil, nil, nil
+	}
+	wantError(t, from.migrate(forgetful), "does not give back the former devices, frontiers, members, ops, replicas")
+}
+
 func TestEveryDamagedPackOfTheSourceIsNamed(t *testing.T) {
 	from, to := newServer(t), newSite(t)
 	packs := from.packs()
