@@ -3,67 +3,104 @@ package weave
 import (
 	"bytes"
 	"cmp"
+	"fmt"
+	"iter"
+	"math/bits"
 	"slices"
-	"strings"
 
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
+// MaxTexts is how many can be merged at once.
+const MaxTexts = 64
+
+// textSet has a bit for each of the texts being merged.
+type textSet uint64
+
+func (s textSet) has(text int) bool { return s&(1<<text) != 0 }
+
+func (s textSet) all() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for rest := s; rest != 0; rest &= rest - 1 {
+			if !yield(bits.TrailingZeros64(uint64(rest))) {
+				return
+			}
+		}
+	}
+}
+
 // piece is a run that is alike all through in each of the texts being merged.
 type piece struct {
 	Run
-	text    string
-	shownIn []int // the texts that have it
-	// contested means that several ops deleted it, each unaware of another.
-	contested bool
+	text    []byte
+	shownIn textSet
+	// contestedBy holds the texts that deleted it, if none knew of all who did.
+	contestedBy textSet
 }
 
-// Merge joins texts that grew from one seed. Where edits overlap it keeps the lines of
-// each, and says so. Their order matters only to which of two equal edits is kept: the later text's.
+// Merge joins texts that grew from one seed, in any order. Where edits overlap it keeps
+// the lines of each, and says so.
 func Merge(texts []Text) (merged Text, overlap bool, err error) {
+	if len(texts) > MaxTexts {
+		return Text{}, false, fmt.Errorf("at most %d texts can be merged", MaxTexts)
+	}
 	for _, text := range texts {
 		if err := text.Check(); err != nil {
 			return Text{}, false, err
 		}
 	}
-	pieces := interleave(texts)
+	pieces, everyone := interleave(texts), textSet(1)<<len(texts)-1
 	for start := 0; start < len(pieces); start++ {
 		end := start
-		for end < len(pieces) && len(pieces[end].shownIn) < len(texts) {
+		for end < len(pieces) && pieces[end].shownIn != everyone {
 			end++
 		}
-		overlap, start = settle(pieces[start:end]) || overlap, end
-	}
-	for _, p := range pieces {
-		if merged.Weave = merged.Weave.with(p.Run); p.Visible() {
-			merged.Data = append(endLine(merged.Data), p.text...)
+		if stretch := pieces[start:end]; len(stretch) > 0 {
+			dropRepeats(stretch)
+			overlap = overlap || overlaps(stretch)
 		}
+		start = end
 	}
-	return merged, overlap, nil
+	return join(pieces, texts), overlap, nil
 }
 
-// endLine ends a line that was its author's last, and no longer is.
-func endLine(data []byte) []byte {
-	if len(data) == 0 || data[len(data)-1] == '\n' {
-		return data
+// join writes the pieces out, with a BOM if a text that starts as they do has one.
+func join(pieces []piece, from []Text) (text Text) {
+	var visible []piece
+	var end string
+	for _, p := range pieces {
+		if text.Weave = text.Weave.with(p.Run); p.Visible() {
+			visible, end = append(visible, p), cmp.Or(end, lineEnd(p.text))
+		}
 	}
-	if end := bytes.LastIndexByte(data, '\n'); end > 0 && data[end-1] == '\r' {
-		data = append(data, '\r')
+	for i, other := range from {
+		if bytes.Equal(other.Data, bom) && len(visible) == 0 || hasBOM(other.Data) && len(visible) > 0 && visible[0].shownIn.has(i) {
+			text.Data = slices.Clone(bom)
+		}
 	}
-	return append(data, '\n')
+	for i, p := range visible {
+		if text.Data = append(text.Data, p.text...); isOpen(p.text) && i < len(visible)-1 {
+			text.Data = append(text.Data, cmp.Or(end, "\n")...) // it was its author's last, and no longer is
+		}
+	}
+	return text
 }
 
 // interleave lists every line of the weaves once. Whichever of their next lines has
 // the latest op comes first, which is the order that each of them has too.
 func interleave(texts []Text) (pieces []piece) {
-	weaves, unread := make([]Weave, len(texts)), make([][]string, len(texts))
+	unread, knownTo := make([]Text, len(texts)), map[core.OpID]textSet{}
 	for i, text := range texts {
-		weaves[i], unread[i] = slices.Clone(text.Weave), lines(text.Data)
+		unread[i] = Text{slices.Clone(text.Weave), withoutBOM(text.Data)}
+		for _, run := range text.Weave {
+			knownTo[run.Op] |= 1 << i
+			knownTo[run.Deleter] |= 1 << i
+		}
 	}
 	for {
 		var next Run
-		for _, w := range weaves {
-			switch {
+		for _, text := range unread {
+			switch w := text.Weave; {
 			case len(w) == 0:
 			case next.Count == 0, cmp.Or(w[0].Op.Compare(next.Op), next.Start-w[0].Start, next.Count-w[0].Count) > 0:
 				next = Run{Op: w[0].Op, Start: w[0].Start, Count: w[0].Count}
@@ -72,52 +109,34 @@ func interleave(texts []Text) (pieces []piece) {
 		if next.Count == 0 {
 			return pieces
 		}
-		p := piece{Run: next}
-		for i, w := range weaves {
-			if len(w) == 0 || w[0].Op != p.Op || w[0].Start != p.Start {
-				continue
-			}
-			if w[0].Visible() {
-				p.text, p.shownIn, unread[i] = strings.Join(unread[i][:p.Count], ""), append(p.shownIn, i), unread[i][p.Count:]
-			} else {
-				p.contested = p.contested || !p.Visible() && p.Deleter != w[0].Deleter
-				p.Deleter = slices.MaxFunc([]core.OpID{p.Deleter, w[0].Deleter}, core.OpID.Compare)
-			}
-			if _, w[0] = w[0].cut(p.Count); w[0].Count == 0 {
-				weaves[i] = w[1:]
-			}
-		}
-		pieces = append(pieces, p)
+		pieces = append(pieces, takePiece(unread, next, knownTo))
 	}
 }
 
-// settle looks at a stretch in which the texts differ, and reports whether their edits
-// overlap there. If they all wrote the same, it keeps that once.
-func settle(stretch []piece) (overlap bool) {
-	var merged []byte
-	kept, had := map[int][]byte{}, map[int][]byte{} // of each text
-	contested, last := false, -1
-	for _, p := range stretch {
-		for _, i := range p.shownIn {
-			if had[i] = append(had[i], p.text...); p.Visible() {
-				kept[i], last = append(kept[i], p.text...), max(last, i)
+// takePiece takes a run off the front of each text that starts with it.
+func takePiece(texts []Text, run Run, knownTo map[core.OpID]textSet) piece {
+	p, deletedIn, knowAll := piece{Run: run}, textSet(0), ^textSet(0)
+	for i := range texts {
+		w := texts[i].Weave
+		if len(w) == 0 || w[0].Op != p.Op || w[0].Start != p.Start {
+			continue
+		}
+		if deleter := w[0].Deleter; w[0].Visible() {
+			var text []byte
+			text, texts[i].Data = cutLines(texts[i].Data, p.Count)
+			// They differ only if the last line has gained its end in some.
+			if p.shownIn |= 1 << i; cmp.Or(len(text)-len(p.text), bytes.Compare(text, p.text)) > 0 {
+				p.text = text
 			}
+		} else if deletedIn, knowAll = deletedIn|1<<i, knowAll&knownTo[deleter]; deleter.Compare(p.Deleter) > 0 {
+			p.Deleter = deleter
 		}
-		if contested = contested || p.contested; p.Visible() {
-			merged = append(merged, p.text...)
+		if _, w[0] = w[0].cut(p.Count); w[0].Count == 0 {
+			texts[i].Weave = w[1:]
 		}
 	}
-	alike, asOneHadIt := true, false
-	for i := range kept {
-		alike, asOneHadIt = alike && bytes.Equal(kept[i], kept[last]), asOneHadIt || bytes.Equal(had[i], merged)
+	if knowAll == 0 {
+		p.contestedBy = deletedIn
 	}
-	if alike && len(merged) > len(kept[last]) {
-		for i, p := range stretch {
-			if p.Visible() && !p.Op.IsZero() && !slices.Contains(p.shownIn, last) {
-				stretch[i].Deleter = p.Op
-			}
-		}
-		return false
-	}
-	return len(merged) > 0 && (contested || !asOneHadIt)
+	return p
 }

@@ -11,7 +11,6 @@ import (
 	"bytes"
 	"errors"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -53,6 +52,26 @@ func (w Weave) with(r Run) Weave {
 	return append(w, r)
 }
 
+// Valid reports whether each run has lines that a text could have.
+func (w Weave) Valid() bool {
+	return !slices.ContainsFunc(w, func(r Run) bool { return r.Count < 1 || r.Start < 0 || r.Count > MaxBytes-r.Start })
+}
+
+// Renamed returns the weave as it is if some ops get other IDs. It fails if that changes
+// their order, since the lines would then have to move and the bytes cannot.
+func (w Weave) Renamed(rename func(core.OpID) core.OpID) (renamed Weave, ok bool) {
+	writers := make([]core.OpID, len(w))
+	for i, run := range w {
+		writers[i], run.Op, run.Deleter = run.Op, rename(run.Op), rename(run.Deleter)
+		renamed = append(renamed, run)
+	}
+	slices.SortFunc(writers, core.OpID.Compare)
+	if !slices.IsSortedFunc(writers, func(a, b core.OpID) int { return rename(a).Compare(rename(b)) }) {
+		return nil, false
+	}
+	return renamed, true
+}
+
 // Text is a weave with the bytes of its visible lines.
 type Text struct {
 	Weave Weave
@@ -65,27 +84,27 @@ func IsText(data []byte) bool {
 }
 
 // Seed returns a text that has had no edit.
-func Seed(data []byte) Text { return Text{Weave{}.with(Run{Count: len(lines(data))}), data} }
+func Seed(data []byte) Text { return Text{Weave{}.with(Run{Count: countLines(data)}), data} }
 
 // ErrMismatch means that a weave does not describe the bytes that came with it.
 var ErrMismatch = errors.New("the edit does not describe its text")
 
 // Check makes sure that there is a line for each visible name.
 func (t Text) Check() error {
+	if !t.Weave.Valid() {
+		return ErrMismatch
+	}
 	visible := 0
 	for _, run := range t.Weave {
 		if run.Visible() {
 			visible += run.Count
 		}
 	}
-	if visible != len(lines(t.Data)) {
+	if visible != countLines(t.Data) {
 		return ErrMismatch
 	}
 	return nil
 }
-
-// lines keep their ends, so joining them gives the same bytes.
-func lines(data []byte) []string { return slices.Collect(strings.Lines(string(data))) }
 
 // Edit returns the text as an op has saved it. The op must be later than all in the weave.
 func (t Text) Edit(saved []byte, op core.OpID) (Text, error) {
@@ -107,7 +126,7 @@ func (t Text) Edit(saved []byte, op core.OpID) (Text, error) {
 			}
 		}
 	}
-	for _, change := range diff(lines(t.Data), lines(saved)) {
+	for _, change := range diff(linesToCompare(t.Data, saved)) {
 		carry(change.Start-at, core.OpID{})
 		carry(change.End-change.Start, op)
 		added := change.ReplEnd - change.ReplStart
