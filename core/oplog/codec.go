@@ -188,9 +188,12 @@ func (r *reader) raw(into []byte) {
 	r.data = r.data[copy(into, r.data):]
 }
 
+// maxNumber leaves room to add two numbers.
+const maxNumber = 1 << 62
+
 func (r *reader) number() int64 {
 	n, length := binary.Uvarint(r.data)
-	if length <= 0 || n >= 1<<62 {
+	if length <= 0 || n >= maxNumber {
 		r.fail()
 		return 0
 	}
@@ -202,6 +205,9 @@ func (r *reader) number() int64 {
 func (r *reader) count(least int) int { return r.atMost(max(len(r.data)-1, 0) / least) }
 
 func (r *reader) flag() bool { return r.number() != 0 }
+
+// few is count, for items that have a limit too.
+func (r *reader) few(limit int) int { return r.atMost(min(limit, len(r.data))) }
 
 func (r *reader) atMost(limit int) int {
 	n := r.number()

@@ -135,13 +135,13 @@ func DecodeFrame(data []byte) (f Frame, err error) {
 	}
 	r := newReader(data, frameFormat)
 	f.Kind, f.Replica, f.At, f.Scope = FrameKind(r.atMost(int(Pong))), r.replica(), r.position(), core.Scope(r.text())
-	for range r.atMost(maxMerges) {
+	for range r.few(maxMerges) {
 		f.Merges = append(f.Merges, r.text())
 	}
-	for range r.atMost(MaxFrameOps) {
+	for range r.few(MaxFrameOps) {
 		f.Ops = append(f.Ops, r.bytes())
 	}
-	for range r.atMost(maxFrameBlobs) {
+	for range r.few(maxFrameBlobs) {
 		blob := core.Blob{Kind: core.BlobKind(r.atMost(int(core.BlobManifest)))}
 		r.raw(blob.ID[:])
 		blob.Data = r.bytes()
@@ -154,6 +154,9 @@ func DecodeFrame(data []byte) (f Frame, err error) {
 		f.Digest[author] = sum
 	}
 	f.Op, f.Reason, f.Message = r.opID(), Reason(r.text()), r.text()
+	if f.Kind < Hello {
+		r.fail()
+	}
 	if err := r.end(); err != nil {
 		return Frame{}, fmt.Errorf("read a frame: %w", err)
 	}

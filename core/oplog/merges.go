@@ -29,7 +29,7 @@ func (m Merges) Check() error {
 		return fmt.Errorf("a space has at most %d patterns", maxMerges)
 	}
 	for _, pattern := range m {
-		if _, err := path.Match(pattern, ""); err != nil || pattern == "" || strings.Contains(pattern, "/") {
+		if _, err := path.Match(pattern, ""); err != nil || pattern == "" || strings.ContainsAny(pattern, "/\r\n") {
 			return fmt.Errorf("%q is not a pattern for a file's name, such as *.md", pattern)
 		}
 	}

@@ -39,7 +39,12 @@ const (
 
 var kindNames = [...]string{"", "create", "move", "delete", "set-content", "edit-text", "drop"}
 
-func (k Kind) String() string { return kindNames[k] }
+func (k Kind) String() string {
+	if k < Create || k > Drop {
+		return fmt.Sprintf("kind %d", uint8(k))
+	}
+	return kindNames[k]
+}
 
 // Op is one change to one node.
 type Op struct {
@@ -76,6 +81,8 @@ const (
 	// MaxRuns bounds a weave. The edit that would pass it starts from a new seed.
 	MaxRuns        = 1024
 	maxAuthorBytes = 255
+	// maxListed bounds each of its lists of other ops.
+	maxListed = 4096
 	// maxLeap is how far a counter may be above its deps', so that none can use them all up.
 	maxLeap = 1 << 24
 )
@@ -100,6 +107,9 @@ func (op *Op) setsPlace() bool { return op.Kind <= Delete }
 
 // check tests what the op alone can tell.
 func (op *Op) check() error {
+	if max(len(op.Deps), len(op.Places), len(op.Contents)) > maxListed {
+		return invalid("it lists over %d other ops", maxListed)
+	}
 	var latest int64
 	for _, id := range op.needs() {
 		if latest = max(latest, id.Counter); id.Counter < 1 {
@@ -123,10 +133,13 @@ func (op *Op) check() error {
 			return invalid("the name %.80q %v", place.Name, err)
 		}
 	}
-	if c := op.Content; c != nil {
-		return c.check(op)
+	switch c := op.Content; {
+	case c == nil:
+		return nil
+	case c.Seed.IsZero() == (op.Kind == EditText), len(c.Weave) > MaxRuns:
+		return invalid("its text does not fit its kind")
 	}
-	return nil
+	return op.Content.check(op.ID)
 }
 
 func (op *Op) places() []core.Place {
@@ -139,17 +152,17 @@ func (op *Op) places() []core.Place {
 	return nil
 }
 
-func (c *Content) check(op *Op) error {
-	switch text := op.Kind == EditText; {
+func (c *Content) check(head core.OpID) error {
+	switch text := !c.Seed.IsZero(); {
 	case c.Version.IsZero() || c.Manifest.IsZero() || c.Size < 0 || c.Size > manifest.MaxFileSize || len(c.Author) > maxAuthorBytes:
 		return invalid("its content is not that of a file")
 	case c.Time < 0 || c.Time > lastSecond:
 		return invalid("its time is not from 1970 to 9999")
-	case text == c.Seed.IsZero(), !text && len(c.Weave) > 0, text && c.Size > weave.MaxBytes, len(c.Weave) > MaxRuns:
+	case !text && len(c.Weave) > 0, text && c.Size > weave.MaxBytes, !c.Weave.Valid():
 		return invalid("its text does not fit its kind")
 	}
 	for _, run := range c.Weave {
-		if run.Count < 1 || run.Start < 0 || run.Start+run.Count > weave.MaxBytes || run.Op.Compare(op.ID) > 0 || run.Deleter.Compare(op.ID) > 0 {
+		if run.Op.Compare(head) > 0 || run.Deleter.Compare(head) > 0 {
 			return invalid("its weave has lines that it cannot have seen")
 		}
 	}
@@ -160,21 +173,25 @@ const lastSecond = 253402300799
 
 // Renamed returns the op as it is if some ops, perhaps itself among them, get other IDs.
 // That rescues the work of a replica that was copied. Their counters must stay.
+// An edit whose lines would then be out of order becomes a save of the whole file.
 func (op Op) Renamed(rename func(core.OpID) core.OpID) Op {
 	op.ID = rename(op.ID)
 	op.Deps, op.Places, op.Contents = renameAll(op.Deps, rename), renameAll(op.Places, rename), renameAll(op.Contents, rename)
-	if op.Content != nil {
-		op.Content = new(op.Content.renamed(rename))
+	if op.Content = op.Content.renamed(rename); op.Kind == EditText && op.Content.Seed.IsZero() {
+		op.Kind = SetContent
 	}
 	return op
 }
 
-func (c Content) renamed(rename func(core.OpID) core.OpID) Content {
-	c.Weave = slices.Clone(c.Weave)
-	for i, run := range c.Weave {
-		c.Weave[i].Op, c.Weave[i].Deleter = rename(run.Op), rename(run.Deleter)
+func (c *Content) renamed(rename func(core.OpID) core.OpID) *Content {
+	if c == nil {
+		return nil
 	}
-	return c
+	renamed, inOrder := *c, false
+	if renamed.Weave, inOrder = c.Weave.Renamed(rename); !inOrder {
+		renamed.Seed = core.BlobID{}
+	}
+	return &renamed
 }
 
 func renameAll(ids []core.OpID, rename func(core.OpID) core.OpID) []core.OpID {
@@ -182,5 +199,6 @@ func renameAll(ids []core.OpID, rename func(core.OpID) core.OpID) []core.OpID {
 	for i, id := range ids {
 		ids[i] = rename(id)
 	}
+	slices.SortFunc(ids, core.OpID.Compare)
 	return ids
 }

@@ -2,6 +2,8 @@ package oplog
 
 import (
 	"cmp"
+	"encoding/binary"
+	"hash/crc32"
 	"maps"
 	"slices"
 
@@ -25,9 +27,8 @@ func (s *State) Project(texts Texts) (changed []core.NodeID, err error) {
 	for _, e := range sortedEntries(s.touched) {
 		err = cmp.Or(err, s.show(e, texts))
 	}
-	s.naming.resolve(s.changed)
-	changed = slices.SortedFunc(maps.Keys(s.changed), core.NodeID.Compare)
-	s.touched, s.changed = map[*entry]struct{}{}, map[core.NodeID]struct{}{} // a map never shrinks
+	changed = slices.SortedFunc(maps.Keys(s.naming.changed), core.NodeID.Compare)
+	s.touched, s.naming.changed = map[*entry]struct{}{}, map[core.NodeID]struct{}{} // a map never shrinks
 	return changed, err
 }
 
@@ -39,13 +40,8 @@ func sortedEntries(set map[*entry]struct{}) []*entry {
 // to its prior place, and after that to the top. Cycles share no node, so their order is no matter.
 func (s *State) place() {
 	var folders []*entry
-	moved := false
-	for e := range s.touched {
-		moved = moved || e.dir && e.at != core.Place{}
-	}
-	if moved {
-		maps.Copy(s.touched, s.fallen) // their cycles may be gone
-		clear(s.fallen)
+	for _, e := range slices.Collect(maps.Keys(s.touched)) {
+		s.undoFalls(e)
 	}
 	for e := range s.touched {
 		if e.at = e.winner().to; e.dir {
@@ -62,6 +58,25 @@ func (s *State) place() {
 				latest.at = latest.winner().prior
 			}
 			s.fallen[latest], s.touched[latest] = struct{}{}, struct{}{}
+			for _, e := range cycle {
+				if s.felled[e] == nil {
+					s.felled[e] = map[*entry]struct{}{}
+				}
+				s.felled[e][latest] = struct{}{}
+			}
+		}
+	}
+}
+
+// undoFalls takes back those that a folder had a part in, and those that followed from them.
+func (s *State) undoFalls(e *entry) {
+	felled := s.felled[e]
+	delete(s.felled, e)
+	for other := range felled {
+		if _, fell := s.fallen[other]; fell {
+			delete(s.fallen, other)
+			s.touched[other] = struct{}{}
+			s.undoFalls(other)
 		}
 	}
 }
@@ -89,7 +104,7 @@ func (s *State) revive() {
 	for len(unsure) > 0 {
 		e := unsure[len(unsure)-1]
 		unsure = unsure[:len(unsure)-1]
-		alive := e.liveChildren > 0 || e.standsAlone()
+		alive := e.liveChildren > 0 || e.revivedElsewhere || e.standsAlone()
 		if alive != e.alive {
 			e.alive, s.touched[e] = alive, struct{}{}
 		}
@@ -113,9 +128,10 @@ func (s *State) revive() {
 
 // show replaces what stands for an entry in the tree.
 func (s *State) show(e *entry, texts Texts) (err error) {
-	s.changed[e.id] = struct{}{}
+	s.naming.changed[e.id] = struct{}{}
 	if copied := s.copies[e.id]; copied != nil {
 		s.hide(copied) // it has been made real
+		copied.of.copies = slices.DeleteFunc(copied.of.copies, func(it *item) bool { return it == copied })
 	}
 	for _, old := range append(e.copies, e.item) {
 		s.hide(old)
@@ -131,7 +147,7 @@ func (s *State) show(e *entry, texts Texts) (err error) {
 	if err != nil {
 		s.unmerged[e] = struct{}{}
 	}
-	e.item = &item{id: e.id, of: e, want: e.at}
+	e.item = &item{id: e.id, of: e, born: e.born, want: e.at}
 	if last := len(revisions) - 1; last >= 0 {
 		e.item.revision = revisions[last]
 		for _, other := range revisions[:last] {
@@ -146,23 +162,33 @@ func (s *State) show(e *entry, texts Texts) (err error) {
 }
 
 func (s *State) showCopy(e *entry, revision Revision) {
-	id := derive[core.NodeID]("copy", e.id[:], Frontier{revision.latest()}.Encode())
+	id := copyID(e.id, revision.latest())
 	if s.entries[id] != nil {
 		return
 	}
 	revision.Content = new(*revision.Content)
 	revision.Version = derive[core.VersionID]("copy's version", id[:], revision.Version[:])
-	copied := &item{id: id, of: e, want: e.at, revision: revision}
-	e.copies, s.copies[id], s.changed[id] = append(e.copies, copied), copied, struct{}{}
+	copied := &item{id: id, of: e, born: e.born, want: e.at, revision: revision}
+	e.copies, s.copies[id] = append(e.copies, copied), copied
 	s.naming.enter(copied)
 }
 
+// copyID starts with a mark of the original, by which that can be found once the copy has gone.
+func copyID(original core.NodeID, head core.OpID) core.NodeID {
+	id := derive[core.NodeID]("copy", original[:], Frontier{head}.Encode())
+	binary.BigEndian.PutUint32(id[:], crc32.ChecksumIEEE(original[:]))
+	return id
+}
+
+func mayBeCopyOf(id, original core.NodeID) bool {
+	return binary.BigEndian.Uint32(id[:]) == crc32.ChecksumIEEE(original[:])
+}
+
 func (s *State) hide(it *item) {
-	if it == nil || it.isCopy() && s.copies[it.id] != it {
+	if it == nil {
 		return
 	}
-	if s.changed[it.id] = struct{}{}; it.isCopy() {
+	if s.naming.leave(it); it.isCopy() {
 		delete(s.copies, it.id)
 	}
-	s.naming.leave(it)
 }

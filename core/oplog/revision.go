@@ -2,6 +2,7 @@ package oplog
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -21,7 +22,7 @@ func (r Revision) latest() core.OpID { return r.Heads[len(r.Heads)-1] }
 
 // Renamed is as [Op.Renamed].
 func (r Revision) Renamed(rename func(core.OpID) core.OpID) Revision {
-	return Revision{new(r.renamed(rename)), renameAll(r.Heads, rename), r.Overlap}
+	return Revision{r.renamed(rename), renameAll(r.Heads, rename), r.Overlap}
 }
 
 // Encode returns the stored form.
@@ -39,33 +40,52 @@ func DecodeRevision(data []byte) (Revision, error) {
 }
 
 func (w *writer) revision(r Revision) {
-	w.content(r.Content)
+	if w.flag(r.Content != nil); r.Content != nil {
+		w.content(r.Content)
+	}
 	w.opIDs(r.Heads)
 	w.flag(r.Overlap)
 }
 
-func (r *reader) revision() Revision { return Revision{r.content(), r.opIDs(), r.flag()} }
+func (r *reader) revision() (revision Revision) {
+	if r.flag() {
+		revision.Content = r.content()
+	}
+	revision.Heads, revision.Overlap = r.opIDs(), r.flag()
+	return revision
+}
 
-// groups parts a file's heads into those that show as one: texts of one seed, and equal
-// bytes. They are in the order of their latest heads.
-func (h *heads) groups() (groups [][]contentHead) {
+// groups parts a file's heads into those that show as one: texts of one seed, and equal bytes.
+func (h *heads) groups() [][]contentHead {
+	var groups [][]contentHead
+	bySeed := map[core.BlobID]int{}
 	for _, head := range h.contents {
-		if i := slices.IndexFunc(groups, func(g []contentHead) bool { return g[0].Seed == head.Seed }); i >= 0 && !head.Seed.IsZero() {
+		if i, found := bySeed[head.Seed]; found && !head.Seed.IsZero() && len(groups[i]) < weave.MaxTexts {
 			groups[i] = append(groups[i], head)
 		} else {
-			groups = append(groups, []contentHead{head})
+			bySeed[head.Seed], groups = len(groups), append(groups, []contentHead{head})
 		}
 	}
-	var joined [][]contentHead
+	return joinEqual(groups)
+}
+
+// joinEqual makes one of the groups that have nothing but the same bytes.
+func joinEqual(groups [][]contentHead) (joined [][]contentHead) {
+	byBytes := map[core.BlobID]int{}
 	for _, group := range groups {
-		if i := slices.IndexFunc(joined, func(g []contentHead) bool { return sameBytes(slices.Concat(g, group)) }); i >= 0 {
-			joined[i] = append(joined[i], group...)
-			slices.SortFunc(joined[i], func(a, b contentHead) int { return a.op.Compare(b.op) })
-		} else {
+		i, found := byBytes[group[0].Manifest]
+		switch {
+		case !sameBytes(group):
 			joined = append(joined, group)
+		case found:
+			joined[i] = append(joined[i], group...)
+		default:
+			byBytes[group[0].Manifest], joined = len(joined), append(joined, group)
 		}
 	}
-	slices.SortFunc(joined, func(a, b []contentHead) int { return a[len(a)-1].op.Compare(b[len(b)-1].op) })
+	for _, group := range joined {
+		slices.SortFunc(group, func(a, b contentHead) int { return a.op.Compare(b.op) })
+	}
 	return joined
 }
 
@@ -78,20 +98,28 @@ func (h *heads) revisions(texts Texts) (all []Revision, err error) {
 	known := h.merges
 	h.merges = nil
 	for _, group := range h.groups() {
-		revision := Revision{Content: group[len(group)-1].Content, Heads: idsOf(group)}
-		if !sameBytes(group) {
-			var failure error
-			if i := slices.IndexFunc(known, func(r Revision) bool { return slices.Equal(r.Heads, revision.Heads) }); i >= 0 {
-				revision = known[i]
-			} else if revision, failure = merge(h.id, group, texts); failure != nil {
-				err = cmp.Or(err, failure)
-				all = append(all, group[len(group)-1].alone())
-				continue
-			}
-			h.merges = append(h.merges, revision)
+		latest, ids := group[len(group)-1], idsOf(group)
+		if sameBytes(group) {
+			all = append(all, Revision{Content: latest.Content, Heads: ids})
+			continue
 		}
-		all = append(all, revision)
+		var merged Revision
+		var failure error
+		if i := slices.IndexFunc(known, func(r Revision) bool { return slices.Equal(r.Heads, ids) }); i >= 0 {
+			merged = known[i]
+		} else if merged, failure = merge(h.id, group, texts); failure != nil {
+			all, err = append(all, latest.alone()), cmp.Or(err, failure)
+			continue
+		}
+		if h.merges = append(h.merges, merged); merged.Content != nil {
+			all = append(all, merged)
+			continue
+		}
+		for _, head := range group {
+			all = append(all, head.alone())
+		}
 	}
+	slices.SortFunc(all, func(a, b Revision) int { return a.latest().Compare(b.latest()) })
 	return all, err
 }
 
@@ -99,7 +127,9 @@ func (head contentHead) alone() Revision {
 	return Revision{Content: head.Content, Heads: []core.OpID{head.op}}
 }
 
-func merge(node core.NodeID, group []contentHead, texts Texts) (Revision, error) {
+// merge gives no Content if the heads can never be merged: one is not what it claims, or together they are too long.
+func merge(node core.NodeID, group []contentHead, texts Texts) (revision Revision, err error) {
+	revision.Heads = idsOf(group)
 	content, saved := *group[len(group)-1].Content, make([]weave.Text, len(group))
 	for i, head := range group {
 		data, err := texts.Read(head.Manifest)
@@ -107,14 +137,17 @@ func merge(node core.NodeID, group []contentHead, texts Texts) (Revision, error)
 			return Revision{}, err
 		}
 		saved[i], content.ModTime = weave.Text{Weave: head.Weave, Data: data}, max(content.ModTime, head.ModTime)
+		if !weave.IsText(data) || errors.Is(saved[i].Check(), weave.ErrMismatch) {
+			return revision, nil
+		}
 	}
 	merged, overlap, err := weave.Merge(saved)
-	if err != nil {
-		return Revision{}, err
+	if err != nil || len(merged.Data) > weave.MaxBytes {
+		return revision, err
 	}
-	ids := idsOf(group)
-	content.Version = derive[core.VersionID]("merge", node[:], Frontier(ids).Encode())
+	content.Version = derive[core.VersionID]("merge", node[:], Frontier(revision.Heads).Encode())
 	content.Size, content.Weave = int64(len(merged.Data)), merged.Weave
 	content.Manifest, err = texts.Write(merged.Data)
-	return Revision{&content, ids, overlap}, err
+	revision.Content, revision.Overlap = &content, overlap
+	return revision, err
 }

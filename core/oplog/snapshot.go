@@ -25,13 +25,7 @@ func (r *Replica) Snapshot() []byte {
 	for _, author := range slices.SortedFunc(maps.Keys(r.members), core.ReplicaID.Compare) {
 		w.replica(author)
 		w.raw(r.sums[author].bytes())
-		w.count(len(r.members[author]))
-		var end int64
-		for _, s := range r.members[author] {
-			w.number(s.first - end)
-			w.number(s.last - s.first)
-			end = s.last
-		}
+		w.spans(r.members[author])
 	}
 	w.count(len(r.entries))
 	for _, id := range slices.SortedFunc(maps.Keys(r.entries), core.NodeID.Compare) {
@@ -39,6 +33,20 @@ func (r *Replica) Snapshot() []byte {
 	}
 	sum := HashOf(w.data)
 	return append(w.data, sum[:]...)
+}
+
+// spans are all of a snapshot that grows with the history. Authors who take turns have
+// one for each op, so a span of one counter soon after the last takes a single byte.
+func (w *writer) spans(spans []span) {
+	w.count(len(spans))
+	free := int64(1) // the first counter that could start one
+	for _, s := range spans {
+		longer := min(s.last-s.first, 1)
+		if w.number((s.first-free)<<1 | longer); longer > 0 {
+			w.number(s.last - s.first - 1)
+		}
+		free = s.last + 2
+	}
 }
 
 func (w *writer) heads(h *heads) {
@@ -81,12 +89,19 @@ func Load(snapshot []byte) (*Replica, error) {
 	}
 	for range in.count(2 * lanes) {
 		author := in.replica()
+		if r.sums[author] != nil {
+			in.fail()
+		}
 		r.sums[author], r.members[author] = in.author()
 	}
 	for range in.count(len(root)) {
 		r.add(in.heads())
 	}
-	if err := cmp.Or(in.end(), r.checkEntries()); err != nil {
+	err := in.end()
+	if err == nil {
+		err = r.checkEntries()
+	}
+	if err != nil {
 		return nil, fmt.Errorf("read a base: %w", err)
 	}
 	return r, nil
@@ -97,12 +112,21 @@ func (r *reader) author() (total *sum, spans []span) {
 	r.raw(raw[:])
 	total = &sum{}
 	_, _ = binary.Decode(raw[:], binary.LittleEndian, total.lanes[:]) // the sizes are equal
-	spans = make([]span, r.count(2))
-	var end int64
+	if spans = make([]span, r.count(1)); len(spans) == 0 {
+		r.fail()
+	}
+	free := int64(1)
 	for i := range spans {
-		first := end + r.number()
-		spans[i] = span{first, first + r.number()}
-		end, total.count = spans[i].last, total.count+spans[i].last-first+1
+		gap := r.number()
+		s := span{free + gap>>1, free + gap>>1}
+		if gap&1 != 0 {
+			s.last += 1 + r.number()
+		}
+		if s.last < s.first || s.last >= maxNumber {
+			r.fail()
+			break
+		}
+		spans[i], free, total.count = s, s.last+2, total.count+s.last-s.first+1
 	}
 	return total, spans
 }
@@ -121,7 +145,7 @@ func (r *reader) heads() (h heads) {
 	for range r.count(len(h.id)) {
 		h.contents = append(h.contents, contentHead{r.opID(), r.content()})
 	}
-	for range r.count(len(h.id)) {
+	for range r.count(3) {
 		h.merges = append(h.merges, r.revision())
 	}
 	return h
@@ -133,8 +157,8 @@ func (s *State) checkEntries() error {
 		return invalid("it has a node twice")
 	}
 	for _, e := range s.entries {
-		if len(e.places) == 0 || e.dir && len(e.contents) > 0 {
-			return invalid("the node %s has no place, or is of no kind", e.id)
+		if err := e.check(); err != nil {
+			return err
 		}
 		for _, head := range e.places {
 			move := Op{Kind: Move, Node: e.id, To: head.to, Prior: head.prior}
@@ -144,4 +168,31 @@ func (s *State) checkEntries() error {
 		}
 	}
 	return nil
+}
+
+func (h *heads) check() (err error) {
+	if h.id.IsZero() || len(h.places) == 0 || h.dir && len(h.contents) > 0 {
+		return invalid("the node %s has no place, or is of no kind", h.id)
+	}
+	if !ascending(h.placeIDs()) || !ascending(idsOf(h.contents)) || slices.ContainsFunc(h.places, func(p placeHead) bool { return !ascending(p.saw) }) {
+		return invalid("the heads of the node %s are out of order", h.id)
+	}
+	for _, head := range h.contents {
+		err = cmp.Or(err, head.check(head.op))
+	}
+	for _, merged := range h.merges {
+		if merged.Content != nil && len(merged.Heads) > 0 {
+			err = cmp.Or(err, merged.check(merged.latest()))
+		}
+	}
+	return err
+}
+
+func ascending(ids []core.OpID) bool {
+	for i := 1; i < len(ids); i++ {
+		if ids[i-1].Compare(ids[i]) >= 0 {
+			return false
+		}
+	}
+	return true
 }

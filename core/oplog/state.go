@@ -15,19 +15,20 @@ type State struct {
 	touched map[*entry]struct{}
 
 	// The rest is derived.
-	fallen   map[*entry]struct{} // not where their move put them, as that made a cycle
+	fallen map[*entry]struct{} // not where their move put them, as that made a cycle
+	// felled holds, for each folder that was in a cycle, those that fell from it.
+	felled   map[*entry]map[*entry]struct{}
 	troubled map[*entry]struct{} // may have a conflict
 	unmerged map[*entry]struct{} // a text could not be read
 	copies   map[core.NodeID]*item
 	naming   naming
-	changed  map[core.NodeID]struct{}
 }
 
 func newState(root core.NodeID) *State {
 	return &State{
 		root: root, entries: map[core.NodeID]*entry{}, touched: map[*entry]struct{}{},
 		fallen: map[*entry]struct{}{}, troubled: map[*entry]struct{}{}, unmerged: map[*entry]struct{}{},
-		copies: map[core.NodeID]*item{}, naming: newNaming(), changed: map[core.NodeID]struct{}{},
+		copies: map[core.NodeID]*item{}, naming: newNaming(), felled: map[*entry]map[*entry]struct{}{},
 	}
 }
 
@@ -42,6 +43,7 @@ type heads struct {
 	places   []placeHead
 	contents []contentHead
 	// merges holds what its texts have been merged to, which saves reading them again.
+	// One with no Content says that they cannot be.
 	merges []Revision
 }
 
@@ -49,7 +51,7 @@ type placeHead struct {
 	op        core.OpID
 	to, prior core.Place
 	deletes   bool
-	saw       []core.OpID // the contents that a delete was meant for
+	saw       []core.OpID // the contents that a delete was meant for, in order
 }
 
 type contentHead struct {
@@ -63,9 +65,11 @@ type entry struct {
 	at           core.Place // once there is no cycle
 	counted      *entry     // the folder whose liveChildren includes it
 	liveChildren int
-	alive        bool
-	item         *item // nil unless it is alive
-	copies       []*item
+	// revivedElsewhere means, in an excerpt, that it has live children which are left out.
+	revivedElsewhere bool
+	alive            bool
+	item             *item // nil unless it is alive
+	copies           []*item
 }
 
 // fits tests an op against the nodes that there are.
@@ -90,7 +94,7 @@ func (s *State) fits(op *Op) error {
 func (s *State) apply(op *Op) {
 	e := s.entries[op.Node]
 	if e == nil {
-		e = s.add(heads{id: op.Node, dir: op.Dir, born: op.ID})
+		e = s.add(heads{id: op.Node, dir: op.Dir})
 	}
 	e.take(op)
 	s.touched[e] = struct{}{}
@@ -103,25 +107,35 @@ func (s *State) add(h heads) *entry {
 }
 
 func (h *heads) take(op *Op) {
-	if op.Kind == Create && op.ID.Compare(h.born) < 0 {
+	if op.Kind == Create && (h.born.IsZero() || op.ID.Compare(h.born) < 0) {
 		h.born = op.ID
 	}
+	places, contents := sorted(op.Places), sorted(op.Contents)
 	if op.setsPlace() {
 		head := placeHead{op: op.ID, to: op.To, prior: cmp.Or(op.Prior, op.To)}
 		if op.Kind == Delete {
-			head.deletes, head.saw = true, op.Contents
+			head.deletes, head.saw = true, contents
 		}
-		h.places = append(slices.DeleteFunc(slices.Clone(h.places), func(p placeHead) bool { return slices.Contains(op.Places, p.op) }), head)
+		h.places = append(slices.DeleteFunc(slices.Clone(h.places), func(p placeHead) bool { return among(places, p.op) }), head)
 		slices.SortFunc(h.places, func(a, b placeHead) int { return a.op.Compare(b.op) })
 	}
 	if op.Content == nil && op.Kind != Drop {
 		return
 	}
-	h.contents = slices.DeleteFunc(slices.Clone(h.contents), func(c contentHead) bool { return slices.Contains(op.Contents, c.op) })
+	h.contents = slices.DeleteFunc(slices.Clone(h.contents), func(c contentHead) bool { return among(contents, c.op) })
 	if op.Content != nil {
 		h.contents = append(h.contents, contentHead{op.ID, op.Content})
 		slices.SortFunc(h.contents, func(a, b contentHead) int { return a.op.Compare(b.op) })
 	}
+}
+
+func sorted(ids []core.OpID) []core.OpID {
+	return slices.Compact(slices.SortedFunc(slices.Values(ids), core.OpID.Compare))
+}
+
+func among(sorted []core.OpID, id core.OpID) bool {
+	_, found := slices.BinarySearchFunc(sorted, id, core.OpID.Compare)
+	return found
 }
 
 // winner is the latest head that puts the node somewhere, or else the latest delete.
@@ -137,7 +151,7 @@ func (h *heads) winner() placeHead {
 // standsAlone reports whether the node is alive whatever it holds: no delete has seen all of it.
 func (h *heads) standsAlone() bool {
 	unseen := func(c contentHead) bool {
-		return !slices.ContainsFunc(h.places, func(p placeHead) bool { return slices.Contains(p.saw, c.op) })
+		return !slices.ContainsFunc(h.places, func(p placeHead) bool { return among(p.saw, c.op) })
 	}
 	return !h.winner().deletes && (h.dir || len(h.contents) > 0) || slices.ContainsFunc(h.contents, unseen)
 }

@@ -13,7 +13,7 @@ type Node struct {
 	ID core.NodeID
 	core.Place
 	Dir, Deleted bool
-	// Revision has no Content for a folder.
+	// Revision has no Content for a folder, and may have none for a deleted file.
 	Revision Revision
 }
 
@@ -27,7 +27,7 @@ func (s *State) item(id core.NodeID) *item {
 // Node returns one node. A conflict copy that has gone is not found, while any other stays as deleted.
 func (s *State) Node(id core.NodeID) (node Node, found bool) {
 	if it := s.item(id); it != nil {
-		return Node{ID: id, Place: core.Place{Parent: it.want.Parent, Name: it.name}, Dir: it.of.dir, Revision: it.revision}, true
+		return Node{ID: id, Place: it.place(), Dir: it.of.dir, Revision: it.revision}, true
 	}
 	e := s.entries[id]
 	if e == nil {
@@ -43,8 +43,8 @@ func (s *State) Node(id core.NodeID) (node Node, found bool) {
 // Nodes yields all that are not deleted, in any order.
 func (s *State) Nodes() iter.Seq[Node] {
 	return func(yield func(Node) bool) {
-		for _, it := range s.naming.holders {
-			if node, _ := s.Node(it.id); !yield(node) {
+		for _, claims := range s.naming.claims {
+			if node, _ := s.Node(claims[0].id); !yield(node) {
 				return
 			}
 		}
@@ -78,12 +78,16 @@ func (s *State) Revision(id core.NodeID, version core.VersionID) (Revision, bool
 // Manifests yields the content that the tree shows or that a later merge may read, with repeats.
 func (s *State) Manifests() iter.Seq[core.BlobID] {
 	return func(yield func(core.BlobID) bool) {
-		for _, it := range s.naming.holders {
+		for _, claims := range s.naming.claims {
+			it := claims[0].item
 			if it.revision.Content != nil && !yield(it.revision.Manifest) {
 				return
 			}
+			if it.isCopy() {
+				continue
+			}
 			for _, head := range it.of.contents {
-				if !it.isCopy() && !yield(head.Manifest) {
+				if !yield(head.Manifest) {
 					return
 				}
 			}
@@ -127,11 +131,9 @@ func (s *State) Conflicts() (all []Conflict) {
 	for e := range s.fallen {
 		add(e.alive, ConflictCycle, e)
 	}
-	for _, waiting := range s.naming.waiting {
-		for it := range waiting {
-			if add(!it.isCopy(), ConflictName, it.of); it.isCopy() {
-				all = append(all, Conflict{ConflictContent, it.id, it.of.id})
-			}
+	for it := range s.naming.displaced {
+		if add(!it.isCopy(), ConflictName, it.of); it.isCopy() {
+			all = append(all, Conflict{ConflictContent, it.id, it.of.id})
 		}
 	}
 	slices.SortFunc(all, func(a, b Conflict) int { return cmp.Or(a.Node.Compare(b.Node), cmp.Compare(a.Kind, b.Kind)) })
