@@ -75,6 +75,7 @@ type Engine struct {
 	feed      feed
 	inquiry   inquiry
 	allowance allowance
+	restraint restraint
 	repair    repair
 	jobs      jobs
 	transfers transfers
@@ -100,7 +101,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	}
 	e.readiness = newReadiness()
 	e.problems.byNode, e.problems.surprises = map[core.NodeID]problem{}, map[core.NodeID]int{}
-	e.problems.freshTries = map[core.NodeID]int{}
+	e.problems.freshTries, e.problems.withdrawals = map[core.NodeID]int{}, map[core.NodeID]int{}
 	e.guard = newGuard(e.trees, cmp.Or(config.Guard, DefaultGuardLimits))
 	e.feed.behind, e.parked, e.commitOps = true, parked{}, api.MaxCommitOps
 	e.inquiry.now, e.allowance = true, newAllowance()
@@ -150,7 +151,7 @@ func (e *Engine) Round(ctx context.Context) error {
 	err := e.round(ctx)
 	if err != nil {
 		e.jobs.forgiveRunning()
-		e.feed.behind = true
+		e.feed.behind, e.inquiry.now = true, e.inquiry.now || e.restraint != "" // a restart may have ended that
 	}
 	return err
 }

@@ -87,6 +87,12 @@ func (e *Engine) updateRemote(changes Changes) error {
 		remote.Restore(before)
 		return fmt.Errorf("%w: %w", ErrDamagedData, err)
 	}
+	for _, withdrawal := range changes.Withdrawals {
+		e.withdraw(withdrawal)
+	}
+	if changes.Renewed {
+		e.renew()
+	}
 	e.feed.behind = false
 	e.reach(changes.Head)
 	return nil

@@ -26,6 +26,8 @@ type Remote interface {
 	// Commit submits operations, which are accepted or refused as one. It is safe
 	// to repeat. If the remote merges them with other work, the result is a later change.
 	Commit(ctx context.Context, commit api.Commit, known core.CommitID) (core.Position, error)
+	// Delivered returns once the server has every commit that was accepted, and fails if one was withdrawn after seen.
+	Delivered(ctx context.Context, seen int64) error
 	// Space tells of the space's limits, of a burst of overwrites, and whether anything is damaged.
 	Space(ctx context.Context) (api.Space, error)
 	// Damaged returns the page of lost blobs that follows after. Uploading one repairs it.
@@ -38,6 +40,10 @@ type Changes struct {
 	Nodes []core.Node
 	// Previews tell of other devices' uploads. Only a wait brings any, and each comes once.
 	Previews []api.Preview
+	// Withdrawals are in order. The remote accepts no commit from an engine that has yet to hear one.
+	Withdrawals []Withdrawal
+	// Renewed means that Space may have a new answer, and that what failed with [ErrAway] may work.
+	Renewed bool
 }
 
 // State keeps what the engine knows between runs. One goroutine uses it.

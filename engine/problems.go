@@ -25,6 +25,8 @@ type problems struct {
 	surprises map[core.NodeID]int
 	// freshTries counts, until a node is in sync, the refusals that were answered by starting over.
 	freshTries map[core.NodeID]int
+	// withdrawals counts how often the server has refused a change that the remote had accepted.
+	withdrawals map[core.NodeID]int
 }
 
 type problem struct {
@@ -82,6 +84,8 @@ func (e *Engine) stumble(id core.NodeID, err error, paths ...core.Path) {
 		delay = settleWindow // nothing tells when a program lets go
 	case errors.Is(err, core.ErrNoSpace) && attempts > 0:
 		delay = min(delay, roomRetry)
+	case errors.Is(err, ErrAway):
+		delay = maxRetry
 	case attempts == 0:
 		e.Log.Warn("skipped for now", "path", e.trees.ShownPath(id), "error", err)
 	}

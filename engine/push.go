@@ -15,6 +15,9 @@ import (
 
 // push commits every step on the server that is ready, and reports whether there was any.
 func (e *Engine) push(ctx context.Context) (bool, error) {
+	if e.restraint != "" {
+		return false, nil
+	}
 	ops := e.draftWithinQuota()
 	// New folders wait a moment for the small files in them, so that both appear together.
 	if e.transfers.queues[up][0].running > 0 && !slices.ContainsFunc(ops, func(op drafted) bool { return op.Kind != api.OpMkdir }) {
@@ -200,6 +203,10 @@ func (e *Engine) sendCommit(ctx context.Context) error {
 	}
 	at, err := e.Remote.Commit(ctx, commit, e.journal.Known)
 	refusal, _ := errors.AsType[*api.Error](err)
+	if refusedAsReadOnly(err) {
+		e.journal.Commit, e.unsaved.journal, e.feed.behind, e.inquiry.now = nil, true, true, true
+		return nil
+	}
 	switch api.CodeOf(err) {
 	case api.CodeConflict, api.CodeResyncRequired, api.CodeInvalid, api.CodeTooLarge, api.CodeQuotaExceeded:
 		e.journal.Commit, e.unsaved.journal, e.feed.behind = nil, true, true

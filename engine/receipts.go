@@ -28,16 +28,20 @@ func (e *Engine) askForReceipts(s *shipment) {
 	for i, id := range s.ids {
 		contents[i] = e.trees.Local.Get(id).Manifest
 	}
-	epoch := e.journal.Seen.Epoch
+	seen := e.journal.Seen
 	e.jobs.spawn(func(context.Context) func() error {
-		partial, err := s.Partial(s.ctx, contents)
+		var partial map[core.BlobID]bool
+		err := e.Remote.Delivered(s.ctx, seen.Seq)
+		if err == nil {
+			partial, err = s.Partial(s.ctx, contents)
+		}
 		if code := api.CodeOf(err); len(contents) == 1 && (code == api.CodeNotFound || code == api.CodeInternal) {
 			partial, err = map[core.BlobID]bool{contents[0]: true}, nil
 		}
 		return func() error {
 			for i, id := range s.ids {
 				switch {
-				case err != nil, epoch != e.journal.Seen.Epoch:
+				case err != nil, seen.Epoch != e.journal.Seen.Epoch:
 				case partial[contents[i]]:
 					e.markUnread(id)
 					e.tryAfresh(id, errNotWholeThere)

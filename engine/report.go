@@ -121,6 +121,9 @@ func (e *Engine) skipReasons() map[core.NodeID]string {
 			reasons[id] = "has the name of something whose deletion waits; approve that, or rename this"
 		}
 	}
+	for _, id := range e.restrained() {
+		reasons[id] = "has a change that stays on this disk, since " + string(e.restraint)
+	}
 	for id, since := range e.readiness.firstChange.byNode {
 		if t.Local.Has(id) && e.Now().Sub(*since) > 2*settleWindow {
 			reasons[id] = explain(transfer.ErrChanged)
@@ -164,6 +167,8 @@ func explain(err error) string {
 		return "cannot be read or changed here; check its permissions and its folder's"
 	case errors.Is(err, core.ErrNoSpace):
 		return "does not fit on this disk; free some space and it goes on by itself"
+	case errors.Is(err, ErrAway):
+		return "needs the server, which cannot be reached; it goes on by itself once that is back"
 	case errors.Is(err, errNotWholeThere):
 		return "stays on this disk, since the server cannot confirm that it has all of it; ask the admin to run `verify`"
 	case errors.Is(err, errReadOnly):

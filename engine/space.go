@@ -54,7 +54,8 @@ func (e *Engine) inquire(ctx context.Context) error {
 	}
 	*q = inquiry{attempts: q.attempts, tally: e.tally}
 	e.allowance.hear(space)
-	e.repair.wanted = space.Damaged && !e.Now().Before(e.repair.restUntil)
+	e.restraint = restraintOf(space)
+	e.repair.wanted = space.Damaged && e.restraint == "" && !e.Now().Before(e.repair.restUntil)
 
 	var burst *Burst
 	if space.Burst != nil {
@@ -68,7 +69,7 @@ func (e *Engine) inquire(ctx context.Context) error {
 
 // planInquiry ends a round by deciding when to ask next.
 func (e *Engine) planInquiry() {
-	q, waiting := &e.inquiry, e.allowance.filesWait()
+	q, waiting := &e.inquiry, e.allowance.filesWait() || e.restraint != "" && e.trees.Agenda.Len() > 0
 	done := e.tally.Since(q.tally)
 	worked := done.Sent.total()+done.Received.total() >= manyFiles
 	if !e.Continuous {

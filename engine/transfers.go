@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -194,6 +195,14 @@ func (e *Engine) endJob(s *shipment, err error) error {
 	e.transfers.shipments = slices.DeleteFunc(e.transfers.shipments, func(other *shipment) bool { return other == s })
 	if e.meters[s.way].end(s.flow, err == nil); abandoned {
 		err = nil
+	}
+	if errors.Is(err, ErrAway) {
+		for _, id := range ids {
+			e.stumble(id, err)
+		}
+		err = nil
+	} else if refusedAsReadOnly(err) {
+		e.inquiry.now, err = true, nil
 	}
 	code := api.CodeOf(err)
 	collected := code == api.CodeNotFound || code == api.CodeMissingChunks

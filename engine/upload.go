@@ -18,8 +18,12 @@ func (e *Engine) upload(s *shipment) {
 			sources[i].Known = remote.Manifest
 		}
 	}
+	lane := s.Lane
+	if e.restraint != "" {
+		lane = lane.Dry()
+	}
 	e.jobs.spawn(func(context.Context) func() error {
-		results, err := s.Send(s.ctx, sources)
+		results, err := lane.Send(s.ctx, sources)
 		return func() error {
 			if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Storage != nil && len(ids) == 1 {
 				e.turnAway(ids[0], shortage{storage: true, refused: sources[0].Stat, room: refusal.Storage.Limit, unmeasured: true})

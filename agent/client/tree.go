@@ -101,3 +101,6 @@ func (c *Client) Commit(ctx context.Context, commit api.Commit, known core.Commi
 	c.known.Store(&at.Commit)
 	return at, nil
 }
+
+// Delivered implements [engine.Remote]. It was the server that accepted each commit.
+func (c *Client) Delivered(context.Context, int64) error { return nil }

@@ -95,6 +95,8 @@ type Space struct {
 	Damaged bool `json:"damaged,omitzero"`
 	// ReadOnly means that the server takes no changes for now.
 	ReadOnly bool `json:"read_only,omitzero"`
+	// ReadOnlyBecause is set by a replica that takes none for a reason of its own.
+	ReadOnlyBecause string `json:"-"`
 }
 
 // Quota is a limit in bytes, and how much of it is used.

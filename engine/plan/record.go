@@ -144,16 +144,17 @@ func Submit(t *tree.Trees, step Step, revision core.VersionID) Submission {
 // server's just before, and follows too.
 func (s Submission) Record(t *tree.Trees, exact bool) {
 	if exact {
-		t.Remote.Set(s.Node, s.applyTo(t.Remote.Get(s.Node)))
+		t.Remote.Set(s.Node, s.ApplyTo(t.Remote.Get(s.Node)))
 	}
-	if synced := s.applyTo(t.Synced.Get(s.Node)); synced != nil {
+	if synced := s.ApplyTo(t.Synced.Get(s.Node)); synced != nil {
 		putSynced(t, s.Node, *synced)
 	} else {
 		t.Synced.Delete(s.Node)
 	}
 }
 
-func (s Submission) applyTo(before *tree.Node) *tree.Node {
+// ApplyTo returns what the operation makes of a node, which is nil if there is none.
+func (s Submission) ApplyTo(before *tree.Node) *tree.Node {
 	after := tree.Node{
 		Place: s.To, Dir: s.Kind == api.OpMkdir,
 		Content: tree.Content{Manifest: s.Version.Manifest, Exec: s.Version.Exec},
