@@ -3,6 +3,7 @@ package oplog
 import (
 	"encoding/binary"
 	"errors"
+	"sync"
 
 	"github.com/zeebo/blake3"
 
@@ -20,10 +21,17 @@ type sum struct {
 // Sums digest a set of ops, author by author, in whatever order they are added.
 type Sums map[core.ReplicaID]*sum
 
+// elementHashers are kept, since making one costs as much as using it.
+var elementHashers = sync.Pool{New: func() any { return blake3.NewDeriveKey("craft-cloud op log LtHash16 v1") }}
+
 // Add puts an op in.
 func (s Sums) Add(author core.ReplicaID, op Hash) {
 	var element [2 * lanes]byte
-	blake3.DeriveKey("craft-cloud op log LtHash16 v1", op[:], element[:])
+	hasher := elementHashers.Get().(*blake3.Hasher)
+	hasher.Reset()
+	_, _ = hasher.Write(op[:]) // neither can fail
+	_, _ = hasher.Digest().Read(element[:])
+	elementHashers.Put(hasher)
 	to := s[author]
 	if to == nil {
 		to = &sum{}

@@ -146,7 +146,7 @@ func (d *desk) change() {
 // freePlace has few names to choose from, so that members often choose alike.
 func (d *desk) freePlace(id core.NodeID) core.Place {
 	folders := append(slices.DeleteFunc(d.ids(), func(f core.NodeID) bool { return !d.tree[f].Dir || d.tree.holds(id, f) }), root)
-	place := core.Place{Parent: pick(d.Rand, folders), Name: pick(d.Rand, []string{"a.txt", "A.TXT", "b.txt", "straße", "STRASSE", "a~000002.txt"})}
+	place := core.Place{Parent: pick(d.Rand, folders), Name: pick(d.Rand, []string{"a.txt", "A.TXT", "b.txt", "straße", "STRASSE", "a~000003.txt"})}
 	for slices.ContainsFunc(d.ids(), func(other core.NodeID) bool {
 		return other != id && d.tree[other].Parent == place.Parent && names.Fold(d.tree[other].Name) == names.Fold(place.Name)
 	}) {
