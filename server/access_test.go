@@ -21,6 +21,7 @@ var (
 	routePrefix  = regexp.MustCompile(`^/(api/)?(v1/)?(spaces/\{space\}/)?`)
 	publicRoute  = regexp.MustCompile(`^(GET (healthz|info|openapi\.\w+)|POST auth/(login|challenge|key-login))$`)
 	accountRoute = regexp.MustCompile(`^\w+ (auth|devices|tokens|keys)\b`)
+	memberRoute  = regexp.MustCompile(`^\w+ members\b`)
 	readingRoute = regexp.MustCompile(`^(GET |POST (\w+/download|replicas)$)`)
 	wildcard     = regexp.MustCompile(`\w+/\{\w+\.*\}`)
 )
@@ -38,6 +39,7 @@ func (r *rig) guardedRoutes() []server.Route {
 type estate struct {
 	*rig
 	owner  *client
+	space  core.SpaceID      // that the owner's requests go to
 	names  map[string]string // for a wildcard, with the segment before it
 	bodies map[string][]byte // by short name
 }
@@ -53,18 +55,38 @@ func newEstate(r *rig, owner *client) *estate {
 	owner.commit(file, trashed).is(http.StatusOK)
 	owner.post("checkpoints", api.NewCheckpoint{Name: secret}).is(http.StatusOK)
 	owner.commit(api.Op{Kind: api.OpDelete, Node: trashed.Node, Base: trashed.Version.ID, From: trashed.To}).is(http.StatusOK)
-	token := decode[api.NewToken](owner.post("tokens", api.TokenRequest{Scope: core.ScopeRead, Name: secret}))
-	key := owner.addKey(newKey(r.t), secret)
+	return estateOf(r, owner, trashed.Node)
+}
+
+// newLiveEstate is an estate whose files are in a live space, of which its owner is an admin.
+func newLiveEstate(s *studio, ana *client) *estate {
+	owner := s.admit(ana)
+	s.grant(owner, core.ScopeAdmin)
+	s.admit(s.newUser("colleague"))
+	owner.edit("create "+secret+".txt "+secret+" bytes", "create "+secret+".old "+secret+" bytes")
+	owner.post("checkpoints", api.NewCheckpoint{Name: secret}).is(http.StatusOK)
+	trashed := decode[api.Found](owner.get("lookup?path=" + secret + ".old")).Node
+	owner.edit("delete " + secret + ".old")
+	e := estateOf(s.rig, owner, trashed)
+	e.space = s.ID
+	return e
+}
+
+func estateOf(r *rig, owner *client, trashed core.NodeID) *estate {
+	text, account := chunk(secret+" bytes"), owner.via(r.server)
+	content := manifestOf(text)
+	token := decode[api.NewToken](account.post("tokens", api.TokenRequest{Scope: core.ScopeRead, Name: secret}))
+	key := account.addKey(newKey(r.t), secret)
 	base := decode[struct{ Version string }](owner.get("spaces/me/status")).Version
 	encode := func(value any) []byte {
 		body, err := json.Marshal(value)
 		must(r.t, err)
 		return body
 	}
-	return &estate{r, owner, map[string]string{
+	return &estate{r, owner, owner.space.ID, map[string]string{
 		"devices/{id}": r.signIn("ana").device.String(), "tokens/{id}": token.ID.String(), "keys/{id}": key.ID,
-		"nodes/{id}": trashed.Node.String(), "chunks/{id}": text.ID.String(), "manifests/{id}": content.ID.String(),
-		"checkpoints/{name...}": secret, "versions/{v}": "head", "files/{path...}": secret + ".txt",
+		"nodes/{id}": trashed.String(), "chunks/{id}": text.ID.String(), "manifests/{id}": content.ID.String(),
+		"checkpoints/{name...}": secret, "versions/{v}": "head", "files/{path...}": secret + ".txt", "members/{user}": "colleague",
 	}, map[string][]byte{
 		"POST auth/password":      encode(api.PasswordChange{Current: password, New: "another horse"}),
 		"POST tokens":             encode(api.TokenRequest{Scope: core.ScopeWrite}),
@@ -80,6 +102,7 @@ func newEstate(r *rig, owner *client) *estate {
 		"PUT chunks/{id}":         []byte("new"),
 		"PUT manifests/{id}":      manifestOf(text, text).Data,
 		"POST ops":                fmt.Appendf(nil, `{"base": %q, "ops": [{"op": "mkdir", "path": "new"}]}`, base),
+		"PUT members/{user}":      encode(api.Grant{Scope: core.ScopeAdmin}),
 		"POST blobs":              []byte("new"),
 	}}
 }
@@ -88,7 +111,7 @@ func (e *estate) try(c *client, route server.Route, space string) answer {
 	path := wildcard.ReplaceAllStringFunc(strings.Replace(route.Pattern, "{space}", space, 1), func(segments string) string {
 		before, _, _ := strings.Cut(segments, "/")
 		name, known := e.names[segments]
-		if route.Method == http.MethodPut {
+		if route.Method == http.MethodPut && before != "members" {
 			name = core.HashBlob(e.bodies[shortName(route)]).String()
 		} else if !known {
 			e.t.Fatalf("%s: newEstate needs a value for %s", route, segments)
@@ -112,9 +135,10 @@ func (e *estate) holdings() []string {
 				held = append(held, fmt.Sprint(device))
 			}
 		}
-		if part.Space == owner.Space {
+		held = append(held, printed(part.Members)...)
+		if part.Space == e.space {
 			held = slices.Concat(held, printed(part.Commits), printed(part.Nodes), printed(part.History),
-				printed(part.Blobs), printed(part.Checkpoints), printed(part.Receipts))
+				printed(part.Blobs), printed(part.Checkpoints), printed(part.Receipts), printed(part.Ops))
 		}
 	}
 	keys, err := e.meta.Keys(e.t.Context(), owner.ID)
@@ -133,6 +157,9 @@ func printed[T any](records []T) (lines []string) {
 func (e *estate) each(who string, c *client, space string, allowed func(name string, a answer) bool) {
 	before := e.holdings()
 	for _, route := range e.guardedRoutes() {
+		if e.space != e.owner.space.ID && !strings.Contains(route.Pattern, "{space}") {
+			continue // It is not the live space's.
+		}
 		time.Sleep(time.Second) // so that a touch shows
 		if a := e.try(c, route, space); !allowed(shortName(route), a) {
 			e.t.Errorf("%s, %s: got %d %.200s", who, route, a.Code, a.Body)
@@ -180,7 +207,7 @@ func TestEveryRouteWithEveryCredential(t *testing.T) {
 
 		e.each("a read token", reader, "me", func(name string, a answer) bool {
 			switch {
-			case accountRoute.MatchString(name):
+			case accountRoute.MatchString(name), memberRoute.MatchString(name):
 				return a.says(api.CodeForbidden, "only files")
 			case readingRoute.MatchString(name):
 				return a.passedTheGuard()
@@ -200,12 +227,61 @@ func TestEveryRouteWithEveryCredential(t *testing.T) {
 	})
 }
 
+func TestEveryRouteOfALiveSpaceWithEveryScope(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig, ana *client) {
+		s, elsewhere := r.newStudio("studio"), r.newStudio("elsewhere")
+		e, bo := newLiveEstate(s, ana), r.newUser("bo")
+		tokenFor := func(c *client, space string) *client {
+			return c.tokenFor(api.TokenRequest{Scope: core.ScopeWrite, Space: space})
+		}
+		s.grant(bo, core.ScopeAdmin)
+		elsewhere.grant(bo, core.ScopeAdmin)
+		elsewhere.grant(ana, core.ScopeAdmin)
+		bosToken := tokenFor(bo, "studio")
+
+		for who, token := range map[string]*client{"a personal token": tokenFor(ana, "me"), "another space's token": tokenFor(ana, "elsewhere")} {
+			e.each(who, token, "studio", func(_ string, a answer) bool { return a.says(api.CodeForbidden, "another space") })
+		}
+
+		s.grant(bo, core.ScopeRead)
+		for who, reader := range map[string]*client{"a reader": bo, "a reader's write token": bosToken} {
+			e.each(who, reader, "studio", func(name string, a answer) bool {
+				switch {
+				case memberRoute.MatchString(name):
+					return a.says(api.CodeForbidden, "members")
+				case readingRoute.MatchString(name):
+					return a.passedTheGuard() && !a.says(api.CodeNotFound, "no space named")
+				}
+				return a.says(api.CodeForbidden, "only read studio")
+			})
+		}
+
+		must(t, r.meta.Revoke(t.Context(), s.ID, s.user(bo)))
+		for who, outsider := range map[string]*client{"a non-member": bo, "a former member's token": bosToken} {
+			for _, space := range []string{"studio", "STUDIO", "missing", s.ID.String()} {
+				e.each(who, outsider, space, func(_ string, a answer) bool {
+					return a.says(api.CodeNotFound, "no space named") && a.Header().Get(api.HeaderEpoch) == ""
+				})
+			}
+		}
+
+		// The studio's hashes and IDs, where the caller has every right.
+		e.each("an admin of another space", bo, "elsewhere", func(name string, a answer) bool {
+			if strings.HasPrefix(name, "PUT members") {
+				must(t, r.meta.Revoke(t.Context(), elsewhere.ID, s.user(r.signIn("colleague"))))
+			}
+			echo := a.Code == http.StatusNotFound
+			return a.Code < http.StatusInternalServerError && (echo || !strings.Contains(a.Body.String(), secret))
+		})
+	})
+}
+
 // TestEveryRouteWithEnough shows that the requests above are ones that would have done something.
 func TestEveryRouteWithEnough(t *testing.T) {
 	tried := map[string]bool{}
 	for _, route := range newRig(t).guardedRoutes() {
 		name := shortName(route)
-		if readingRoute.MatchString(name) && !accountRoute.MatchString(name) || tried[name] {
+		if readingRoute.MatchString(name) && !accountRoute.MatchString(name) || memberRoute.MatchString(name) || tried[name] {
 			continue
 		}
 		tried[name] = true
@@ -235,7 +311,7 @@ func TestReadOnly(t *testing.T) {
 		before, packs := e.holdings(), len(r.packs())
 		for _, route := range r.guardedRoutes() {
 			name := shortName(route)
-			if accountRoute.MatchString(name) {
+			if accountRoute.MatchString(name) || memberRoute.MatchString(name) {
 				continue
 			}
 			time.Sleep(time.Second)

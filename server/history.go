@@ -21,7 +21,7 @@ func (s *Server) history(c *call) error {
 	if err != nil {
 		return err
 	}
-	return search(s, c, func(r past.Reader) (api.History, error) { return s.withSaves(c, r).History(c.ctx, id) })
+	return search(s, c, func(r past.Reader) (api.History, error) { return r.History(c.ctx, id) })
 }
 
 func (s *Server) trash(c *call) error {

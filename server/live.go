@@ -165,11 +165,3 @@ func (s *Server) blameFile(c *call) error {
 		return blame, at.Vouch(c.ctx, err)
 	})
 }
-
-// withSaves returns a reader whose lists of versions lack no author's own bytes.
-func (s *Server) withSaves(c *call, r past.Reader) past.Reader {
-	if !c.space.Live() {
-		return r
-	}
-	return r.Over(live.Saves{MetaStore: s.meta})
-}

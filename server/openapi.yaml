@@ -1116,6 +1116,10 @@ components:
       properties:
         version: {$ref: "#/components/schemas/Version"}
         read_at: {type: string, description: "If version is thinned, a kept one that shows this state"}
+        saves:
+          type: array
+          description: In a live space, what authors saved from then until the next entry and the file never showed. A restore takes their IDs
+          items: {$ref: "#/components/schemas/PastFileVersion"}
         time: {$ref: "#/components/schemas/Time"}
         device: {type: string, description: The name of the device or token}
         change: {$ref: "#/components/schemas/Change"}

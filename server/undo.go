@@ -28,9 +28,6 @@ func (s *Server) restore(c *call, request api.Restore) error {
 		return err
 	}
 	outcome, err := s.undo(c, undoing{id: orNewID(request.ID), apply: s.meta.Apply, plan: func(r past.Reader) (past.Plan, error) {
-		if !request.Version.IsZero() {
-			r = s.withSaves(c, r)
-		}
 		return r.Restore(c.ctx, node, request, c.device.Name)
 	}})
 	if err != nil {

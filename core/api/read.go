@@ -100,6 +100,8 @@ type Event struct {
 	ReadAt SpaceVersion `json:"read_at,omitzero"`
 	Time   time.Time    `json:"time"`
 	Device string       `json:"device"`
+	// Saves are what authors saved from then until the next event, and a live space's file never showed.
+	Saves []PastVersion `json:"saves,omitempty"`
 }
 
 // Clashes answers GET /conflicts.

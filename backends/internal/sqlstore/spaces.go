@@ -9,8 +9,10 @@ import (
 const (
 	spaceColumns = `id, root, epoch, head_seq, head_commit, head_time, oldest_seq, quota,
 		live_files, live_bytes, run_from, run_files, run_time, name, merges, base_seq, base_manifest`
-	selectSpace     = `SELECT ` + spaceColumns + ` FROM spaces WHERE id = $1`
-	selectLiveSpace = selectSpace + ` AND name <> ''`
+	selectSpace = `SELECT ` + spaceColumns + ` FROM spaces WHERE id = $1`
+	// isLive is not "name <> ''", with which Postgres might walk the index of names.
+	isLive          = `length(name) > 0`
+	selectLiveSpace = selectSpace + ` AND ` + isLive
 )
 
 func spaceFields(s *core.Space) fields {

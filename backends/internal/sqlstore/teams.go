@@ -54,7 +54,7 @@ func (s *Store) SpaceByName(ctx context.Context, name string) (core.Space, error
 
 func (s *Store) SetMerges(ctx context.Context, space core.SpaceID, merges string) error {
 	return s.transact(ctx, Write, "set what a space merges", func(tx txn) error {
-		return tx.update(`UPDATE spaces SET merges = $2 WHERE id = $1 AND name <> ''`, args{space[:], merges})
+		return tx.update(`UPDATE spaces SET merges = $2 WHERE id = $1 AND `+isLive, args{space[:], merges})
 	})
 }
 

@@ -67,7 +67,7 @@ func (s *Store) beginWithinLimit(ctx context.Context, pack core.Pack) error {
 	_ = s.index.ForgetPacks(ctx, []core.PackID{pack.ID}) // It has no bytes, and the collector would forget it too.
 	storage.Used -= pack.Size
 	refusal := api.Errorf(api.CodeQuotaExceeded,
-		"this upload needs %s and the account's storage on the server has room for %s, so nothing was stored; "+
+		"this upload needs %s and the space's storage on the server has room for %s, so nothing was stored; "+
 			"old versions and the trash count until they expire, and the admin can raise stored_bytes_per_user",
 		humanize.IBytes(uint64(pack.Size)), humanize.IBytes(uint64(storage.Room())))
 	refusal.Storage = storage

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -55,6 +56,9 @@ func limit(bytes int64) string {
 	}
 	return byteSize(bytes)
 }
+
+// holder names an account or else a live space, in a column that has both.
+func holder(user, space string) string { return cmp.Or(user, "space "+space) }
 
 func localTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
 

@@ -51,7 +51,8 @@ func parseQuota(typed string) (int64, error) {
 
 // usageRow's limits are zero where there is none.
 type usageRow struct {
-	User        string `json:"user"`
+	User        string `json:"user,omitempty"`
+	Space       string `json:"space,omitempty"` // a live one, in place of User
 	Files       int64  `json:"files"`
 	Bytes       int64  `json:"bytes"`
 	Quota       int64  `json:"quota"`
@@ -60,17 +61,17 @@ type usageRow struct {
 }
 
 func (r usageRow) cells() []string {
-	return []string{r.User, humanize.Comma(r.Files), byteSize(r.Bytes), limit(r.Quota), byteSize(r.StoredBytes), limit(r.StoredCap)}
+	return []string{holder(r.User, r.Space), humanize.Comma(r.Files), byteSize(r.Bytes), limit(r.Quota), byteSize(r.StoredBytes), limit(r.StoredCap)}
 }
 
 func (p *program) usageCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "usage",
-		Short: "Show what each account stores, and its limits",
-		Long: `Show what each account stores, and its limits.
+		Short: "Show what each account and live space stores, and its limits",
+		Long: `Show what each account and live space stores, and its limits.
 
-SIZE is that of the account's present files, which QUOTA limits. STORED is what the
+SIZE is that of its present files, which QUOTA limits. STORED is what the
 blob store holds for it, with old versions and the trash, which CAP limits.`,
 		Example: `  craft-cloud-server usage
   craft-cloud-server usage --json`,
@@ -80,28 +81,44 @@ blob store holds for it, with old versions and the trash, which CAP limits.`,
 			if err != nil {
 				return err
 			}
-			users, err := meta.Users(cmd.Context())
+			rows, err := usageRows(cmd, meta, int64(cfg.StoredBytesPerUser))
 			if err != nil {
 				return err
-			}
-			rows := make([]usageRow, len(users))
-			for i, user := range users {
-				space, err := meta.Space(cmd.Context(), user.Space)
-				if err != nil {
-					return err
-				}
-				stored, err := meta.StoredBytes(cmd.Context(), user.Space)
-				if err != nil {
-					return err
-				}
-				rows[i] = usageRow{
-					User: user.Name, Files: space.Tally.Files, Bytes: space.Tally.Bytes, Quota: space.Quota,
-					StoredBytes: stored, StoredCap: int64(cfg.StoredBytesPerUser),
-				}
 			}
 			return printListing(cmd.OutOrStdout(), asJSON, "usage", []string{"USER", "FILES", "SIZE", "QUOTA", "STORED", "CAP"}, rows)
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+// usageRows has the accounts, and then the live spaces.
+func usageRows(cmd *cobra.Command, meta core.MetaStore, storedCap int64) ([]usageRow, error) {
+	users, err := meta.Users(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+	spaces, owners := make([]core.Space, len(users)), map[core.SpaceID]string{}
+	for i, user := range users {
+		if spaces[i], err = meta.Space(cmd.Context(), user.Space); err != nil {
+			return nil, err
+		}
+		owners[user.Space] = user.Name
+	}
+	live, err := liveSpaces(cmd, meta)
+	if err != nil {
+		return nil, err
+	}
+	var rows []usageRow
+	for _, space := range append(spaces, live...) {
+		stored, err := meta.StoredBytes(cmd.Context(), space.ID)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, usageRow{
+			User: owners[space.ID], Space: space.Name, Files: space.Tally.Files, Bytes: space.Tally.Bytes, Quota: space.Quota,
+			StoredBytes: stored, StoredCap: storedCap,
+		})
+	}
+	return rows, nil
 }

@@ -106,7 +106,7 @@ func checkInScratch(ctx context.Context, saved *backup.Backup, log io.Writer) (_
 type damagedRow verify.File
 
 func (r damagedRow) cells() []string {
-	return []string{r.User, r.Path, string(r.Standing), localTime(r.Time)}
+	return []string{holder(r.User, r.Space), r.Path, string(r.Standing), localTime(r.Time)}
 }
 
 func printReport(out io.Writer, report verify.Report, asJSON bool) error {

@@ -146,6 +146,7 @@ type space struct {
 	*collector
 	id   core.SpaceID
 	name string
+	live bool
 
 	packs  []*pack // its indexed ones
 	sparse []*pack // those of them that are worth rewriting
@@ -165,7 +166,7 @@ func (c *collector) spaces(ctx context.Context) ([]*space, error) {
 	slices.SortFunc(all, func(a, b core.Space) int { return a.ID.Compare(b.ID) })
 	spaces, byID := make([]*space, len(all)), make(map[core.SpaceID]*space, len(all))
 	for i, s := range all {
-		spaces[i] = &space{collector: c, id: s.ID, name: "space " + s.ID.String(), spared: map[core.BlobKind]candidates{}}
+		spaces[i] = &space{collector: c, id: s.ID, name: "space " + cmp.Or(s.Name, s.ID.String()), live: s.Live(), spared: map[core.BlobKind]candidates{}}
 		byID[s.ID] = spaces[i]
 	}
 	for _, user := range users {

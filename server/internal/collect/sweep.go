@@ -28,12 +28,7 @@ func (s *space) sweepBlobs(ctx context.Context) error {
 		return err
 	}
 	err := s.sweepKind(ctx, core.BlobManifest, &s.report.Manifests, func(strike func(core.BlobID)) error {
-		return s.lists.History(ctx, s.id, func(state core.Node) error {
-			if !history.WouldRemove(state) {
-				strike(state.Version.Manifest)
-			}
-			return nil
-		})
+		return s.eachRoot(ctx, history, strike)
 	})
 	if err != nil {
 		return err

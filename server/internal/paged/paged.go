@@ -29,6 +29,13 @@ func (r Reader) History(ctx context.Context, space core.SpaceID, use func(core.N
 	})
 }
 
+// Ops lists a live space's log.
+func (r Reader) Ops(ctx context.Context, space core.SpaceID, use func(core.LoggedOp) error) error {
+	return each(r, use, func(last core.LoggedOp) ([]core.LoggedOp, error) {
+		return r.Store.ListOps(ctx, space, last.Cursor(), core.MaxRecords)
+	})
+}
+
 // Blobs lists a space's blobs of the given kinds.
 func (r Reader) Blobs(ctx context.Context, space core.SpaceID, kinds []core.BlobKind, use func(core.BlobRecord) error) error {
 	for _, kind := range kinds {

@@ -39,7 +39,11 @@ func (r Reader) Lineage(ctx context.Context, q Query) (lineage api.Lineage, err 
 	} else {
 		kept = append(kept, keptState{})
 	}
-	lineage.Entries, err = r.events(ctx, kept)
+	saves, err := r.unshownSaves(ctx, states, s.seq)
+	if err != nil {
+		return lineage, err
+	}
+	lineage.Entries, err = r.events(ctx, kept, saves)
 	return lineage, err
 }
 
@@ -91,7 +95,7 @@ func (r Reader) keptStates(ctx context.Context, newestFirst []core.Node, last in
 }
 
 // events compares each state but the last with the one that follows it in the list.
-func (r Reader) events(ctx context.Context, kept []keptState) ([]api.Event, error) {
+func (r Reader) events(ctx context.Context, kept []keptState, saves map[int64][]core.Node) ([]api.Event, error) {
 	events, devices := make([]api.Event, len(kept)-1), map[core.DeviceID]string{}
 	for _, state := range kept[:len(events)] {
 		devices[state.madeBy.Device] = ""
@@ -112,6 +116,12 @@ func (r Reader) events(ctx context.Context, kept []keptState) ([]api.Event, erro
 		}
 		if state.madeBy.Thinned {
 			event.ReadAt = r.versionOf(state.shownAt)
+		}
+		if unshown := saves[state.Seq]; len(unshown) > 0 {
+			var err error
+			if event.Saves, err = r.describeVersions(ctx, unshown); err != nil {
+				return nil, err
+			}
 		}
 		events[i] = event
 	}

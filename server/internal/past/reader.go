@@ -18,6 +18,7 @@ type Store interface {
 	NodesNamed(ctx context.Context, space core.SpaceID, seq int64, places []core.Place) ([]core.Node, error)
 	ChildrenAt(ctx context.Context, space core.SpaceID, seq int64, folder core.NodeID, after string, limit int) ([]core.Node, error)
 	ListCommits(ctx context.Context, space core.SpaceID, after int64, limit int) ([]core.CommitRecord, error)
+	NodeOps(ctx context.Context, space core.SpaceID, node core.NodeID, after core.OpCursor, limit int) ([]core.LoggedOp, error)
 	Checkpoints(ctx context.Context, space core.SpaceID) ([]core.Checkpoint, error)
 	FindBlobs(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error)
 	DeviceNames(ctx context.Context, devices []core.DeviceID) (map[core.DeviceID]string, error)
@@ -31,9 +32,6 @@ type Reader struct {
 
 // NewReader returns a reader of a space as it was just read from the store.
 func NewReader(store Store, space core.Space) Reader { return Reader{store, space} }
-
-// Over returns the same reader of another store.
-func (r Reader) Over(store Store) Reader { return Reader{store, r.space} }
 
 // lastNodeID sorts after all others.
 var lastNodeID = core.NodeID(bytes.Repeat([]byte{0xff}, len(core.NodeID{})))

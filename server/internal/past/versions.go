@@ -15,22 +15,27 @@ func (r Reader) History(ctx context.Context, file core.NodeID) (api.History, err
 	if err != nil {
 		return api.History{}, err
 	}
+	versions, err := r.describeVersions(ctx, states)
+	return api.History{Versions: versions}, err
+}
+
+func (r Reader) describeVersions(ctx context.Context, states []core.Node) ([]api.PastVersion, error) {
 	devices := map[core.DeviceID]string{}
 	for _, n := range states {
 		devices[n.Version.Device] = ""
 	}
 	if err := r.nameDevices(ctx, devices); err != nil {
-		return api.History{}, err
+		return nil, err
 	}
-	history := api.History{Versions: make([]api.PastVersion, len(states))}
+	versions := make([]api.PastVersion, len(states))
 	for i, n := range states {
 		v := n.Version
-		history.Versions[i] = api.PastVersion{
+		versions[i] = api.PastVersion{
 			ID: v.ID, Time: n.Changed, Size: v.Size, Device: devices[v.Device],
 			Name: n.Name, Manifest: v.Manifest, ModTime: v.ModTime, Exec: v.Exec,
 		}
 	}
-	return history, nil
+	return versions, nil
 }
 
 // nameDevices fills in the name of each key.
@@ -46,6 +51,7 @@ func (r Reader) nameDevices(ctx context.Context, devices map[core.DeviceID]strin
 }
 
 // versions returns the first kept state of each of a file's versions, newest version first.
+// After each come the saves of its time that the file never showed, so the present one is always first.
 func (r Reader) versions(ctx context.Context, file core.NodeID) ([]core.Node, error) {
 	states, err := r.store.NodeHistory(ctx, r.space.ID, file)
 	switch {
@@ -56,10 +62,15 @@ func (r Reader) versions(ctx context.Context, file core.NodeID) ([]core.Node, er
 	case len(states) == 0:
 		return nil, noNode(file)
 	}
-	slices.Reverse(states)
-	states = slices.CompactFunc(states, func(a, b core.Node) bool { return a.Version.ID == b.Version.ID })
-	slices.Reverse(states)
-	return states, nil
+	saves, err := r.unshownSaves(ctx, states, r.space.Head.Seq)
+	var versions, unshown []core.Node
+	for i, state := range states {
+		unshown = append(unshown, saves[state.Seq]...)
+		if i+1 == len(states) || states[i+1].Version.ID != state.Version.ID {
+			versions, unshown = append(append(versions, state), unshown...), nil
+		}
+	}
+	return versions, err
 }
 
 func noNode(id core.NodeID) error {

@@ -30,7 +30,8 @@ type Pass struct {
 	DryRun bool
 	Counts *Counts // is added to
 
-	spared []core.StateKey // in a dry run, what would have gone
+	thinned spans
+	spared  []core.StateKey // in a dry run, what would have gone
 }
 
 // Run marks commits as thinned, and only then removes what none of the others sees.
@@ -48,6 +49,7 @@ func (p *Pass) Run(ctx context.Context) error {
 	if err := p.prune(ctx, thinned); err != nil {
 		return fmt.Errorf("remove old states: %w", err)
 	}
+	p.thinned = thinned
 	slices.SortFunc(p.spared, compareKeys)
 	return nil
 }
@@ -57,6 +59,9 @@ func (p *Pass) WouldRemove(state core.Node) bool {
 	_, found := slices.BinarySearchFunc(p.spared, keyOf(state), compareKeys)
 	return found
 }
+
+// NextKept returns the first commit, from the one numbered seq on, that the pass did not leave thinned.
+func (p *Pass) NextKept(seq int64) int64 { return p.thinned.firstOutside(seq) }
 
 func keyOf(state core.Node) core.StateKey { return core.StateKey{Node: state.ID, Seq: state.Seq} }
 

@@ -17,7 +17,12 @@ func (s *spans) add(seq int64) {
 }
 
 // cover reports whether the set has every number from first to last.
-func (s spans) cover(first, last int64) bool {
-	i := sort.Search(len(s), func(i int) bool { return s[i].last >= first })
-	return i < len(s) && s[i].first <= first && last <= s[i].last
+func (s spans) cover(first, last int64) bool { return s.firstOutside(first) > max(first, last) }
+
+// firstOutside returns the lowest number from seq up that the set lacks.
+func (s spans) firstOutside(seq int64) int64 {
+	if i := sort.Search(len(s), func(i int) bool { return s[i].last >= seq }); i < len(s) && s[i].first <= seq {
+		return s[i].last + 1
+	}
+	return seq
 }

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -18,8 +19,9 @@ import (
 // space is the check of one space.
 type space struct {
 	*run
-	id    core.SpaceID
-	owner string
+	id core.SpaceID
+	// A personal space has an owner, a live one a name, and a removed one neither.
+	owner, liveName string
 
 	// A blob that was listed and is not damaged needs no further question to the index.
 	listed  map[core.BlobKind][]digest // in order
@@ -33,13 +35,20 @@ type digest uint64
 
 func digestOf(id core.BlobID) digest { return digest(binary.BigEndian.Uint64(id[:])) }
 
-func newSpace(r *run, id core.SpaceID, owner string) *space {
+func newSpace(r *run, of core.Space, owner string) *space {
 	return &space{
-		run: r, id: id, owner: owner,
+		run: r, id: of.ID, owner: owner, liveName: of.Name,
 		listed:  map[core.BlobKind][]digest{},
 		damaged: map[core.BlobKind]map[digest]bool{core.BlobChunk: {}, core.BlobManifest: {}},
 		doubts:  map[core.BlobID][]core.BlobID{},
 	}
+}
+
+func (s *space) title() string {
+	if s.liveName != "" {
+		return "space " + s.liveName
+	}
+	return cmp.Or(s.owner, "a removed account or space")
 }
 
 func (s *space) inDoubt(kind core.BlobKind, id core.BlobID) bool {
@@ -52,7 +61,7 @@ func (s *space) checkBlobs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.read(ctx, "Checking the content of "+s.owner, index); err != nil || len(s.damaged[core.BlobChunk]) == 0 {
+	if err := s.read(ctx, "Checking the content of "+s.title(), index); err != nil || len(s.damaged[core.BlobChunk]) == 0 {
 		return err
 	}
 	// A manifest may have been read before the damage to its chunks was known.
@@ -71,7 +80,7 @@ func (s *space) checkBlobs(ctx context.Context) error {
 }
 
 func (s *space) listBlobs(ctx context.Context) (packs.Index, error) {
-	s.meter.Begin("Reading the index of "+s.owner, 0, progress.Records)
+	s.meter.Begin("Reading the index of "+s.title(), 0, progress.Records)
 	index := packs.Index{}
 	lists := paged.Reader{Store: s.meta, Read: func(records int) { s.meter.Advance(int64(records)) }}
 	return index, lists.Blobs(ctx, s.id, blobs.Kinds, func(blob core.BlobRecord) error {

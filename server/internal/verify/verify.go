@@ -63,17 +63,23 @@ func Run(ctx context.Context, meta core.MetaStore, backend core.BlobBackend, mar
 	}
 	slices.SortFunc(spaces, func(a, b core.Space) int { return a.ID.Compare(b.ID) })
 	for _, each := range spaces {
-		s := newSpace(r, each.ID, cmp.Or(owners[each.ID], "a removed account"))
+		s := newSpace(r, each, owners[each.ID])
 		if err := s.checkBlobs(ctx); err != nil {
 			return r.report, err
 		}
+		others := len(r.report.Files)
 		if err := s.checkVersions(ctx); err != nil {
 			return r.report, err
+		}
+		if each.Live() {
+			if err := s.checkLog(ctx, r.report.Files[others:]); err != nil {
+				return r.report, err
+			}
 		}
 	}
 	slices.Sort(r.report.Packs)
 	slices.SortFunc(r.report.Files, func(a, b File) int {
-		return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.Path, b.Path), b.Time.Compare(a.Time))
+		return cmp.Or(cmp.Compare(a.Space, b.Space), cmp.Compare(a.User, b.User), cmp.Compare(a.Path, b.Path), b.Time.Compare(a.Time))
 	})
 	if len(r.unreadable) > 0 {
 		return r.report, fmt.Errorf("not every pack could be checked; correct the cause, or delete a pack that is lost for good, and run this again:\n%w",

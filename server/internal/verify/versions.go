@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"time"
@@ -14,8 +15,9 @@ import (
 
 // File is a version that cannot be read.
 type File struct {
-	User     string         `json:"user"`
-	Path     string         `json:"path"` // where the file is now, or last was
+	User     string         `json:"user,omitempty"`
+	Space    string         `json:"space,omitempty"` // a live one, in place of User
+	Path     string         `json:"path"`            // where the file is now, or last was
 	Version  core.VersionID `json:"version"`
 	Time     time.Time      `json:"time"`
 	Standing Standing       `json:"standing"`
@@ -39,7 +41,7 @@ func compareKey(state core.Node, key core.StateKey) int {
 
 // checkVersions names each version whose manifest, or a chunk of that, is damaged or not indexed.
 func (s *space) checkVersions(ctx context.Context) error {
-	s.meter.Begin("Checking the history of "+s.owner, 0, progress.Records)
+	s.meter.Begin("Checking the history of "+s.title(), 0, progress.Records)
 	var after core.StateKey
 	var latest core.VersionID
 	for {
@@ -54,7 +56,7 @@ func (s *space) checkVersions(ctx context.Context) error {
 			}
 			latest = state.Version.ID
 			s.report.Versions++
-			if id := state.Version.Manifest; s.inDoubt(core.BlobManifest, id) || len(s.doubts[id]) > 0 {
+			if s.isDoubtful(state.Version.Manifest) {
 				doubtful = append(doubtful, state)
 			}
 		}
@@ -66,27 +68,16 @@ func (s *space) checkVersions(ctx context.Context) error {
 	}
 }
 
+func (s *space) isDoubtful(manifest core.BlobID) bool {
+	return s.inDoubt(core.BlobManifest, manifest) || len(s.doubts[manifest]) > 0
+}
+
 // judge reports those of the states, which follow after, that are still kept and cannot be read.
 func (s *space) judge(ctx context.Context, after core.StateKey, states []core.Node) error {
-	var manifestIDs, chunkIDs []core.BlobID
-	for _, state := range states {
-		manifestIDs = append(manifestIDs, state.Version.Manifest)
-		chunkIDs = append(chunkIDs, s.doubts[state.Version.Manifest]...)
-	}
-	manifests, err := s.find(ctx, core.BlobManifest, manifestIDs)
+	states, lackChunks, err := s.unreadableOf(ctx, states)
 	if err != nil {
 		return err
 	}
-	chunks, err := s.find(ctx, core.BlobChunk, chunkIDs)
-	if err != nil {
-		return err
-	}
-	absent := func(id core.BlobID) bool { return chunks[id].ID != id }
-	states = slices.DeleteFunc(states, func(state core.Node) bool {
-		manifest, indexed := manifests[state.Version.Manifest]
-		return indexed && !manifest.Damaged &&
-			!slices.ContainsFunc(s.doubts[manifest.ID], func(id core.BlobID) bool { return absent(id) || chunks[id].Damaged })
-	})
 	// The blobs of a state that has been thinned since are rightly gone.
 	if states, err = s.stillKept(ctx, after, states); err != nil || len(states) == 0 {
 		return err
@@ -94,7 +85,7 @@ func (s *space) judge(ctx context.Context, after core.StateKey, states []core.No
 	// A chunk with no entry cannot be flagged. An agent that sends its manifest is asked for it.
 	var incomplete []core.BlobEntry
 	for _, state := range states {
-		if manifest, indexed := manifests[state.Version.Manifest]; indexed && slices.ContainsFunc(s.doubts[manifest.ID], absent) {
+		if manifest, lacks := lackChunks[state.Version.Manifest]; lacks {
 			incomplete = append(incomplete, manifest)
 		}
 	}
@@ -102,6 +93,31 @@ func (s *space) judge(ctx context.Context, after core.StateKey, states []core.No
 		return err
 	}
 	return s.name(ctx, states)
+}
+
+// unreadableOf asks the index again about doubtful states. It also returns their manifests that list a chunk with no entry.
+func (s *space) unreadableOf(ctx context.Context, states []core.Node) (_ []core.Node, lackChunks map[core.BlobID]core.BlobEntry, _ error) {
+	var manifestIDs, chunkIDs []core.BlobID
+	for _, state := range states {
+		manifestIDs = append(manifestIDs, state.Version.Manifest)
+		chunkIDs = append(chunkIDs, s.doubts[state.Version.Manifest]...)
+	}
+	manifests, err := s.find(ctx, core.BlobManifest, manifestIDs)
+	if err != nil {
+		return nil, nil, err
+	}
+	chunks, err := s.find(ctx, core.BlobChunk, chunkIDs)
+	if err != nil {
+		return nil, nil, err
+	}
+	absent := func(id core.BlobID) bool { return chunks[id].ID != id }
+	states = slices.DeleteFunc(states, func(state core.Node) bool {
+		manifest, indexed := manifests[state.Version.Manifest]
+		return indexed && !manifest.Damaged &&
+			!slices.ContainsFunc(s.doubts[manifest.ID], func(id core.BlobID) bool { return absent(id) || chunks[id].Damaged })
+	})
+	maps.DeleteFunc(manifests, func(id core.BlobID, _ core.BlobEntry) bool { return !slices.ContainsFunc(s.doubts[id], absent) })
+	return states, manifests, nil
 }
 
 func (s *space) stillKept(ctx context.Context, after core.StateKey, states []core.Node) (kept []core.Node, _ error) {
@@ -134,7 +150,7 @@ func (s *space) name(ctx context.Context, states []core.Node) error {
 		nodes[node.ID] = node.Node
 	}
 	for _, state := range states {
-		file := File{User: s.owner, Version: state.Version.ID, Time: state.Changed, Standing: Current}
+		file := File{User: s.owner, Space: s.liveName, Version: state.Version.ID, Time: state.Changed, Standing: Current}
 		// Deleted folders may form a loop.
 		node, found := nodes[state.ID]
 		for depth := 0; found && depth <= core.MaxDepth; depth++ {
