@@ -21,3 +21,16 @@ func TestAScopeAllowsOnlyItselfAndLesserOnes(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLesserScopeAllowsWhatBothDo(t *testing.T) {
+	scopes := []Scope{ScopeRead, ScopeWrite, ScopeAdmin, "", "unknown"}
+	for _, a := range scopes {
+		for _, b := range scopes {
+			for _, need := range scopes {
+				if got, want := a.AtMost(b).Allows(need), a.Allows(need) && b.Allows(need); got != want {
+					t.Errorf("the lesser of %q and %q allows %q: got %v, want %v", a, b, need, got, want)
+				}
+			}
+		}
+	}
+}

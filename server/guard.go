@@ -100,8 +100,6 @@ func (s *Server) authorize(pass auth.Pass, n need) error {
 	switch token := auth.IsToken(pass.Device); {
 	case token && (n == needsAccount || n == needsAdmin):
 		return api.Errorf(api.CodeForbidden, "a token reaches only files; passwords, devices, tokens, keys and members are managed from a signed-in device")
-	case n == needsAdmin && !pass.Space.Live():
-		return api.Errorf(api.CodeInvalid, "a personal space has no members; the server's admin can make a live space to share")
 	case n == needsAdmin && !pass.Scope.Allows(core.ScopeAdmin):
 		return api.Errorf(api.CodeForbidden, "only an admin of %s manages its members", pass.Space.Name)
 	case n == needsWrite && !pass.Device.Access.Scope.Allows(core.ScopeWrite):

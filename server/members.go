@@ -12,8 +12,8 @@ import (
 // memberRoutes are what the scope admin adds to write.
 func (s *Server) memberRoutes() map[string]methods {
 	return map[string]methods{
-		"members":        {"GET": administers(s.listMembers)},
-		"members/{user}": {"PUT": administers(withSmallJSON(s.grant)), "DELETE": administers(s.revokeMember)},
+		"members":        {"GET": administers(onlyLive(s.listMembers))},
+		"members/{user}": {"PUT": administers(onlyLive(withSmallJSON(s.grant))), "DELETE": administers(onlyLive(s.revokeMember))},
 	}
 }
 

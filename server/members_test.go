@@ -60,7 +60,7 @@ func TestAdminsManageMembers(t *testing.T) {
 		grant(ana, "bo", "").refused(api.CodeInvalid, "read, write or admin")
 		grant(ana, "bo", "owner").refused(api.CodeInvalid, "read, write or admin")
 		grant(ana, "cy", core.ScopeRead).refused(api.CodeNotFound, "no user named cy")
-		grant(ana.via(s.server), "bo", core.ScopeRead).refused(api.CodeInvalid, "personal space")
+		grant(ana.via(s.server), "bo", core.ScopeRead).refused(api.CodeNotFound, "only a live space")
 		expect(ana, members(), "[{ana admin false} {bo write false}]")
 
 		grant(ana, "Bo", core.ScopeRead).is(http.StatusNoContent)

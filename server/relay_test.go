@@ -92,6 +92,70 @@ func (s relayedMeta) RemoveKey(ctx context.Context, user core.UserID, key core.K
 	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.RemoveKey(ctx, user, key) })
 }
 
+func (s relayedMeta) CreateSpace(ctx context.Context, space core.Space) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.CreateSpace(ctx, space) })
+}
+
+func (s relayedMeta) SpaceByName(ctx context.Context, name string) (core.Space, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) (core.Space, error) { return s.MetaStore.SpaceByName(ctx, name) })
+}
+
+func (s relayedMeta) SetMerges(ctx context.Context, space core.SpaceID, merges string) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.SetMerges(ctx, space, merges) })
+}
+
+func (s relayedMeta) RemoveSpace(ctx context.Context, space core.SpaceID) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.RemoveSpace(ctx, space) })
+}
+
+func (s relayedMeta) Grant(ctx context.Context, member core.Member) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.Grant(ctx, member) })
+}
+
+func (s relayedMeta) Revoke(ctx context.Context, space core.SpaceID, user core.UserID) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.Revoke(ctx, space, user) })
+}
+
+func (s relayedMeta) Members(ctx context.Context, space core.SpaceID) ([]core.Member, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.Member, error) { return s.MetaStore.Members(ctx, space) })
+}
+
+func (s relayedMeta) Memberships(ctx context.Context, user core.UserID) ([]core.Member, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.Member, error) { return s.MetaStore.Memberships(ctx, user) })
+}
+
+func (s relayedMeta) Enrol(ctx context.Context, replica core.Replica) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.Enrol(ctx, replica) })
+}
+
+func (s relayedMeta) Replicas(ctx context.Context, space core.SpaceID, ids []core.ReplicaID) ([]core.Replica, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.Replica, error) { return s.MetaStore.Replicas(ctx, space, ids) })
+}
+
+func (s relayedMeta) ListOps(ctx context.Context, space core.SpaceID, after core.OpCursor, limit int) ([]core.LoggedOp, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.LoggedOp, error) {
+		return s.MetaStore.ListOps(ctx, space, after, limit)
+	})
+}
+
+func (s relayedMeta) NodeOps(ctx context.Context, space core.SpaceID, node core.NodeID, after core.OpCursor, limit int) ([]core.LoggedOp, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.LoggedOp, error) {
+		return s.MetaStore.NodeOps(ctx, space, node, after, limit)
+	})
+}
+
+func (s relayedMeta) FindOps(ctx context.Context, space core.SpaceID, ids []core.OpID) ([]core.LoggedOp, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.LoggedOp, error) { return s.MetaStore.FindOps(ctx, space, ids) })
+}
+
+func (s relayedMeta) FrontierAt(ctx context.Context, space core.SpaceID, seq int64) ([]byte, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]byte, error) { return s.MetaStore.FrontierAt(ctx, space, seq) })
+}
+
+func (s relayedMeta) SetBase(ctx context.Context, space core.SpaceID, base core.Base) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.SetBase(ctx, space, base) })
+}
+
 func (s relayedMeta) SetDisabled(ctx context.Context, user core.UserID, disabled bool) error {
 	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.SetDisabled(ctx, user, disabled) })
 }

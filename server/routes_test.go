@@ -40,6 +40,9 @@ func TestEveryRouteChecksTheKnownCommit(t *testing.T) {
 	head := decode[core.Position](ana.commit(ana.mkdir("b")))
 	others := decode[core.Position](bo.commit(bo.mkdir("a")))
 	for _, guarded := range r.guardedRoutes() {
+		if guarded.Pattern == "/api/v1/spaces" {
+			continue // It is no one space's.
+		}
 		method, route := guarded.Method, anyWildcard.ReplaceAllString(strings.Replace(guarded.Pattern, "{space}", "me", 1), "ab")
 		for _, known := range []core.CommitID{old.Commit, head.Commit} {
 			ana.header.Set(api.HeaderKnownCommit, known.String())

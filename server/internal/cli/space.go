@@ -173,7 +173,7 @@ them, or the shell expands them. A new space merges prose and source code.`,
 // checkMerges also catches a list that was given as one argument.
 func checkMerges(patterns oplog.Merges) error {
 	for _, pattern := range patterns {
-		if !utf8.ValidString(pattern) || strings.ContainsFunc(pattern, unicode.IsControl) || strings.Contains(pattern, ",") || strings.Contains(pattern, " *") {
+		if !utf8.ValidString(pattern) || strings.ContainsFunc(pattern, unicode.IsControl) || strings.Contains(pattern, ",") || strings.Contains(pattern, " *.") {
 			return fmt.Errorf("%.80q is not one pattern; give each as an argument of its own, as in '*.md' '*.txt'", pattern)
 		}
 	}
