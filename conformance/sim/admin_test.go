@@ -109,7 +109,9 @@ func (a *admin) restore() {
 	a.note("server", "RESTORE")
 	h := a.host
 	h.close()
-	h.meta, h.blobs = meta, blobs
+	if h.meta, h.blobs = meta, blobs; h.space.Live() {
+		h.resetEpoch()
+	}
 	a.ledger.rollBack(a.world)
 	// The backup must be made again from here on, or it would hold commits that are no longer the server's.
 	a.backups = memory.New()

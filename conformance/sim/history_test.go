@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -54,28 +55,45 @@ func (a *admin) checkTree(seq int64, want map[core.NodeID]core.Node, read map[co
 		}
 		if content := got.Version.Manifest; !content.IsZero() && !read[content] {
 			read[content] = true
-			chunks, err := manifest.Decode(a.readBlob(core.BlobManifest, content))
+			_, err := a.host.readFile(content)
 			must(err)
-			for _, chunk := range chunks {
-				a.readBlob(core.BlobChunk, chunk.ID)
-			}
 		}
 	}
 }
 
-// readBlob finds a blob without the server's help.
-func (a *admin) readBlob(kind core.BlobKind, id core.BlobID) []byte {
-	entries, err := a.host.meta.FindBlobs(a.ctx, a.host.space.ID, kind, []core.BlobID{id})
-	if err != nil || len(entries) != 1 {
-		fail("a kept version has lost its %s: %v", kind, err)
+// readFile finds a content without the server's help.
+func (h *host) readFile(content core.BlobID) (string, error) {
+	encoded, err := h.readBlob(core.BlobManifest, content)
+	if err != nil {
+		return "", err
+	}
+	chunks, err := manifest.Decode(encoded)
+	var text []byte
+	for i := 0; err == nil && i < len(chunks); i++ {
+		var data []byte
+		data, err = h.readBlob(core.BlobChunk, chunks[i].ID)
+		text = append(text, data...)
+	}
+	return string(text), err
+}
+
+func (h *host) readBlob(kind core.BlobKind, id core.BlobID) ([]byte, error) {
+	entries, err := h.meta.FindBlobs(h.w.ctx, h.space.ID, kind, []core.BlobID{id})
+	if err != nil {
+		return nil, err
+	}
+	if len(entries) != 1 {
+		return nil, fmt.Errorf("a kept version has lost its %s", kind)
 	}
 	entry := entries[0]
 	stored := make([]byte, entry.Length)
-	must(a.host.blobs.Get(a.ctx, packKey(entry.Pack), entry.Offset, stored))
-	if core.HashBlob(stored[1:]) != id {
-		fail("a kept version's %s has other bytes", kind)
+	if err := h.blobs.Get(h.w.ctx, packKey(entry.Pack), entry.Offset, stored); err != nil {
+		return nil, err
 	}
-	return stored[1:]
+	if core.HashBlob(stored[1:]) != id {
+		return nil, fmt.Errorf("a kept version's %s has other bytes", kind)
+	}
+	return stored[1:], nil
 }
 
 func packKey(pack core.PackID) core.Key {

@@ -2,13 +2,16 @@ package sim
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"net/http"
 
+	"github.com/craft-cloud/craft-cloud/agent/client"
 	"github.com/craft-cloud/craft-cloud/backends/memory"
 	"github.com/craft-cloud/craft-cloud/backends/sqlite"
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/server"
 )
 
@@ -23,6 +26,7 @@ type host struct {
 	// writes can build the metadata again, up to any point.
 	writes  []func(core.MetaStore) error
 	commits int
+	ids     uint64
 	storage int64 // the cap on stored bytes, from the next start on
 	// onCommit sees each commit as it is stored.
 	onCommit func(core.ChangeSet)
@@ -51,7 +55,7 @@ func (h *host) start() {
 	if h.running != nil {
 		return
 	}
-	p := &process{life: &life{name: "server"}}
+	p := &process{life: &life{name: "server", joins: h.space.Live()}}
 	p.ctx, p.cancel = context.WithCancel(h.w.ctx)
 	p.Server = server.New(gatedMeta{h.meta, h, p.life}, gatedBlobs{h.blobs, h.w, p.life}, server.Options{PasswordCost: server.TestPasswordCost, StoredBytesPerUser: h.storage})
 	h.running = p
@@ -88,8 +92,21 @@ func (h *host) restore(snapshot int) {
 	h.start()
 }
 
+// newID stands in for the server's where the order of ops may follow from it.
+func (h *host) newID() (id [16]byte) {
+	h.ids++
+	binary.BigEndian.PutUint64(id[8:], h.ids)
+	return id
+}
+
+func (h *host) signIn(account, device string) (token string) {
+	_, login, err := client.New(serverURL, "", direct{h}).Login(h.w.ctx, api.LoginRequest{Username: account, Password: password, DeviceName: device})
+	must(err)
+	return login.Token
+}
+
 func (h *host) resetEpoch() {
-	epoch := core.NewID[core.Epoch]()
+	epoch := h.newID()
 	must(h.write(func(meta core.MetaStore) error { return meta.SetEpoch(h.w.ctx, h.space.ID, epoch) }))
 }
 
@@ -135,7 +152,14 @@ func (m gatedMeta) CreateUser(ctx context.Context, u core.User, space core.Space
 }
 
 func (m gatedMeta) CreateDevice(ctx context.Context, device core.Device) error {
+	if m.host.space.Live() {
+		device.ID = m.host.newID()
+	}
 	return m.host.write(func(meta core.MetaStore) error { return meta.CreateDevice(context.WithoutCancel(ctx), device) })
+}
+
+func (m gatedMeta) Enrol(ctx context.Context, replica core.Replica) error {
+	return m.gated("enrol", func(meta core.MetaStore) error { return meta.Enrol(context.WithoutCancel(ctx), replica) })
 }
 
 func (m gatedMeta) BeginPack(ctx context.Context, pack core.Pack) error {

@@ -27,10 +27,15 @@ type ledger struct {
 	versions map[core.VersionID]*entry
 	// misled holds the machines that have not listed the server since it went back.
 	misled map[*machine]bool
+
+	live                bool
+	lines, deletedLines map[string]bool
 }
 
 type entry struct {
 	content string
+	// written means that it is not just a merge, and recorded that a replica has taken it in.
+	written, recorded bool
 	// stored means that one of the commits has it.
 	stored bool
 	// takenOff means that an agent has removed a copy, trusting the server.
@@ -38,13 +43,15 @@ type entry struct {
 	// movedOn names the machines whose user has taken a copy from its path.
 	movedOn   map[string]bool
 	destroyed bool
+	replaced  bool        // by a user of a live space, who may have kept some of its lines
 	node      core.NodeID // the first that had it on the server, if any
 	// unfinishedUntil is set while its writer has more to write, and is when it may go up all the same.
 	unfinishedUntil time.Time
 }
 
-func newLedger() *ledger {
+func newLedger(live bool) *ledger {
 	return &ledger{
+		live: live, lines: map[string]bool{}, deletedLines: map[string]bool{},
 		entries: map[string]*entry{}, byManifest: map[core.BlobID]*entry{},
 		versions: map[core.VersionID]*entry{}, misled: map[*machine]bool{},
 	}
@@ -60,6 +67,13 @@ func manifestOf(content string) core.BlobID {
 }
 
 func (l *ledger) wrote(content string) *entry {
+	e := l.entry(content)
+	e.written = true
+	l.noteLines(content)
+	return e
+}
+
+func (l *ledger) entry(content string) *entry {
 	if l.entries[content] == nil {
 		l.entries[content] = &entry{content: content, movedOn: map[string]bool{}}
 		l.byManifest[manifestOf(content)] = l.entries[content]
@@ -69,6 +83,17 @@ func (l *ledger) wrote(content string) *entry {
 
 // watching runs a user's action, and notes the contents that it took from the machine.
 func (l *ledger) watching(m *machine, action func()) {
+	if l.live {
+		before := m.contents()
+		for _, content := range before {
+			l.entry(content) // a merge may be on no other machine
+		}
+		for _, content := range l.vanishing(m, action) {
+			l.entry(content).replaced = true
+		}
+		l.replace(before, m.contents())
+		return
+	}
 	for _, content := range l.vanishing(m, action) {
 		l.wrote(content).destroyed = true
 	}
@@ -84,7 +109,7 @@ func (l *ledger) cutPower(m *machine) {
 		}
 	}
 	for _, content := range gone {
-		if e := l.entries[content]; e != nil && e.node.IsZero() {
+		if e := l.entries[content]; e != nil && e.written && e.node.IsZero() {
 			e.destroyed = true
 		}
 	}
@@ -132,6 +157,11 @@ func (l *ledger) onCommit(change core.ChangeSet) {
 }
 
 func (l *ledger) noteStored(change core.ChangeSet) {
+	for _, op := range change.Ops {
+		if e := l.byManifest[op.Manifest]; e != nil {
+			e.stored = true
+		}
+	}
 	for _, node := range change.Nodes {
 		if e := l.byManifest[node.Version.Manifest]; e != nil {
 			e.stored, l.versions[node.Version.ID] = true, e
@@ -178,7 +208,7 @@ func (l *ledger) rollBack(w *world) {
 		}
 	}
 	for _, e := range l.entries {
-		e.destroyed = e.destroyed || e.takenOff && !e.stored && !onDisk[e.content]
+		e.destroyed = e.destroyed || e.written && e.takenOff && !e.stored && !onDisk[e.content] && (!l.live || !e.node.IsZero())
 	}
 }
 
@@ -186,11 +216,12 @@ func (l *ledger) relists(m *machine) { delete(l.misled, m) }
 
 // destroys demands that the server holds whatever an agent takes off its disk.
 func (l *ledger) destroys(m *machine, content string) {
-	e := l.wrote(content)
+	e := l.entry(content)
 	switch e.takenOff = true; {
-	case content == "", e.stored, e.destroyed:
+	case content == "", e.stored, e.destroyed, e.replaced, l.live && !e.written:
 	case l.misled[m] && !e.node.IsZero():
 		e.destroyed = true
+	case e.recorded:
 	default:
 		l.breach = fmt.Errorf("%s took %.40q off its disk, and the server does not have it", m.name, content)
 	}
@@ -218,7 +249,10 @@ func (m *machine) keepsAsBackup(content string) bool {
 
 // check demands every content that is owed.
 func (l *ledger) check(m *machine) {
-	must(l.breach)
+	if must(l.breach); l.live {
+		l.checkLines(m)
+		return
+	}
 	held := map[string]bool{"": true}
 	for _, item := range m.items() {
 		held[item.Content] = true
@@ -228,6 +262,13 @@ func (l *ledger) check(m *machine) {
 			fail("%.40q is lost; %s has\n%s", content, m.name, listing(m))
 		}
 	}
+}
+
+func (m *machine) contents() (all []string) {
+	for _, item := range m.disk.Snapshot() {
+		all = append(all, item.Content)
+	}
+	return all
 }
 
 // listing is a machine's folder as text.

@@ -15,9 +15,9 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/agent"
 	"github.com/craft-cloud/craft-cloud/agent/client"
+	"github.com/craft-cloud/craft-cloud/agent/replica"
 	"github.com/craft-cloud/craft-cloud/agent/state"
 	"github.com/craft-cloud/craft-cloud/core"
-	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/core/names"
 	"github.com/craft-cloud/craft-cloud/engine"
 	"github.com/craft-cloud/craft-cloud/platform/memfs"
@@ -43,6 +43,7 @@ type machine struct {
 	state *state.DB
 	link  link
 	token string
+	seat  *seat      // nil in a personal space
 	dice  *rand.Rand // the agent's own
 	ids   uint64
 
@@ -69,6 +70,7 @@ type run struct {
 	life
 	cancel   context.CancelFunc
 	engine   *engine.Engine
+	replica  *replica.Replica
 	watcher  watcher
 	requests chan agent.Request
 	ended    bool
@@ -76,6 +78,16 @@ type run struct {
 }
 
 func newMachine(w *world, name string, disk memfs.Options) *machine {
+	m, account := blankMachine(w, name, disk), user
+	if w.host.space.Live() {
+		account = "user-" + name
+		m.seat = newSeat(w, w.host.addMember(account))
+	}
+	m.token = w.host.signIn(account, name)
+	return m
+}
+
+func blankMachine(w *world, name string, disk memfs.Options) *machine {
 	m := &machine{w: w, name: name, takenOut: map[core.Path]core.FileID{}, dice: rand.New(rand.NewPCG(w.dice.Uint64(), 0))}
 	disk.OnHint = func(hint core.Hint) {
 		if m.agent != nil && m.agent.watcher != nil {
@@ -90,9 +102,6 @@ func newMachine(w *world, name string, disk memfs.Options) *machine {
 	var err error
 	m.state, err = state.OpenMemory(w.ctx)
 	must(err)
-	_, device, err := client.New(serverURL, "", direct{w.host}).Login(w.ctx, api.LoginRequest{Username: user, Password: password, DeviceName: name})
-	must(err)
-	m.token = device.Token
 	return m
 }
 
@@ -109,7 +118,7 @@ func (m *machine) start(continuous bool) {
 	if m.agent != nil {
 		return
 	}
-	r := &run{life: life{name: m.name}}
+	r := &run{life: life{name: m.name, joins: m.seat != nil}}
 	ctx, cancel := context.WithCancel(m.w.ctx)
 	r.cancel, m.agent, m.activity = cancel, r, agent.Activity{State: agent.Syncing}
 	if continuous {
@@ -124,12 +133,22 @@ func (m *machine) start(continuous bool) {
 }
 
 func (m *machine) work(ctx context.Context, r *run, continuous bool) error {
-	remote := client.New(serverURL, m.token, wire{m, &r.life})
 	output := io.Writer(&m.log)
 	if m.w.trace != nil {
 		output = io.MultiWriter(output, m.w.trace)
 	}
 	log := hclog.New(&hclog.LoggerOptions{Name: m.name, Output: output, DisableTime: true})
+	server := client.New(serverURL, m.token, wire{m, &r.life})
+	remote, probe := engine.Remote(server), server.Probe
+	if m.seat != nil {
+		var err error
+		if r.replica, err = m.openReplica(ctx, &r.life, server, log); err != nil {
+			return err
+		}
+		defer r.replica.Close()
+		m.seat.promise()
+		remote, probe = gatedReplica{r.replica, m, &r.life}, r.replica.Probe
+	}
 	jobs := 0
 	e, err := engine.Open(ctx, engine.Config{
 		Disk: gatedDisk{m.disk, m, &r.life}, Remote: watchedRemote{remote, m}, State: gatedState{m.state, m.w, &r.life},
@@ -153,7 +172,7 @@ func (m *machine) work(ctx context.Context, r *run, continuous bool) error {
 		return m.syncOnce(ctx, e)
 	}
 	loop := agent.Loop{
-		Engine: e, Log: log, Probe: remote.Probe, Random: m.dice.Float64,
+		Engine: e, Log: log, Probe: probe, Random: m.dice.Float64,
 		Rest:     func() { m.changesAtRest = m.changes },
 		Watch:    func() (core.Watcher, error) { return r.watcher, nil },
 		Publish:  func(now agent.Activity) { m.activity = now },
@@ -216,6 +235,10 @@ func (m *machine) paces() [2]engine.Pace {
 // stop ends the agent as kill -9 does.
 func (m *machine) stop() {
 	if r := m.agent; r != nil {
+		if m.seat != nil {
+			m.w.settle()
+			defer m.seat.putBack(m.seat.image()) // closing would tidy up
+		}
 		m.agent, m.hints = nil, nil
 		r.dead.Store(true)
 		r.cancel()
@@ -225,7 +248,9 @@ func (m *machine) stop() {
 
 func (m *machine) cutPower() {
 	m.stop()
-	m.disk.Crash(m.w.dice)
+	if m.disk.Crash(m.w.dice); m.seat != nil {
+		m.seat.cutPower(m.w.dice)
+	}
 }
 
 func (m *machine) lacks(what core.Lacks) bool {

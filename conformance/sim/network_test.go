@@ -46,6 +46,7 @@ func (c wire) RoundTrip(req *http.Request) (*http.Response, error) {
 		body, _ = io.ReadAll(link.paced(req.Context(), req.Body))
 	}
 	route := strings.TrimPrefix(strings.TrimPrefix(req.URL.Path, "/api/"), "v1/")
+	route = strings.TrimPrefix(route, "spaces/"+w.host.space.Name+"/")
 	if req.URL.Query().Has("wait") {
 		route = "poll"
 	}
@@ -63,7 +64,7 @@ func (c wire) RoundTrip(req *http.Request) (*http.Response, error) {
 	case link.maxBody != 0 && len(body) > link.maxBody:
 		return page(http.StatusRequestEntityTooLarge), nil
 	}
-	if err := c.carry(req, route); err != nil {
+	if err := c.carry(req.Context(), route); err != nil {
 		return nil, err
 	}
 	link.sent += len(body)
@@ -80,7 +81,7 @@ func (c wire) RoundTrip(req *http.Request) (*http.Response, error) {
 	case err != nil:
 		return nil, err
 	}
-	if err := c.carry(req, route); err != nil {
+	if err := c.carry(req.Context(), route); err != nil {
 		return nil, err
 	}
 	link.received += answer.Body.Len()
@@ -115,14 +116,14 @@ func (r pacedReader) Read(into []byte) (int, error) {
 // keepAlive is how soon TCP finds a connection dead once the link is back.
 const keepAlive = 15 * time.Second
 
-func (c wire) carry(req *http.Request, route string) error {
+func (c wire) carry(ctx context.Context, route string) error {
 	link := &c.m.link
 	if !link.silent && !link.down {
 		return nil
 	}
-	for link.silent && req.Context().Err() == nil {
+	for link.silent && ctx.Err() == nil {
 		select {
-		case <-req.Context().Done():
+		case <-ctx.Done():
 		case <-time.After(keepAlive + time.Nanosecond): // never in the same instant as a timeout
 		}
 	}

@@ -21,6 +21,8 @@ var errCrashed = errors.New("crashed")
 type life struct {
 	name string
 	dead atomic.Bool
+	// joins means that it cannot be cleared away while any call of its own is held.
+	joins bool
 	// drafts are closed when it dies, as the system would.
 	drafts sync.Map
 }
@@ -39,6 +41,7 @@ type scheduler struct {
 	digest  hash.Hash64 // of all that happened
 	trace   io.Writer
 	waiting []*gate
+	opening *gate
 	// before may act just ahead of a gate's call, or return an error in its place.
 	before func(*gate) error
 
@@ -101,8 +104,9 @@ func (s *scheduler) openOne() bool {
 	i := s.dice.IntN(len(s.waiting))
 	g := s.waiting[i]
 	s.waiting = slices.Delete(s.waiting, i, i+1)
+	s.opening = g
 	err := s.before(g)
-	if g.life.dead.Load() {
+	if s.opening = nil; g.life.dead.Load() {
 		err = errCrashed
 	}
 	if err != nil {
@@ -126,7 +130,9 @@ func (s *scheduler) idle(until time.Time) {
 
 // kill fails every call of a life, now and later.
 func (s *scheduler) kill(l *life) {
-	l.dead.Store(true)
+	if l.dead.Store(true); l.joins && s.opening != nil && s.opening.life == l {
+		s.opening.open <- errCrashed
+	}
 	s.settle()
 	s.waiting = slices.DeleteFunc(s.waiting, func(g *gate) bool {
 		if g.life == l {

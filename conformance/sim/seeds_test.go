@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"flag"
 	"io"
 	"os"
@@ -14,7 +15,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("first", 0, "the first seed")
-	seedCount = flag.Uint64("seeds", 300, "how many seeds to run")
+	seedCount = flag.Uint64("seeds", 0, "how many seeds to run (default 300 personal ones, and 100 live)")
 	orders    = flag.Uint64("orders", 2, "in how many orders to run each script")
 	tracing   = flag.Bool("calls", false, "print every step")
 )
@@ -32,18 +33,21 @@ func traceTo() io.Writer {
 	return nil
 }
 
-func runSeed(t *testing.T, seed uint64) (digest uint64, err error) {
-	synctest.Test(t, func(*testing.T) { digest, err = simulate(seed, traceTo(), randomRun) })
+func runSeed(t *testing.T, seed uint64, run func(*world)) (digest uint64, err error) {
+	synctest.Test(t, func(*testing.T) { digest, err = simulate(seed, traceTo(), run) })
 	return digest, err
 }
 
-func TestSeeds(t *testing.T) {
+func TestSeeds(t *testing.T)     { sweep(t, randomRun, cmp.Or(*seedCount, 300)) }
+func TestLiveSeeds(t *testing.T) { sweep(t, liveRun, cmp.Or(*seedCount, 100)) }
+
+func sweep(t *testing.T, run func(*world), count uint64) {
 	var taken, failed atomic.Uint64
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for n := taken.Add(1); n <= *seedCount && failed.Load() < 10; n = taken.Add(1) {
-				if _, err := runSeed(t, *firstSeed+n-1); err != nil {
+			for n := taken.Add(1); n <= count && failed.Load() < 10; n = taken.Add(1) {
+				if _, err := runSeed(t, *firstSeed+n-1, run); err != nil {
 					failed.Add(1)
 					t.Errorf("seed %d: %v", *firstSeed+n-1, err)
 				}
@@ -55,9 +59,9 @@ func TestSeeds(t *testing.T) {
 
 func TestASeedReplaysExactly(t *testing.T) {
 	seen := map[uint64]bool{}
-	for seed := *firstSeed; seed < *firstSeed+max(*seedCount/10, 1); seed++ {
-		first, _ := runSeed(t, seed)
-		if again, _ := runSeed(t, seed); again != first || seen[first] {
+	for seed := *firstSeed; seed < *firstSeed+max(cmp.Or(*seedCount, 300)/10, 1); seed++ {
+		first, _ := runSeed(t, seed, randomRun)
+		if again, _ := runSeed(t, seed, randomRun); again != first || seen[first] {
 			t.Errorf("seed %d ran as %x and then as %x", seed, first, again)
 		}
 		seen[first] = true

@@ -24,6 +24,7 @@ type storm struct {
 	snapshots []int
 	// admin is nil in the runs whose server is rolled back behind everybody's back.
 	admin *admin
+	job   *job // nil in a personal space
 	// handsOff leaves files and disks alone.
 	handsOff bool
 	// filled means that a disk has been full, so that its agent may have been unable to record its work.
@@ -33,9 +34,11 @@ type storm struct {
 }
 
 func randomRun(w *world) {
-	s := &storm{world: w, ledger: newLedger(), solo: w.chance(0.2), faultRate: pick(w.scheduler, 0, 0.02, 0.1)}
+	s := &storm{world: w, ledger: newLedger(w.host.space.Live()), solo: w.chance(0.2), faultRate: pick(w.scheduler, 0, 0.02, 0.1)}
 	w.host.onCommit, w.before, w.previewAbove = s.ledger.onCommit, s.interfere, pick[int64](w.scheduler, 0, 1)
-	w.witness = s.ledger
+	if w.witness = s.ledger; s.ledger.live {
+		w.host.onCommit, s.job = func(change core.ChangeSet) { s.ledger.onOps(w.host, change) }, newJob(s)
+	}
 	steered := w.chance(0.6)
 	if steered {
 		w.cloudOnlyAbove = pick[int64](w.scheduler, 0, 3, 600)
@@ -60,9 +63,12 @@ func randomRun(w *world) {
 		if steered && s.solo && w.chance(0.3) {
 			pick(w.scheduler, s.people[1:]...).choose()
 		}
-		if w.chance(0.2) {
+		switch {
+		case w.chance(0.2):
 			s.fault()
-		} else {
+		case s.ledger.live && w.chance(0.4):
+			s.actInTeam()
+		default:
 			s.someone().act()
 		}
 	}
@@ -76,6 +82,9 @@ func randomRun(w *world) {
 	s.ledger.check(w.machines[0])
 	if s.admin != nil {
 		s.admin.finish()
+	}
+	if s.ledger.live {
+		s.checkLog()
 	}
 	if a := w.machines[0]; s.solo && a.changes > 0 {
 		fail("the agent changed the only user's files %d times", a.changes)
@@ -121,13 +130,15 @@ func (s *storm) interfere(g *gate) error {
 			return pick(s.scheduler, errLost, errDelayed)
 		}
 		return errLost
+	case verb == "frame" && s.chance(s.faultRate/2):
+		return errCut
 	case verb == "answer" && s.chance(s.faultRate), g.label == "answer commit" && s.chance(s.faultRate):
 		return pick(s.scheduler, errLost, errCut)
-	case g.life.name == "server" && s.chance(s.faultRate/4):
+	case g.life.name == "server" && verb != "frame" && s.chance(s.faultRate/4):
 		s.note("server", "CRASH")
 		s.host.crash()
 		s.host.start()
-	case verb == "exchange", verb == "rename", verb == "remove", verb == "rmdir", verb == "save", verb == "read":
+	case verb == "exchange", verb == "rename", verb == "remove", verb == "rmdir", verb == "save", verb == "read", verb == "recorded":
 		if p := s.at(g.life.name); (!s.solo || p == s.people[0]) && (s.chance(s.faultRate) || verb == "exchange" && s.chance(3*s.faultRate)) {
 			s.strike(p, rest)
 		}
@@ -224,7 +235,9 @@ func (s *storm) heal() {
 	}
 	s.host.start()
 	for _, p := range s.people {
-		p.link = link{}
+		if p.link = (link{}); p.seat != nil {
+			s.host.grant(p.seat.account, core.ScopeWrite)
+		}
 		p.disk.SetCapacity(roomy)
 		p.tidy()
 		p.start(true)
@@ -266,7 +279,7 @@ func (s *storm) convergeOn(flaw func() error) {
 				}
 			})
 		}
-		if err := flaw(); err == nil {
+		if err := cmp.Or(s.unsent(), flaw()); err == nil {
 			agreed++
 		} else if agreed = 0; time.Now().After(deadline) {
 			must(err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core/api"
@@ -28,6 +29,7 @@ type world struct {
 type witness interface {
 	destroys(m *machine, content string)
 	submits(m *machine, commit api.Commit)
+	accepts(commit api.Commit)
 	relists(m *machine)
 }
 
@@ -67,7 +69,9 @@ func simulate(seed uint64, trace io.Writer, body func(*world)) (digest uint64, e
 func (w *world) close() {
 	for _, m := range w.machines {
 		m.stop()
-		_ = m.state.Close()
+		if _ = m.state.Close(); m.seat != nil {
+			_ = os.RemoveAll(m.seat.folder)
+		}
 	}
 	for _, l := range append(w.lives, w.network) {
 		w.kill(l)
