@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -76,6 +77,55 @@ func TestWhatWasCommittedIsNotRefusedLater(t *testing.T) {
 	})
 }
 
+func TestNothingIsRefusedWhileACommitIsInDoubt(t *testing.T) {
+	inStudio(t, func(_ *testing.T, s *studio, ana, _ *client) {
+		p := s.join(ana)
+		o := p.author("mkdir d")
+		s.meta.beforeApply = func() error { return core.ErrUnavailable }
+		expect(ana, p.push(o), oplog.ReasonUnavailable)
+		s.grant(ana, core.ScopeRead)
+		expect(ana, p.push(o), oplog.ReasonUnavailable)
+		time.Sleep(time.Minute)
+		expect(ana, p.push(o), oplog.ReasonReadOnly)
+	})
+}
+
+// pickyMeta will not store any commit that has a folder named poison.
+type pickyMeta struct {
+	core.MetaStore
+	writing chan struct{}
+}
+
+func (m pickyMeta) Apply(ctx context.Context, space core.SpaceID, change core.ChangeSet) error {
+	if <-m.writing; slices.ContainsFunc(change.Nodes, func(n core.SlottedNode) bool { return n.Name == "poison" }) {
+		return core.ErrExists
+	}
+	return m.MetaStore.Apply(ctx, space, change)
+}
+
+func TestSharingACommit(t *testing.T) {
+	for last, want := range map[string]oplog.Reason{"z": "", "poison": oplog.ReasonUnavailable} {
+		inStudio(t, func(_ *testing.T, s *studio, ana, _ *client) {
+			meta := pickyMeta{s.meta, make(chan struct{})}
+			script := s.signIn("ana").tokenFor(api.TokenRequest{Scope: core.ScopeWrite, Space: s.Name, Name: "script"})
+			host := s.start(meta, server.Options{})
+			peers := []*peer{s.join(s.on(host, ana)), s.join(s.on(host, ana)), s.join(s.on(host, script)), s.join(s.on(host, ana))}
+			var offers []offer
+			for i, name := range []string{"w", "x", "y", last} {
+				offers = append(offers, peers[i].author("mkdir "+name))
+				peers[i].offer(offers[i])
+				synctest.Wait()
+			}
+			close(meta.writing)
+			for i, p := range peers {
+				expect(ana, p.verdict(offers[i]), map[int]oplog.Reason{3: want}[i])
+			}
+			expect(ana, ana.all("history?path=y", nil).Entries[0].Device, "script")
+			s.checkDerived(peers[0].client)
+		})
+	}
+}
+
 func TestAMoveCannotReviveWhatWasCollected(t *testing.T) {
 	inStudio(t, func(t *testing.T, s *studio, ana, bo *client) {
 		a := s.join(ana)
@@ -90,6 +140,16 @@ func TestAMoveCannotReviveWhatWasCollected(t *testing.T) {
 		must(t, err)
 		stale.dial()
 		expect(ana, stale.push(move), oplog.ReasonMissingBlob)
+		expect(ana, stale.push(offer{ops: edit.ops}), oplog.ReasonMissingBlob)
+
+		// The trash has forgotten the folder, and must have it again for what is saved there in passing.
+		brief := stale.author("create d/brief 1")
+		made := brief.ops[0]
+		gone := oplog.Op{ID: made.ID, Kind: oplog.Delete, Node: made.Node, To: made.To, Places: []core.OpID{made.ID}, Contents: []core.OpID{made.ID}}
+		gone.ID.Counter++
+		expect(ana, stale.push(offer{append(brief.ops, gone), brief.blobs}), "")
+		expect(ana, decode[api.Found](ana.get("lookup?path=d/brief")), api.Found{Node: made.Node, Kind: core.KindFile, Deleted: true})
+
 		expect(ana, stale.push(edit), "")
 		expect(ana, ana.paths("versions/head/tree?"), "d d/f")
 		s.checkDerived(ana)
@@ -229,6 +289,21 @@ func TestASessionOnAWebSocket(t *testing.T) {
 	ana.get("live").refused(api.CodeForbidden, "web page")
 }
 
+func TestARefusedPushLeavesACopyAsItWas(t *testing.T) {
+	inStudio(t, func(t *testing.T, s *studio, ana, bo *client) {
+		a := s.join(ana)
+		a.save("create art 0")
+		b := s.join(bo)
+		a.save("set-content art ana")
+		b.save("set-content art bo")
+		o := b.author("create usurper " + strings.Repeat("x", 100))
+		o.ops[0].Node = b.Conflicts()[0].Node
+		must(t, s.meta.SetQuota(t.Context(), s.ID, 10))
+		expect(ana, b.push(o), oplog.ReasonQuota)
+		s.checkDerived(ana)
+	})
+}
+
 func TestAStaleWriteToACopyThatHasGone(t *testing.T) {
 	inStudio(t, func(_ *testing.T, _ *studio, ana, bo *client) {
 		first := ana.edit("create art 0")
@@ -308,7 +383,12 @@ func TestBlame(t *testing.T) {
 			for i := range 200 {
 				text[600*round+3*i+1] = fmt.Sprintln("edit", round, i)
 			}
-			save(ana)
+			before := ana.version()
+			if save(ana); round == 0 { // The first new seed is a merge.
+				same := strings.Replace(ana.file(before, "b.txt").Body.String(), "line 1799\n", "", 1)
+				bo.writeOn(before, "", parseEdits("set-content b.txt "+same)...).is(http.StatusOK)
+				text[1799] = ""
+			}
 		}
 		if runs := blame("path=b.txt"); !strings.HasPrefix(runs, start+"6+1 bo edit-text; 7+1 ana edit-text; 8+2 bo") || strings.Count(runs, "+2 bo") != 599 {
 			s.t.Errorf("got %.300s", runs)

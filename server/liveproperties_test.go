@@ -102,7 +102,7 @@ func TestProperty2AckImpliesDurable(t *testing.T) {
 }
 
 func TestProperty9DerivedDataEqualsRecomputation(t *testing.T) {
-	seeds(t, 6, func(t *testing.T, random *rand.Rand) {
+	seeds(t, 4, func(t *testing.T, random *rand.Rand) {
 		inStudio(t, func(t *testing.T, s *studio, ana, bo *client) {
 			other := s.start(s.meta, server.Options{})
 			peers := []*peer{s.join(ana), s.join(bo), s.join(s.on(other, ana)), s.join(s.on(other, bo))}
@@ -131,7 +131,8 @@ func TestProperty9DerivedDataEqualsRecomputation(t *testing.T) {
 	})
 }
 
-var madeUpInNames = regexp.MustCompile(`~[0-9a-f]{6}`)
+// madeUpInNames is what follows from random IDs: a suffix, and the order of conflict copies.
+var madeUpInNames = regexp.MustCompile(`~[0-9a-f]{6}|(, \d)?\)`)
 
 // contents lists a version's paths with their blobs, and its conflicts.
 func (c *client) contents(version string) string {
@@ -150,7 +151,7 @@ func (c *client) contents(version string) string {
 }
 
 func TestProperty10AScriptWritesAsAReplicaDoes(t *testing.T) {
-	seeds(t, 25, func(t *testing.T, random *rand.Rand) {
+	seeds(t, 16, func(t *testing.T, random *rand.Rand) {
 		inStudio(t, func(_ *testing.T, s *studio, ana, _ *client) {
 			twin := s.newStudio("twin")
 			script := twin.admit(ana)

@@ -71,7 +71,7 @@ func (d *draft) admit(ctx context.Context, j *job) (err error) {
 		known = d.replica.Conflicts()
 	}
 	trial, texts := d.replica.Try(), newTexts(ctx, d.Blobs, d.id, j.blobs...)
-	if err := d.try(ctx, j.by, ops, trial, texts); err != nil {
+	if err := d.try(ctx, j.by, ops, trial, &merger{texts: texts}); err != nil {
 		trial.Undo(texts)
 		return err
 	}
@@ -182,7 +182,7 @@ func (s *space) findOwners(ctx context.Context, ops []core.OpID) error {
 }
 
 // try applies ops, and if the space can take what they lead to, makes that part of the draft.
-func (d *draft) try(ctx context.Context, by auth.Pass, ops []oplog.Op, trial *oplog.Trial, texts *texts) error {
+func (d *draft) try(ctx context.Context, by auth.Pass, ops []oplog.Op, trial *oplog.Trial, texts *merger) error {
 	tips := len(d.replica.Frontier())
 	for _, op := range ops {
 		places, contents := d.replica.Heads(op.Node)

@@ -13,15 +13,13 @@ import (
 	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
 )
 
-// texts is an oplog.Texts over a space's blobs, for one piece of work. It stores
-// what is written only when told to.
+// texts is an oplog.Texts over a space's blobs, for one piece of work. It only names what is
+// written, as that was stored by the commit which first showed it.
 type texts struct {
 	ctx    context.Context
 	store  *blobs.Store
 	space  core.SpaceID
 	inline map[blobName][]byte // already stored, and still at hand
-	merged map[core.BlobID][]byte
-	order  []core.BlobID // of merged
 	// outage is the first failure that another try might not have. A text that is gone or
 	// damaged is none: its file shows the latest save, and the space goes on.
 	outage error
@@ -33,7 +31,7 @@ type blobName struct {
 }
 
 func newTexts(ctx context.Context, store *blobs.Store, space core.SpaceID, inline ...core.Blob) *texts {
-	t := &texts{ctx: ctx, store: store, space: space, inline: map[blobName][]byte{}, merged: map[core.BlobID][]byte{}}
+	t := &texts{ctx: ctx, store: store, space: space, inline: map[blobName][]byte{}}
 	for _, blob := range inline {
 		t.inline[blobName{blob.Kind, blob.ID}] = blob.Data
 	}
@@ -56,9 +54,6 @@ func (t *texts) Read(file core.BlobID) ([]byte, error) {
 }
 
 func (t *texts) held(file core.BlobID) (data []byte, held bool) {
-	if data, held = t.merged[file]; held {
-		return data, true
-	}
 	encoded, held := t.inline[blobName{core.BlobManifest, file}]
 	if !held {
 		return nil, false
@@ -77,27 +72,29 @@ func (t *texts) held(file core.BlobID) (data []byte, held bool) {
 	return data, true
 }
 
-func (t *texts) Write(data []byte) (core.BlobID, error) {
-	id := blobs.NameFile(data)
-	t.merged[id], t.order = data, append(t.order, id)
-	return id, nil
+func (t *texts) Write(data []byte) (core.BlobID, error) { return blobs.NameFile(data), nil }
+
+// merger is texts for ops that are being admitted. It stores what they merge to, in few packs.
+type merger struct {
+	*texts
+	unstored [][]byte
+	bytes    int
 }
 
-// flush stores the merged texts.
-func (t *texts) flush() error {
-	var batch [][]byte
-	size := 0
-	for i, id := range t.order {
-		batch, size = append(batch, t.merged[id]), size+len(t.merged[id])
-		if i+1 < len(t.order) && size < api.MaxWriteBytes && len(batch) < api.MaxCommitOps {
-			continue
-		}
-		if _, err := t.store.PutSmallFiles(t.ctx, t.space, batch); err != nil {
-			return err
-		}
-		batch, size = nil, 0
+func (m *merger) Write(data []byte) (core.BlobID, error) {
+	m.unstored, m.bytes = append(m.unstored, data), m.bytes+len(data)
+	if m.bytes >= api.MaxWriteBytes || len(m.unstored) == api.MaxCommitOps {
+		m.outage = cmp.Or(m.outage, m.flush())
 	}
-	return nil
+	return m.texts.Write(data)
+}
+
+func (m *merger) flush() (err error) {
+	if len(m.unstored) > 0 {
+		_, err = m.store.PutSmallFiles(m.ctx, m.space, m.unstored)
+	}
+	m.unstored, m.bytes = nil, 0
+	return err
 }
 
 func readFile(ctx context.Context, store *blobs.Store, space core.SpaceID, file core.BlobID, limit int64) ([]byte, error) {

@@ -3,6 +3,7 @@ package past
 import (
 	"cmp"
 	"context"
+	"math"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
@@ -76,6 +77,9 @@ func (r Reader) keptStates(ctx context.Context, newestFirst []core.Node, last in
 		if state.madeBy, err = r.commit(ctx, n.Seq); err != nil {
 			return nil, err
 		}
+		if state.madeBy.Device, err = r.deviceOf(ctx, n, state.madeBy); err != nil {
+			return nil, err
+		}
 		if state.shownAt = state.madeBy; state.madeBy.Thinned {
 			if state.shownAt, err = r.lastKept(ctx, n.Seq, last); err != nil {
 				return nil, err
@@ -92,6 +96,18 @@ func (r Reader) keptStates(ctx context.Context, newestFirst []core.Node, last in
 		kept = append(kept, state)
 	}
 	return kept, nil
+}
+
+// deviceOf returns the device that gave a node a state. In a live space, several share a commit.
+func (r Reader) deviceOf(ctx context.Context, n core.Node, madeBy core.CommitRecord) (core.DeviceID, error) {
+	if !r.space.Live() {
+		return madeBy.Device, nil
+	}
+	ops, err := r.store.NodeOps(ctx, r.space.ID, n.ID, core.OpCursor{Seq: n.Seq - 1, Index: math.MaxInt32}, 1)
+	if err != nil || len(ops) == 0 || ops[0].Seq != n.Seq { // The ops of other nodes have done it.
+		return madeBy.Device, err
+	}
+	return ops[0].Device, nil
 }
 
 // events compares each state but the last with the one that follows it in the list.
