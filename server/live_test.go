@@ -132,7 +132,7 @@ func TestAMoveCannotReviveWhatWasCollected(t *testing.T) {
 		a.save("mkdir d")
 		a.save("create d/f old")
 		stale := s.enrol(bo)
-		move, edit := stale.author("move d/f g"), stale.author("set-content d/f new")
+		move, edit, brief := stale.author("move d/f g"), stale.author("set-content d/f new"), stale.author("create d/brief 1")
 		a.save("delete d")
 		close(a.conn.in)
 		time.Sleep(time.Hour)
@@ -143,7 +143,6 @@ func TestAMoveCannotReviveWhatWasCollected(t *testing.T) {
 		expect(ana, stale.push(offer{ops: edit.ops}), oplog.ReasonMissingBlob)
 
 		// The trash has forgotten the folder, and must have it again for what is saved there in passing.
-		brief := stale.author("create d/brief 1")
 		made := brief.ops[0]
 		gone := oplog.Op{ID: made.ID, Kind: oplog.Delete, Node: made.Node, To: made.To, Places: []core.OpID{made.ID}, Contents: []core.OpID{made.ID}}
 		gone.ID.Counter++
@@ -167,7 +166,7 @@ func TestNoMemberCanMakeOthersOpsTooLarge(t *testing.T) {
 			return all
 		}
 		expect(ana, p.push(apart(257, "move d e")), oplog.ReasonInvalid)
-		expect(ana, p.push(apart(1025, "mkdir e")), oplog.ReasonInvalid)
+		expect(ana, p.push(apart(2049, "mkdir e")), oplog.ReasonInvalid)
 		deep := apart(core.MaxDepth+1, "mkdir e")
 		for i := range deep.ops[1:] {
 			deep.ops[i+1].To.Parent = deep.ops[i].Node

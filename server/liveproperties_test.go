@@ -132,7 +132,7 @@ func TestProperty9DerivedDataEqualsRecomputation(t *testing.T) {
 }
 
 // madeUpInNames is what follows from random IDs: a suffix, and the order of conflict copies.
-var madeUpInNames = regexp.MustCompile(`~[0-9a-f]{6}|(, \d)?\)`)
+var madeUpInNames = regexp.MustCompile(`~[0-9a-f]{6}|(, \d+)?\)`)
 
 // contents lists a version's paths with their blobs, and its conflicts.
 func (c *client) contents(version string) string {

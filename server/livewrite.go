@@ -89,7 +89,7 @@ func (s *Server) undoLive(c *call, u undoing) (outcome api.Outcome, _ error) {
 			if outcome = p.outcome; err != nil || u.dryRun {
 				return nil, err
 			}
-			return p.Ops(), nil
+			return p.Ops(space.Root), nil
 		},
 		Receipt: func(result live.Result) (*core.Receipt, error) {
 			outcome.Head = result.At

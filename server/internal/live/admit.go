@@ -16,8 +16,9 @@ import (
 // member can make the ops of the others too large to send.
 const (
 	maxHeads = 256
-	// maxTips is how much of the frontier one account may have written.
-	maxTips = 1024
+	// Once the frontier is wider than wideFrontier, no account may have written over maxTips of it.
+	wideFrontier = 2048
+	maxTips      = 32
 )
 
 // draft is the next commit, as the jobs that have been admitted so far make it.
@@ -229,14 +230,14 @@ func (d *draft) try(ctx context.Context, by auth.Pass, ops []oplog.Op, trial *op
 
 func (d *draft) checkTips(ctx context.Context, by auth.Pass, before int, first core.OpID) error {
 	frontier := d.replica.Frontier()
-	if len(frontier) <= max(before, maxTips) {
+	if len(frontier) <= max(before, wideFrontier) {
 		return nil
 	}
 	if err := d.findOwners(ctx, frontier); err != nil {
 		return err
 	}
 	if own := slices.DeleteFunc(frontier, func(id core.OpID) bool { return d.owners[id.Replica] != by.User.ID }); len(own) > maxTips {
-		return refuse(oplog.ReasonInvalid, first, "this account has %d ops that no other follows, which is the limit; make this change on the newest version", maxTips)
+		return refuse(oplog.ReasonInvalid, first, "the space has %d changes that were made unaware of each other, which is the limit; make this one on the newest version", wideFrontier)
 	}
 	return nil
 }

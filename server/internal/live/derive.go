@@ -14,13 +14,13 @@ import (
 
 // derive returns how the nodes that ops have changed differ from what the draft has of them.
 func (d *draft) derive(ctx context.Context, by auth.Pass, ops []oplog.Op, changed []core.NodeID) (edits []commit.Edit, _ error) {
+	brought := make(map[core.OpID]bool, len(ops))
+	for _, op := range ops {
+		brought[op.ID], changed = true, append(changed, op.Node) // Its node may change only in the trash.
+	}
 	ids := d.withDeletedFolders(changed)
 	if err := d.read(ctx, ids); err != nil {
 		return nil, err
-	}
-	brought := make(map[core.OpID]bool, len(ops))
-	for _, op := range ops {
-		brought[op.ID] = true
 	}
 	var earlier []core.OpID // heads that come to show, each for the version at the same index
 	var versions []*core.Version

@@ -29,9 +29,6 @@ type Write struct {
 	Receipt func(Result) (*core.Receipt, error)
 	// Apply, if set, stands in for the host's, and the write has its commit to itself.
 	Apply func(context.Context, core.Space, core.ChangeSet) error
-
-	// then is the whole state at Base, if an excerpt has not been enough.
-	then *oplog.State
 }
 
 // Result is what came of a [Write].
@@ -48,18 +45,7 @@ func (h *Host) Write(ctx context.Context, w Write) error {
 		return err
 	}
 	defer s.release()
-	j := &job{by: w.By, write: &w}
-	err = s.submit(ctx, j)
-	if misfit, ok := errors.AsType[*oplog.ChangeError](err); ok && misfit.Reason == api.ConflictNoNode && w.Base != AtHead {
-		// It may be about a conflict copy that has gone since, of which the head knows nothing.
-		then, failure := Load(ctx, h.Meta, h.Blobs, w.By.Space, w.Base)
-		if failure != nil {
-			return failure
-		}
-		w.then, j = then.State, &job{by: w.By, write: &w}
-		err = s.submit(ctx, j)
-	}
-	return forHTTP(err)
+	return forHTTP(s.submit(ctx, &job{by: w.By, write: &w}))
 }
 
 // author returns a write's ops. It is the first job of its draft.
@@ -77,7 +63,7 @@ func (d *draft) author(ctx context.Context, j *job) ([]oplog.Op, error) {
 	if err != nil {
 		return nil, err
 	}
-	texts, state := newTexts(ctx, d.Blobs, d.id), d.replica.State
+	texts := newTexts(ctx, d.Blobs, d.id)
 	author := oplog.Author{
 		Replica: replica, Name: j.by.Device.Name, Now: time.Now(), Deps: d.replica.Frontier(), Texts: texts,
 		Merges: MergesOf(d.before).Match,
@@ -87,14 +73,12 @@ func (d *draft) author(ctx context.Context, j *job) ([]oplog.Op, error) {
 		if author.Deps, err = FrontierAt(ctx, d.Meta, d.id, w.Base); err != nil {
 			return nil, err
 		}
-		if w.then != nil {
-			state = w.then
-		} else if author.Past, err = d.past(ctx, w.Base, len(changes)); err != nil {
+		if author.Past, err = d.past(ctx, w.Base, len(changes)); err != nil {
 			return nil, err
 		}
 	}
 	author.Deps = append(author.Deps, d.replica.Last(replica))
-	ops, err := author.Write(state, changes)
+	ops, err := author.Write(d.replica.State, changes)
 	if texts.outage != nil {
 		return nil, texts.outage // Or else a save that could have merged would become a copy.
 	}

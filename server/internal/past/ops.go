@@ -1,7 +1,6 @@
 package past
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -9,30 +8,52 @@ import (
 	"github.com/craft-cloud/craft-cloud/server/internal/commit"
 )
 
-// Ops returns the plan as a live space takes it. Names may clash on the way, which only the end
-// decides there. But no folder is ever inside itself, and none is deleted before what it held.
-func (p Plan) Ops() (ops []api.Op) {
-	type step struct {
-		commit.Edit
-		stage, depth int
-	}
-	var steps []step
+// Ops returns the plan as a live space takes it, in an order in which every step fits the tree.
+// What is in another's way, or in a folder that goes, waits at the top under its ID.
+func (p Plan) Ops(root core.NodeID) (ops []api.Op) {
+	var files, folders, placed []commit.Edit // the first two are deleted
+	wanted := map[core.Slot]bool{}
 	for _, edit := range p.edits {
-		switch was, is := edit.Before, edit.After; {
-		case !is.Deleted:
-			steps = append(steps, step{edit, 2, len(p.after.path(is).Names())})
-		case was.Deleted:
-		case was.Kind == core.KindDir:
-			steps = append(steps, step{edit, 3, -len(p.before.path(was).Names())})
+		switch {
+		case !edit.After.Deleted:
+			placed = append(placed, edit)
+			if edit.Before.Deleted || slotOf(edit.Before.Place) != slotOf(edit.After.Place) {
+				wanted[slotOf(edit.After.Place)] = true
+			}
+		case edit.Before.Deleted:
+		case edit.Before.Kind == core.KindDir:
+			folders = append(folders, edit)
 		default:
-			steps = append(steps, step{edit, 1, 0})
+			files = append(files, edit)
 		}
 	}
-	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Or(a.stage-b.stage, a.depth-b.depth) })
-	for _, s := range steps {
-		ops = append(ops, opsOf(*s.Before, *s.After)...)
+	add := func(edits []commit.Edit) {
+		for _, edit := range edits {
+			ops = append(ops, opsOf(*edit.Before, *edit.After)...)
+		}
 	}
+	add(files)
+	goes := map[core.NodeID]bool{}
+	for _, edit := range folders {
+		goes[edit.Before.ID] = true
+	}
+	for _, edit := range placed {
+		if was := edit.Before; !was.Deleted && (wanted[slotOf(was.Place)] || goes[was.Parent]) {
+			ops = append(ops, api.Op{Kind: api.OpMove, Node: was.ID, To: core.Place{Parent: root, Name: was.ID.String()}})
+		}
+	}
+	add(byDepth(folders, func(e commit.Edit) int { return -len(p.before.path(e.Before).Names()) }))
+	add(byDepth(placed, func(e commit.Edit) int { return len(p.after.path(e.After).Names()) }))
 	return ops
+}
+
+func byDepth(edits []commit.Edit, depthOf func(commit.Edit) int) []commit.Edit {
+	depths := make(map[commit.Edit]int, len(edits))
+	for _, edit := range edits {
+		depths[edit] = depthOf(edit)
+	}
+	slices.SortStableFunc(edits, func(a, b commit.Edit) int { return depths[a] - depths[b] })
+	return edits
 }
 
 func opsOf(was, is core.Node) (ops []api.Op) {
@@ -50,7 +71,7 @@ func opsOf(was, is core.Node) (ops []api.Op) {
 		return []api.Op{{Kind: api.OpCreate, Node: is.ID, To: is.Place, Version: version}}
 	}
 	if was.Place != is.Place {
-		ops = append(ops, api.Op{Kind: api.OpMove, Node: is.ID, From: was.Place, To: is.Place})
+		ops = append(ops, api.Op{Kind: api.OpMove, Node: is.ID, To: is.Place})
 	}
 	if reverted {
 		ops = append(ops, api.Op{Kind: api.OpUpdate, Node: is.ID, Base: was.Version.ID, Version: version})
