@@ -134,13 +134,13 @@ func TestProperty9DerivedDataEqualsRecomputation(t *testing.T) {
 // madeUpInNames is what follows from random IDs: a suffix, and the order of conflict copies.
 var madeUpInNames = regexp.MustCompile(`~[0-9a-f]{6}|(, \d+)?\)`)
 
-// contents lists a version's paths with their blobs, and its conflicts.
-func (c *client) contents(version string) string {
+// contents lists the newest version's paths with their blobs, and its conflicts.
+func (c *client) contents() string {
 	var lines []string
-	for _, n := range c.all("versions/"+version+"/tree?", nil).Nodes {
+	for _, n := range c.all("versions/head/tree?", nil).Nodes {
 		lines = append(lines, fmt.Sprintf("%s %.8s", n.Path, n.Blob))
 	}
-	for _, clash := range c.all("conflicts?v="+version, nil).Conflicts {
+	for _, clash := range c.all("conflicts?", nil).Conflicts {
 		lines = append(lines, fmt.Sprint("! ", clash.Reason, " ", clash.Path))
 	}
 	for i, line := range lines {
@@ -172,12 +172,12 @@ func TestProperty10AScriptWritesAsAReplicaDoes(t *testing.T) {
 			work(4)
 			for range 3 {
 				line := stale.randomEdit(random, 2)
-				o, before := stale.author(line), script.contents("head")
+				o, before := stale.author(line), script.contents()
 				expect(ana, writers[0].push(o), "")
 				written := decode[api.Written](script.writeOn(base, "", parseEdits(line)...))
-				expect(ana, script.contents("head"), ana.contents("head"))
+				expect(ana, script.contents(), ana.contents())
 				expect(ana, string(written.Version), script.version())
-				if len(written.Conflicts) == 0 && strings.Count(script.contents("head"), "! ") > strings.Count(before, "! ") {
+				if len(written.Conflicts) == 0 && strings.Count(script.contents(), "! ") > strings.Count(before, "! ") {
 					t.Errorf("%q caused a conflict, and was not told", line)
 				}
 			}

@@ -17,7 +17,7 @@ import (
 // ServeSession runs a session with a live space on any connection, which it closes, and returns
 // why that ended. A caller that is not let in gets no frame, and the error is an *api.Error.
 func (s *Server) ServeSession(ctx context.Context, token, space string, conn oplog.Conn) error {
-	defer conn.Close() //nolint:errcheck // The session is over either way.
+	defer conn.Close()
 	caller, err := s.enter(ctx, token, space)
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func (s *Server) openSocket(c *call) error {
 	}
 	ws.SetReadLimit(oplog.MaxFrameBytes)
 	conn := &socket{ws: ws, room: s.users.get(c.user.ID).pushes, leave: func() {}}
-	defer conn.Close()                                       //nolint:errcheck // The session is over either way.
+	defer conn.Close()                                      
 	_ = s.runSession(c.ctx, bearerToken(c.r), c.space, conn) // The client has been told.
 	return nil
 }

@@ -27,6 +27,7 @@ const (
 	pollSlots   = 16
 
 	sessionSlots = 128
+	pushSlots    = 4
 )
 
 type userLoad struct {
@@ -51,7 +52,7 @@ func newUserLoad() *userLoad {
 		pages:     semaphore.NewWeighted(pageSlots),
 		searches:  semaphore.NewWeighted(searchSlots),
 		sessions:  semaphore.NewWeighted(sessionSlots),
-		pushes:    newGate(bodySlots, largeFileBytes),
+		pushes:    newGate(pushSlots, largeFileBytes),
 	}
 }
 

@@ -114,8 +114,8 @@ func (d *draft) checkArrivals(ctx context.Context, ops []oplog.Op, edits []commi
 		switch {
 		case is.Kind != core.KindFile || is.Deleted:
 		case was.Deleted || was.ID.IsZero():
-			_, heads := d.replica.Heads(is.ID)
-			needs = append(heads, is.Version.Manifest)
+			_, needs = d.replica.Heads(is.ID)
+			needs = append(needs, is.Version.Manifest)
 		case was.Version.Manifest != is.Version.Manifest:
 			needs = []core.BlobID{is.Version.Manifest}
 		}

@@ -134,13 +134,16 @@ func FrontierAt(ctx context.Context, meta core.OpLog, space core.SpaceID, seq in
 
 // past returns an oplog.Author's way to the ops that nodes had at a commit.
 func (d *draft) past(ctx context.Context, base int64, changes int) (func(core.NodeID) ([]oplog.Op, bool, error), error) {
+	var touched map[core.NodeID]bool
 	changedSince := func(node core.NodeID) (bool, error) {
+		if touched != nil {
+			return touched[node], nil
+		}
 		since, err := d.Meta.NodeOps(ctx, d.id, node, afterCommit(base), 1)
 		return len(since) > 0, err
 	}
 	if head := d.before.Head.Seq; head-base <= int64(changes) { // It is less to read all that has happened.
-		touched := map[core.NodeID]bool{}
-		changedSince = func(node core.NodeID) (bool, error) { return touched[node], nil }
+		touched = map[core.NodeID]bool{}
 		err := eachOp(base, head, spaceLog(ctx, d.Meta, d.id), func(op core.LoggedOp) error {
 			touched[op.Node] = true
 			return nil
