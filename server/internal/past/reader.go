@@ -21,7 +21,6 @@ type Store interface {
 	NodeOps(ctx context.Context, space core.SpaceID, node core.NodeID, after core.OpCursor, limit int) ([]core.LoggedOp, error)
 	Checkpoints(ctx context.Context, space core.SpaceID) ([]core.Checkpoint, error)
 	FindBlobs(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error)
-	NodeOps(ctx context.Context, space core.SpaceID, node core.NodeID, after core.OpCursor, limit int) ([]core.LoggedOp, error)
 	DeviceNames(ctx context.Context, devices []core.DeviceID) (map[core.DeviceID]string, error)
 }
 
