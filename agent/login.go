@@ -271,6 +271,6 @@ func (a *Agent) Logout(ctx context.Context, in SignOut) error {
 				return fmt.Errorf("%w. You are still signed in; `craft-cloud-agent logout --local` signs out without the server", h.explain(err))
 			}
 		}
-		return errors.Join(h.remove(accountFile, pauseFile), space{home: h}.forgetFolder(), os.RemoveAll(h.path(liveFolder)))
+		return errors.Join(h.remove(accountFile, pauseFile), h.forgetSpaces())
 	})
 }

@@ -70,17 +70,15 @@ func (w *worker) run(ctx context.Context, starting, alone bool) error {
 			w.rest(ctx, time.Time{})
 			continue
 		}
-		err := w.session(ctx)
-		if ctx.Err() != nil {
-			break
-		}
-		err = w.space.explain(err)
-		code := codeOf(err)
-		if starting && code == CodeSettings || alone && (code == CodeDamagedFile || code == CodeNewerFormat || starting && code == CodeBusy) {
+		err := w.space.explain(w.session(ctx))
+		switch code := codeOf(err); {
+		case ctx.Err() != nil:
+		case starting && code == CodeSettings, alone && (code == CodeDamagedFile || code == CodeNewerFormat || starting && code == CodeBusy):
 			w.haltedBy = err
 			return err
+		default:
+			w.pause(ctx, err)
 		}
-		w.pause(ctx, err)
 	}
 	return nil
 }

@@ -106,7 +106,27 @@ func (s space) forgetFolder() error {
 // forget removes all that is kept of the space.
 func (s space) forget() error {
 	if s.Live() {
-		return os.RemoveAll(s.dir())
+		return forgetLive(s.dir())
 	}
 	return s.forgetFolder()
+}
+
+// forgetLive leaves any versions that the server refused, since they are nowhere else.
+func forgetLive(dir string) error {
+	err := removeFrom(dir, stateFile+"-wal", stateFile, replicaFile+"-wal", replicaFile, statusFile, shownFile)
+	_ = os.Remove(dir) // only if it is empty
+	return err
+}
+
+// forgetSpaces needs no account, which may be damaged.
+func (h Home) forgetSpaces() error {
+	err := space{home: h}.forgetFolder()
+	live, _ := os.ReadDir(h.path(liveFolder)) // there may be none
+	for _, entry := range live {
+		if entry.IsDir() {
+			err = errors.Join(err, forgetLive(filepath.Join(h.path(liveFolder), entry.Name())))
+		}
+	}
+	_ = os.Remove(h.path(liveFolder)) // only if it is empty
+	return err
 }

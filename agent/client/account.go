@@ -60,7 +60,10 @@ func (c *Client) Space(ctx context.Context) (api.Space, error) {
 
 // Spaces lists those that the account may use.
 func (c *Client) Spaces(ctx context.Context) ([]api.SpaceEntry, error) {
-	list, err := callJSON[api.Spaces](ctx, c, get("/v1/spaces", nil))
+	list, err := callJSON[api.Spaces](ctx, c, request{method: http.MethodGet, route: "/v1/spaces", epochless: true})
+	if err == nil && list.Spaces == nil {
+		err = fmt.Errorf("%s: %w", c.server, ErrNotOurServer)
+	}
 	return list.Spaces, err
 }
 

@@ -81,6 +81,7 @@ type request struct {
 	body          [][]byte
 	known         core.CommitID
 	anonymous     bool
+	epochless     bool         // it is about no one space, so its answer names no epoch
 	turn          *turn        // if set, claimed once the answer's length is known
 	header        *http.Header // if set, gets the answer's
 }
@@ -148,7 +149,7 @@ func (c *Client) exchange(ctx context.Context, r request, watch *watch, read fun
 	switch {
 	case resp.StatusCode < 200 || resp.StatusCode > 299:
 		return refusal(resp, body)
-	case !r.anonymous && resp.Header.Get(api.HeaderEpoch) == "":
+	case !r.anonymous && !r.epochless && resp.Header.Get(api.HeaderEpoch) == "":
 		return ErrNotOurServer
 	case read == nil:
 		return nil
