@@ -63,8 +63,8 @@ func (e *Engine) Resolve(ctx context.Context, path core.Path, keepMine bool) (Co
 	if api.CodeOf(err) == api.CodeConflict {
 		return conflict, ErrUnsettled
 	}
-	if last := ops[len(ops)-1]; err == nil && last.Kind == api.OpDelete {
-		e.guard.approved[last.Node] = true
+	if first := ops[0]; err == nil && first.Kind == api.OpDelete {
+		e.guard.approved[first.Node] = true
 	}
 	return conflict, err
 }
@@ -109,5 +109,6 @@ func (e *Engine) resolution(c Conflict, keepCopy bool) ([]api.Op, error) {
 		return []api.Op{{Kind: api.OpMove, Node: copyID, From: kept.Place, To: core.Place{Parent: kept.Parent, Name: name}}}, nil
 	}
 	version := api.NewVersion{ID: e.NewID(), Manifest: kept.Manifest, ModTime: kept.ModTime, Exec: kept.Exec}
-	return []api.Op{{Kind: api.OpUpdate, Node: originalID, Base: t.Remote.Get(originalID).Revision, Version: version}, discard}, nil
+	// The copy goes first: in a live space it is no longer there once the original has its bytes.
+	return []api.Op{discard, {Kind: api.OpUpdate, Node: originalID, Base: t.Remote.Get(originalID).Revision, Version: version}}, nil
 }
