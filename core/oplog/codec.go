@@ -75,7 +75,7 @@ type writer struct {
 	replicas map[core.ReplicaID]int64
 }
 
-func newWriter(format byte) *writer {
+func newWriter(format byte) *writer { //nolint:unparam // each format is numbered on its own
 	return &writer{data: append(make([]byte, 0, 256), format), replicas: map[core.ReplicaID]int64{{}: 0}}
 }
 
@@ -159,7 +159,7 @@ type reader struct {
 
 var errCut = errors.New("it is cut short or damaged")
 
-func newReader(data []byte, format byte) *reader {
+func newReader(data []byte, format byte) *reader { //nolint:unparam // each format is numbered on its own
 	r := &reader{replicas: make([]core.ReplicaID, 1)}
 	switch {
 	case len(data) > 0 && data[0] > format:

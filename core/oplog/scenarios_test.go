@@ -78,12 +78,13 @@ func (m *member) listing() string {
 		if !n.Dir {
 			line += "=" + strings.ReplaceAll(string(m.texts[n.Revision.Manifest]), "\n", ",")
 		}
+		parts := []string{line}
 		for _, c := range m.Conflicts() {
 			if c.Node == n.ID {
-				line += "!" + string(c.Kind)
+				parts = append(parts, string(c.Kind))
 			}
 		}
-		all = append(all, line)
+		all = append(all, strings.Join(parts, "!"))
 	}
 	slices.Sort(all)
 	return strings.Join(all, " ")
@@ -182,9 +183,9 @@ func TestChangesThatDoNotFit(t *testing.T) {
 	}
 }
 
-func numbered(count int, changed func(line int) bool) string {
+func numbered(changed func(line int) bool) string {
 	var text strings.Builder
-	for i := range count {
+	for i := range 2000 {
 		if changed(i) {
 			text.WriteString("new ")
 		}
@@ -195,17 +196,17 @@ func numbered(count int, changed func(line int) bool) string {
 
 func TestAFullWeaveStartsFromANewSeed(t *testing.T) {
 	ana, bo := pair(t, "")
-	first := ana.put("f.txt", numbered(2000, func(int) bool { return false }))[0]
-	full := ana.put("f.txt", numbered(2000, func(i int) bool { return i < 1360 && i%4 == 1 }))[0]
+	first := ana.put("f.txt", numbered(func(int) bool { return false }))[0]
+	full := ana.put("f.txt", numbered(func(i int) bool { return i < 1360 && i%4 == 1 }))[0]
 	bo.pull()
-	byAna := ana.put("f.txt", numbered(2000, func(i int) bool { return i < 1400 && i%4 == 1 }))[0]
-	byBo := bo.put("f.txt", numbered(2000, func(i int) bool { return (i < 1360 || i > 1900) && i%4 == 1 }))[0]
+	byAna := ana.put("f.txt", numbered(func(i int) bool { return i < 1400 && i%4 == 1 }))[0]
+	byBo := bo.put("f.txt", numbered(func(i int) bool { return (i < 1360 || i > 1900) && i%4 == 1 }))[0]
 	if full.Content.Seed != first.Content.Manifest || byAna.Content.Seed != full.Content.Manifest || byBo.Content.Seed != full.Content.Manifest {
 		t.Error("the seeds are not the first text, and then the full one")
 	}
 	ana.pull()
-	ana.expect("f.txt=" + strings.ReplaceAll(numbered(2000, func(i int) bool { return (i < 1400 || i > 1900) && i%4 == 1 }), "\n", ","))
-	if op := ana.put("f.txt", numbered(2000, func(i int) bool { return i%2 == 0 }))[0]; op.Kind != SetContent {
+	ana.expect("f.txt=" + strings.ReplaceAll(numbered(func(i int) bool { return (i < 1400 || i > 1900) && i%4 == 1 }), "\n", ","))
+	if op := ana.put("f.txt", numbered(func(i int) bool { return i%2 == 0 }))[0]; op.Kind != SetContent {
 		t.Errorf("a change of too many lines for any weave is %v", op.Kind)
 	}
 }

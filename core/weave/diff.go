@@ -51,12 +51,14 @@ func anchors(before, after []string) []pair {
 		}
 		ends[length] = next
 	}
-	chain := make([]pair, len(ends))
-	for i := len(ends) - 1; i >= 0; i-- {
-		if chain[i] = ends[i].pair; i > 0 {
-			ends[i-1] = ends[i].previous
-		}
+	if len(ends) == 0 {
+		return nil
 	}
+	var chain []pair
+	for l := ends[len(ends)-1]; l != nil; l = l.previous {
+		chain = append(chain, l.pair)
+	}
+	slices.Reverse(chain)
 	return chain
 }
 
