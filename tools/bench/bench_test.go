@@ -26,7 +26,7 @@ func tinyOptions(t *testing.T) options {
 
 func TestTheRealProgramsPassAndNothingIsLeft(t *testing.T) {
 	o := tinyOptions(t)
-	o.only, o.with = []string{"small-wan", "restart", "api-read", "api-large", "tls-large"}, []string{craftName}
+	o.only, o.with = []string{"small-wan", "restart", "api-read", "api-large", "tls-large", "live-save", "live-history", "live-crowd"}, []string{craftName}
 	var report strings.Builder
 	results, err := benchmark(t.Context(), o, &report, io.Discard)
 	if err != nil || len(results) != len(o.only) {

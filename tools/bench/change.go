@@ -119,3 +119,8 @@ func median[N float64 | time.Duration](values []N) N {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
+
+// p99 is the least of the times that 99 in 100 do not exceed.
+func p99(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[(len(times)*99+99)/100-1]
+}

@@ -80,8 +80,10 @@ func (c *craft) setUp(ctx context.Context) error {
 }
 
 func (c *craft) agent(role string, args ...string) []string {
-	return append([]string{filepath.Join(c.bin, agentProgram), "--data-dir", c.path("agent-" + role)}, args...)
+	return append([]string{filepath.Join(c.bin, agentProgram), "--data-dir", c.agentHome(role)}, args...)
 }
+
+func (c *craft) agentHome(role string) string { return c.path("agent-" + role) }
 
 func (c *craft) startAgents() error {
 	for _, role := range []string{"A", "B"} {

@@ -51,7 +51,7 @@ func main() {
 func parseFlags() options {
 	o := defaultOptions()
 	flag.BoolVar(&o.list, "list", false, "describe the scenarios, and run none")
-	flag.Func("only", "run only these `scenarios`, or the groups compare and growth, with commas between", func(text string) error {
+	flag.Func("only", "run only these `scenarios`, or the groups compare, growth and live, with commas between", func(text string) error {
 		o.only = strings.Split(text, ",")
 		return nil
 	})

@@ -24,11 +24,16 @@ type script struct {
 	url, token string
 }
 
+// newScript takes the agents' place in the personal space.
 func (c *craft) newScript(ctx context.Context) (script, error) {
 	c.stopAgents()
+	return c.scriptIn(ctx, "me")
+}
+
+func (c *craft) scriptIn(ctx context.Context, space string) (script, error) {
 	s := script{url: c.url + "/api/v1/"}
 	login, err := exchange[api.LoginResponse](ctx, s, "auth/login", api.LoginRequest{Username: user, Password: c.password, DeviceName: "script"})
-	return script{url: s.url + "spaces/me/", token: login.Token}, err
+	return script{url: s.url + "spaces/" + space + "/", token: login.Token}, err
 }
 
 // call is a POST if it has a body.
