@@ -15,6 +15,7 @@ func liveSpaces(o options) []scenario {
 	twiceAtMost := func(figure string) target {
 		return target{of: cell{"long", figure}, over: cell{"short", figure}, atMost: 2}
 	}
+	short := max(5, min(10_000, o.count(100_000))) // down to a scale of 0.1, only the long history shrinks
 	return inGroup(liveGroup, []scenario{
 		{
 			name: "live-save", about: "1,000 saves with a hint in a live space, in turn with 1,000 in a personal one, at a 2 ms round trip",
@@ -29,8 +30,8 @@ func liveSpaces(o options) []scenario {
 		{
 			name: "live-history", about: "one more op, and a new member, in a live space of 2,000 files with 10,000 and with 1,000,000 ops behind it",
 			variants: []variant{
-				{name: "short", start: withLiveSpace, work: afterHistory(o.count(10_000))},
-				{name: "long", start: withLiveSpace, work: afterHistory(o.count(1_000_000))},
+				{name: "short", start: withLiveSpace, work: afterHistory(short/5, short)},
+				{name: "long", start: withLiveSpace, work: afterHistory(short/5, max(short, o.count(1_000_000)))},
 			},
 			targets: []target{twiceAtMost(oneOp + "time"), twiceAtMost(oneOp + "CPU, server"), twiceAtMost(joining + "time"), twiceAtMost(joining + "received")},
 		},

@@ -18,7 +18,7 @@ const (
 )
 
 // afterHistory has a script write ops, which leave the same tree however many they are.
-func afterHistory(ops int) workload {
+func afterHistory(files, ops int) workload {
 	return func(ctx context.Context, t *trial) error {
 		c := t.syncer.(*craft)
 		c.stopAgents()
@@ -30,7 +30,7 @@ func afterHistory(ops int) workload {
 		if err != nil {
 			return err
 		}
-		h := &history{script: s, files: t.count(2000), version: empty.Version}
+		h := &history{script: s, files: files, version: empty.Version}
 		t.recordCount("files", h.files)
 		t.recordCount("ops", ops)
 		start := time.Now()
@@ -40,6 +40,7 @@ func afterHistory(ops int) workload {
 			}
 		}
 		t.recordTime("writing them", time.Since(start))
+		t.recordTime("CPU for that, server", t.meter.read()["server"].cpu)
 		if err := c.timeOneOp(ctx, h); err != nil {
 			return err
 		}
