@@ -78,7 +78,7 @@ func (s *Server) openSocket(c *call) error {
 	}
 	ws.SetReadLimit(oplog.MaxFrameBytes)
 	conn := &socket{ws: ws, room: s.users.get(c.user.ID).pushes, leave: func() {}}
-	defer conn.Close()                                      
+	defer conn.Close()
 	_ = s.runSession(c.ctx, bearerToken(c.r), c.space, conn) // The client has been told.
 	return nil
 }
