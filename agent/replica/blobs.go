@@ -22,7 +22,7 @@ func (r *Replica) Missing(ctx context.Context, chunks []core.BlobID) ([]core.Blo
 		return chunks, nil
 	}
 	missing, err := r.config.Server.Missing(ctx, chunks)
-	if err != nil && isOutage(err) {
+	if err != nil && leftToSession(err) {
 		return chunks, ctx.Err()
 	}
 	return missing, err
@@ -32,6 +32,9 @@ func (r *Replica) Missing(ctx context.Context, chunks []core.BlobID) ([]core.Blo
 func isOutage(err error) bool {
 	return slices.Contains([]api.Code{"", api.CodeUnavailable, api.CodeTimeout, api.CodeRateLimited}, api.CodeOf(err))
 }
+
+// leftToSession reports whether a failure to send is one that the session is about to tell of: an outage, or a lost right to write.
+func leftToSession(err error) bool { return isOutage(err) || api.CodeOf(err) == api.CodeForbidden }
 
 // Upload implements [engine.Remote]. What goes to the cache becomes durable with the
 // commit that needs it. If it is lost before, that commit finds its manifest missing.
@@ -52,7 +55,7 @@ func (r *Replica) Upload(ctx context.Context, blobs []core.Blob) error {
 		switch err := r.config.Server.Upload(ctx, blobs); {
 		case err == nil:
 			return r.keep(ctx, fromServer, slices.DeleteFunc(slices.Clone(blobs), func(blob core.Blob) bool { return !worthKeeping(blob) }))
-		case !isOutage(err) && api.CodeOf(err) != api.CodeForbidden: // the session is about to tell of that
+		case !leftToSession(err):
 			return err
 		}
 	}
