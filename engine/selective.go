@@ -62,6 +62,7 @@ func (e *Engine) choose(ctx context.Context, path core.Path, choice tree.Choice)
 		e.sendThenEvict(id)
 		clear(t.Needed)
 	}
+	t.Stir() // before news can move anything out from under the choice
 	return e.saveIfChanged(ctx)
 }
 
