@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -97,8 +96,7 @@ func Open(ctx context.Context, config Config) (*Replica, error) {
 	if root := r.store.ops.Root(); root != config.Root {
 		return nil, errors.Join(fmt.Errorf("%w: it belongs to another space", ErrDamaged), f.db.Close())
 	}
-	kept, _ := os.ReadDir(r.keptFolder()) // nearly always, there is none
-	r.view.kept = len(kept) > 0
+	r.view.kept = r.hasKept()
 	r.running, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	r.publish(r.store)
 	r.workers.Go(func() { r.connect(r.running) })
@@ -261,7 +259,7 @@ func (r *Replica) Status() Status {
 	if s.Offline == nil {
 		s.Offline = v.stuck
 	}
-	if v.kept {
+	if v.kept && r.hasKept() {
 		s.Kept = r.keptFolder()
 	}
 	return s

@@ -29,6 +29,11 @@ func (s *store) stranded() (all []stranded) {
 // keptFolder has a folder for each stranded version. Their names sort by when they were saved.
 func (r *Replica) keptFolder() string { return filepath.Join(filepath.Dir(r.config.Path), "unsent") }
 
+func (r *Replica) hasKept() bool {
+	versions, _ := os.ReadDir(r.keptFolder()) // nearly always, there is no such folder
+	return len(versions) > 0
+}
+
 // keepStranded writes those versions out as files, which stay until the user removes them.
 func (r *Replica) keepStranded(ctx context.Context, versions []stranded) error {
 	for _, v := range versions {

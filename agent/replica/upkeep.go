@@ -155,11 +155,7 @@ func (s *store) prune(u usage) {
 
 // overfull leaves some slack above what is pinned, so that each new blob does not start a search for room.
 func (s *store) overfull() bool {
-	limit := s.config.Limits.CacheBytes
-	if s.unevictable > limit {
-		limit = s.unevictable + s.unevictable/8
-	}
-	return s.cacheBytes() > limit
+	return s.cacheBytes() > max(s.config.Limits.CacheBytes, s.unevictable+s.unevictable/8)
 }
 
 func (s *store) graceEnd() int64 { return s.config.Now().Add(-uploadGrace).UnixNano() }
