@@ -19,7 +19,7 @@ const batchBytes = 8 << 20
 // Missing implements [engine.Remote]. Without the server that is all of them, and so they go to the cache.
 func (r *Replica) Missing(ctx context.Context, chunks []core.BlobID) ([]core.BlobID, error) {
 	if r.look().offline != nil {
-		return chunks, nil
+		return chunks, nil //nolint:nilerr // being offline is no failure here
 	}
 	missing, err := r.config.Server.Missing(ctx, chunks)
 	if err != nil && leftToSession(err) {
