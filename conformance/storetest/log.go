@@ -55,7 +55,7 @@ func (f *fixture) ops(node core.NodeID, count int) []core.LoggedOp {
 
 // logging gives a commit ops and a frontier.
 func logging(change core.ChangeSet, ops ...core.LoggedOp) core.ChangeSet {
-	change.Ops, change.Frontier = slices.Clone(ops), append(change.Commit[:], 0, 0xff)
+	change.Ops, change.Frontier = slices.Clone(ops), slices.Concat(change.Commit[:], []byte{0, 0xff})
 	for i := range change.Ops {
 		change.Ops[i].Seq, change.Ops[i].Index = change.Seq, i
 	}
