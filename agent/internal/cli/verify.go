@@ -38,7 +38,7 @@ func newHydrate() *cobra.Command {
 	return inSpace("every live one", &cobra.Command{
 		Use:   "hydrate",
 		Short: "Fetch all of a live space, for a long time offline",
-		Long: `Fetches a live space's whole log and all of its content into the data folder.
+		Long: `Fetches a live space's whole log and its current content into the data folder.
 From then on there is no limit to the work that can be recorded offline.`,
 		Example: "  craft-cloud-agent hydrate\n  craft-cloud-agent hydrate --space studio",
 		Args:    noArgs,
