@@ -7,7 +7,7 @@
 // a user can act and anything can crash, and the same seed does it all again.
 //
 // The scripts in testdata pin what happens in named situations. TestSeeds runs
-// random work under random faults:
+// random work under random faults, and TestLiveSeeds does so in a live space:
 //
 //	go test ./conformance/sim -run TestSeeds -first 0 -seeds 20000 -timeout 0
 //	go test ./conformance/sim -run TestSeeds -first 1234 -seeds 1 -calls

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -20,18 +21,20 @@ import (
 	"github.com/craft-cloud/craft-cloud/engine"
 )
 
-const (
-	replicaFile = "replica.db"
-	replicaLog  = replicaFile + "-wal"
-	// checkpointAbove is a little less than the log holds before SQLite folds it into the file.
-	checkpointAbove = 900 * 4096
-)
+// checkpointAbove is a little less than SQLite's log holds before it is folded into the file.
+const checkpointAbove = 900 * 4096
+
+// image is a replica's SQLite file and its log.
+type image struct{ file, log []byte }
 
 // seat is what a machine has as a member of a live space. The replica's files are real ones.
 type seat struct {
 	account core.UserID
 	folder  string
 	limits  replica.Limits
+	spare   image // an earlier one
+	// moves counts the names that the file has had. A killed agent may still hold the last.
+	moves int
 
 	mu   sync.Mutex
 	dice *rand.Rand
@@ -63,36 +66,37 @@ func (s *seat) newID() (id [16]byte) {
 func (s *seat) promise() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if log, err := os.Stat(filepath.Join(s.folder, replicaLog)); err == nil {
+	if log, err := os.Stat(s.path() + "-wal"); err == nil {
 		s.promised = log.Size()
 	}
 }
 
-// image returns the replica's files as a kill would leave them.
-func (s *seat) image() map[string][]byte {
-	files := map[string][]byte{}
-	for _, name := range []string{replicaFile, replicaLog} {
-		data, err := os.ReadFile(filepath.Join(s.folder, name))
+func (s *seat) path() string { return filepath.Join(s.folder, fmt.Sprint("replica", s.moves)) }
+
+// image returns what a kill would leave.
+func (s *seat) image() image {
+	read := func(path string) []byte {
+		data, err := os.ReadFile(path)
 		if !errors.Is(err, fs.ErrNotExist) {
 			must(err)
 		}
-		files[name] = data
+		return data
 	}
-	return files
+	return image{read(s.path()), read(s.path() + "-wal")}
 }
 
-func (s *seat) putBack(image map[string][]byte) {
-	for name, data := range image {
-		must(os.WriteFile(filepath.Join(s.folder, name), data, 0o600))
-	}
+func (s *seat) putBack(i image) {
+	s.moves++
+	must(os.WriteFile(s.path(), i.file, 0o600))
+	must(os.WriteFile(s.path()+"-wal", i.log, 0o600))
 }
 
 // cutPower loses some of what the replica has written since its last promise.
 func (s *seat) cutPower(dice *rand.Rand) {
-	image, share := s.image(), dice.Float64()
-	if log := image[replicaLog]; len(log) < checkpointAbove && int64(len(log)) > s.promised {
-		image[replicaLog] = log[:s.promised+int64(share*float64(int64(len(log))-s.promised))]
-		s.putBack(image)
+	i, share := s.image(), dice.Float64()
+	if unpromised := int64(len(i.log)) - s.promised; len(i.log) < checkpointAbove && unpromised > 0 {
+		i.log = i.log[:s.promised+int64(share*float64(unpromised))]
+		s.putBack(i)
 	}
 }
 
@@ -111,7 +115,7 @@ func (s *seat) kept() (contents []string) {
 func (m *machine) openReplica(ctx context.Context, l *life, server *client.Client, log hclog.Logger) (*replica.Replica, error) {
 	space := m.w.host.space
 	return replica.Open(ctx, replica.Config{
-		Path: filepath.Join(m.seat.folder, replicaFile), Server: liveServer{server.In(space.Name), wire{m, l}}, Root: space.Root,
+		Path: m.seat.path(), Server: liveServer{server.In(space.Name), wire{m, l}}, Root: space.Root,
 		Device: m.name, Log: log, Now: time.Now, NewID: m.seat.newID, Limits: m.seat.limits, InUse: m.state.InUse,
 	})
 }

@@ -51,7 +51,7 @@ func (s *storm) actInTeam() {
 		}
 	}
 	pick(s.scheduler, edit, edit, edit, edit, edit, all, all, s.job.look, s.job.write, s.job.write, p.settleConflict,
-		func() { s.regrant(p) }, func() { s.regrant(p) }, func() { s.clone(p) })()
+		func() { s.regrant(p) }, func() { s.regrant(p) }, func() { s.clone(p) }, func() { s.putReplicaBack(p) })()
 }
 
 // editLines adds, replaces, removes and moves a few lines of a text.
@@ -98,6 +98,18 @@ func (s *storm) regrant(p *person) {
 	scope := pick(s.scheduler, core.ScopeRead, core.ScopeWrite)
 	s.note(p.name, "GRANT "+string(scope))
 	s.host.grant(p.seat.account, scope)
+}
+
+// putReplicaBack leaves a machine with an earlier copy of its replica, or at first with none, beside its present state and files.
+func (s *storm) putReplicaBack(p *person) {
+	p.stop()
+	earlier := p.seat.spare
+	if p.seat.spare = p.seat.image(); earlier.file != nil || s.chance(0.3) {
+		s.note(p.name, "REPLICA PUT BACK")
+		p.seat.putBack(earlier)
+		p.seat.promise()
+	}
+	p.start(true)
 }
 
 // clone copies a machine, with its folder, token, state and replica. Both then go on.

@@ -118,7 +118,7 @@ func (m *machine) start(continuous bool) {
 	if m.agent != nil {
 		return
 	}
-	r := &run{life: life{name: m.name, joins: m.seat != nil}}
+	r := &run{life: life{name: m.name}}
 	ctx, cancel := context.WithCancel(m.w.ctx)
 	r.cancel, m.agent, m.activity = cancel, r, agent.Activity{State: agent.Syncing}
 	if continuous {
