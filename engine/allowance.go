@@ -176,13 +176,13 @@ func (e *Engine) passesQuota(step plan.Step) bool {
 // shortages says of each file that waits for room why it does.
 func (e *Engine) shortages() map[core.NodeID]string {
 	a, reasons := &e.allowance, map[core.NodeID]string{}
-	overQuota := fmt.Sprintf("does not fit in the account's quota (%s of %s used); delete other files or ask the admin for more, and it syncs by itself",
+	overQuota := fmt.Sprintf("does not fit in the quota (%s of %s used); delete other files or ask the admin for more, and it syncs by itself",
 		humanize.IBytes(uint64(e.trees.RemoteBytes())), humanize.IBytes(uint64(a.quota)))
 	for id, s := range a.unread {
 		switch local := e.trees.Local.Get(id); {
 		case local == nil || !local.Unread():
 		case s.storage:
-			reasons[id] = "is too big for the account's storage on the server; ask the admin for more room, and it syncs by itself"
+			reasons[id] = "is too big for the storage on the server; ask the admin for more room, and it syncs by itself"
 		default:
 			reasons[id] = overQuota
 		}

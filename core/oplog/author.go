@@ -77,7 +77,7 @@ func (d *draft) write(c Change) {
 	if d.Past != nil && !creates && d.entries[c.Node] == nil && d.copies[c.Node] == nil {
 		d.loadFormerCopy(c.Node)
 	}
-	if copied := d.copies[c.Node]; copied != nil {
+	if copied := d.copyNamed(c.Node); copied != nil {
 		deletes := c.Kind == api.OpDelete && c.Base == copied.revision.Version
 		if d.dropCopy(copied, !deletes); deletes {
 			return
@@ -103,6 +103,17 @@ func (d *draft) write(c Change) {
 	default:
 		d.err = invalid("%.40q is no kind of change", c.Kind)
 	}
+}
+
+// copyNamed also finds a conflict copy that an earlier change has absorbed, by giving the original its bytes.
+func (d *draft) copyNamed(id core.NodeID) *item {
+	shown := d.source.copies[id]
+	if d.copies[id] != nil || shown == nil || d.entries[id] != nil || d.entries[shown.of.id] == nil {
+		return d.copies[id]
+	}
+	absorbed := *shown
+	absorbed.of = d.entries[shown.of.id]
+	return &absorbed
 }
 
 func (d *draft) remove(c Change, e *entry) {

@@ -151,6 +151,24 @@ func TestScenarios(t *testing.T) {
 	}
 }
 
+func TestACopyIsPutOverItsOriginal(t *testing.T) {
+	for kind, want := range map[api.OpKind]string{api.OpDelete: "f=a", api.OpMove: "f=a g=a"} {
+		ana, bo := pair(t, "put f 0")
+		ana.run("put f a")
+		bo.run("put f b")
+		ana.pull()
+		original, copied := ana.find("f"), ana.find("f"+copyLabel)
+		save := ana.save(api.OpUpdate, original.ID, "a")
+		save.Base = original.Revision.Version
+		then := Change{Op: api.Op{Kind: kind, Node: copied.ID, Base: copied.Revision.Version}}
+		if kind == api.OpMove {
+			then.To = ana.placeAt("g")
+		}
+		ana.do(save, then)
+		ana.expect(want)
+	}
+}
+
 func TestALateDeleteBringsNothingBack(t *testing.T) {
 	ana, bo := pair(t, "mkdir d; put d/f 0")
 	seen := ana.find("d/f")

@@ -110,7 +110,7 @@ func (d *draft) dropCopy(copied *item, makeReal bool) {
 		content := *copied.revision.Content
 		content.Seed, content.Weave = core.BlobID{}, nil
 		d.emit(Op{Kind: Create, Node: copied.id, To: place, Content: &content})
-	} else {
+	} else if d.copies[copied.id] != nil {
 		d.settleRivals(copied.id)
 	}
 	d.emit(Op{Kind: Drop, Node: original.id, Contents: copied.revision.Heads})

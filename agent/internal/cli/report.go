@@ -15,7 +15,7 @@ func (c caller) report(in agent.Space, r engine.Report) {
 	c.home.NoteShown(in, r.PendingDeletes)
 	if r.StorageFull {
 		p.line("")
-		p.line("The account's storage on the server is full, so new and changed files wait. Ask its admin for more room.")
+		p.line("The storage on the server is full, so new and changed files wait. Ask its admin for more room.")
 		p.line("Downloads, moves and deletions go on.")
 	}
 	p.skips("Skipped:", r.Skipped)
