@@ -50,14 +50,14 @@ func (a Activity) withReplica(r replica.Status, lastSynced time.Time) Activity {
 }
 
 // join opens the replica, and keeps the board up with it until the session closes.
-func (s *session) join(ctx context.Context, server *client.Client, log hclog.Logger) error {
+func (s *session) join(ctx context.Context, server *client.Client, why purpose, log hclog.Logger) error {
 	path, err := s.space.database(replicaFile)
 	if err != nil {
 		return err
 	}
 	s.replica, err = replica.Open(ctx, replica.Config{
 		Path: path, Server: server, Root: s.space.Root, Device: s.account.Device, Log: log,
-		Now: time.Now, NewID: core.NewID[[16]byte], Limits: s.settings.Live.limits(), InUse: s.state.InUse,
+		Now: time.Now, NewID: core.NewID[[16]byte], Limits: s.settings.Live.limits(), InUse: s.state.InUse, HoldOutbox: why == toAsk,
 	})
 	if err != nil {
 		return err

@@ -85,7 +85,7 @@ func (w *worker) run(ctx context.Context, starting, alone bool) error {
 
 // session runs the loop until a problem or ctx ends it.
 func (w *worker) session(ctx context.Context) error {
-	s, err := w.open(ctx, true)
+	s, err := w.open(ctx, toRun)
 	if err != nil {
 		return err
 	}

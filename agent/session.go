@@ -29,8 +29,17 @@ type session struct {
 	held     []io.Closer
 }
 
+// purpose is what a session is opened for.
+type purpose int
+
+const (
+	toRun purpose = iota
+	toSync
+	toAsk // nothing is sent, so it may be opened in a pause
+)
+
 // open claims the folder and loads its state. The caller holds the home's lock.
-func (w *worker) open(ctx context.Context, continuous bool) (_ *session, err error) {
+func (w *worker) open(ctx context.Context, why purpose) (_ *session, err error) {
 	h, log := w.home, w.log
 	account, err := h.account()
 	if err != nil {
@@ -75,14 +84,14 @@ func (w *worker) open(ctx context.Context, continuous bool) (_ *session, err err
 	s.state, s.held = db, append(s.held, db)
 	var remote engine.Remote = server
 	if w.space.Live() {
-		if err := s.join(ctx, server, log); err != nil {
+		if err := s.join(ctx, server, why, log); err != nil {
 			return nil, err
 		}
 		remote = s.replica
 	}
 	s.Engine, err = engine.Open(ctx, engine.Config{
 		Disk: disk, Remote: remote, State: db, Root: w.space.Root, Device: account.Device, Log: log,
-		Now: time.Now, NewID: core.NewID[[16]byte], CheckFolder: claim.check, Continuous: continuous,
+		Now: time.Now, NewID: core.NewID[[16]byte], CheckFolder: claim.check, Continuous: why == toRun,
 		Guard: engine.GuardLimits(settings.Guard), CloudOnlyAbove: int64(settings.CloudOnlyAbove),
 	})
 	s.board.follow(s.Engine)

@@ -72,7 +72,7 @@ func (a *Agent) sync(ctx context.Context, meant func(space) bool, taskFor func(*
 }
 
 func (w *worker) syncOnce(ctx context.Context, t task, out *Outcome) {
-	s, err := w.open(ctx, false)
+	s, err := w.open(ctx, toSync)
 	if err == nil {
 		err = s.sync(ctx, t, w.requests)
 		w.board.amend(s.Report())

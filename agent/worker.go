@@ -74,7 +74,7 @@ func (w *worker) withEngine(ctx context.Context, work engineWork) error {
 
 // briefly opens the engine for one piece of work, and syncs nothing. The caller holds the lock.
 func (w *worker) briefly(ctx context.Context, work engineWork) error {
-	s, err := w.open(ctx, false)
+	s, err := w.open(ctx, toAsk)
 	if err != nil {
 		return w.space.explain(err)
 	}
