@@ -22,7 +22,7 @@ var (
 	publicRoute  = regexp.MustCompile(`^(GET (healthz|info|openapi\.\w+)|POST auth/(login|challenge|key-login))$`)
 	accountRoute = regexp.MustCompile(`^\w+ (auth|devices|tokens|keys)\b`)
 	memberRoute  = regexp.MustCompile(`^\w+ members\b`)
-	readingRoute = regexp.MustCompile(`^(GET |POST (\w+/download|replicas)$)`)
+	readingRoute = regexp.MustCompile(`^(GET |POST (\w+/download|chunks/missing|replicas)$)`)
 	wildcard     = regexp.MustCompile(`\w+/\{\w+\.*\}`)
 )
 

@@ -88,7 +88,7 @@ func (s *Server) syncRoutes() map[string]methods {
 		"checkpoints/{name...}": {"DELETE": writes(s.deleteCheckpoint)},
 		"previews":              {"POST": writes(s.postPreview)},
 		"batch":                 {"POST": writes(s.putBatch)},
-		"chunks/missing":        {"POST": writes(s.missingChunks)}, // It claims the chunks that it finds.
+		"chunks/missing":        {"POST": reads(s.missingChunks)},
 		"chunks/download":       {"POST": reads(s.getBatch(core.BlobChunk))},
 		"chunks/{id}":           {"GET": reads(s.getBlob(core.BlobChunk)), "PUT": writes(s.putBlob(core.BlobChunk))},
 		"manifests/download":    {"POST": reads(s.getBatch(core.BlobManifest))},

@@ -22,7 +22,11 @@ func (s *Server) missingChunks(c *call) error {
 	if err != nil {
 		return err
 	}
-	missing, err := s.blobs.MissingChunks(c.ctx, c.space.ID, asked.IDs)
+	look := s.blobs.MissingChunks
+	if !c.scope.Allows(core.ScopeWrite) {
+		look = s.blobs.LackingChunks // A reader asks before it lets go of a file, and claims nothing.
+	}
+	missing, err := look(c.ctx, c.space.ID, asked.IDs)
 	if err != nil {
 		return err
 	}

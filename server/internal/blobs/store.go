@@ -70,7 +70,20 @@ func (s *Store) MissingChunks(ctx context.Context, space core.SpaceID, ids []cor
 	if err != nil {
 		return nil, err
 	}
-	return absent(ids, slices.DeleteFunc(found, func(entry core.BlobEntry) bool { return entry.Damaged })), nil
+	return absent(ids, undamaged(found)), nil
+}
+
+// LackingChunks is [Store.MissingChunks] for a caller that will send nothing. It touches none.
+func (s *Store) LackingChunks(ctx context.Context, space core.SpaceID, ids []core.BlobID) ([]core.BlobID, error) {
+	found, err := s.find(ctx, space, core.BlobChunk, ids)
+	if err != nil {
+		return nil, err
+	}
+	return absent(ids, undamaged(found)), nil
+}
+
+func undamaged(entries []core.BlobEntry) []core.BlobEntry {
+	return slices.DeleteFunc(entries, func(entry core.BlobEntry) bool { return entry.Damaged })
 }
 
 func (s *Store) touch(ctx context.Context, space core.SpaceID, kind core.BlobKind, ids []core.BlobID) ([]core.BlobEntry, error) {
