@@ -204,6 +204,19 @@ func (r *Replica) sendAhead(ctx context.Context, p parcel) error {
 	return nil
 }
 
+// sendOrphans uploads the chunks that no op is taking along. The engine offers a file
+// again if the server lacks a part of it, and commits nothing if the file is unchanged.
+func (r *Replica) sendOrphans(ctx context.Context) {
+	var p parcel
+	err := r.with(ctx, lazily, func(s *store) error {
+		p.blobs = s.entries(`origin = ? AND kind = ?`, onlyHere, core.BlobChunk)
+		return nil
+	})
+	if err == nil {
+		_ = r.sendAhead(ctx, p) // the engine's next question finds what is still missing
+	}
+}
+
 // uploadLacking asks first, since all of a file that was saved offline is in the cache, however little of it is new.
 func (r *Replica) uploadLacking(ctx context.Context, blobs []core.Blob) error {
 	var chunks []core.BlobID

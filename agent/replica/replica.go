@@ -225,6 +225,8 @@ func (r *Replica) Delivered(ctx context.Context, seen int64) error {
 		return r.away(v.stuck)
 	case v.withdrew > seen:
 		return api.Errorf(api.CodeNotFound, "the server has refused a change that was recorded here")
+	case !v.reader:
+		r.sendOrphans(ctx)
 	}
 	return nil
 }
