@@ -147,7 +147,7 @@ func (s *storm) unsent() error {
 		if m.agent == nil || m.agent.replica == nil {
 			continue
 		}
-		if status := m.agent.replica.Status(); status.Offline != nil || status.Outbox > 0 || status.ReadOnly {
+		if status := m.agent.replica.Status(); status.Offline != nil || status.Outbox > 0 {
 			return fmt.Errorf("%s's replica is stuck: %+v", m.name, status)
 		}
 	}

@@ -175,7 +175,10 @@ func (s *storm) unwind() {
 	s.checkQuiet(s.misselection)
 
 	s.note("all", "PHASE choose at rest")
-	commits := s.host.commits
+	commits, reader := s.host.commits, s.people[1].seat
+	if reader != nil { // choosing takes no right to write
+		s.host.grant(reader.account, core.ScopeRead)
+	}
 	for _, p := range s.people {
 		if !s.solo || p != s.people[0] {
 			p.chooseAtRest()
@@ -184,6 +187,9 @@ func (s *storm) unwind() {
 	s.convergeOn(s.misselection)
 	if s.host.commits != commits {
 		fail("pinning and unpinning changed the server")
+	}
+	if reader != nil {
+		s.host.grant(reader.account, core.ScopeWrite)
 	}
 
 	s.note("all", "PHASE pin all")
