@@ -29,7 +29,7 @@ type parcel struct {
 
 // push sends the outbox, one parcel at a time.
 func (c *session) push(ctx context.Context) error {
-	thorough := false
+	thorough, asOne := false, false
 	for waits := 0; ; {
 		v, err := c.await(ctx, func(v view) bool { return v.level && v.outbox > 0 && !c.config.HoldOutbox })
 		if err != nil {
@@ -37,7 +37,7 @@ func (c *session) push(ctx context.Context) error {
 		}
 		refusal := &oplog.Frame{Reason: oplog.ReasonReadOnly, Message: becauseReader}
 		if !v.reader {
-			if refusal, err = c.offer(ctx, thorough, waits > 0); err != nil {
+			if refusal, err = c.offer(ctx, thorough, asOne); err != nil {
 				return err
 			}
 		}
@@ -50,8 +50,11 @@ func (c *session) push(ctx context.Context) error {
 			return c.dismissed(ctx, *refusal)
 		default:
 			if err = c.withdraw(ctx, *refusal); errors.Is(err, errWorthWaiting) {
-				c.waitForRoom(ctx, refusal.Message, waits)
-				waits++
+				if asOne { // or else a later change may yet make the room
+					c.waitForRoom(ctx, refusal.Message, v.outbox, waits)
+					waits++
+				}
+				asOne = true
 				continue
 			} else if err == nil && refusal.Reason == oplog.ReasonReadOnly && !v.reader {
 				return &mending{why: refusal.Message} // a new Welcome says what may be done
@@ -60,21 +63,23 @@ func (c *session) push(ctx context.Context) error {
 		if err == nil && waits > 0 {
 			err = c.resume(ctx)
 		}
-		if thorough, waits = false, 0; err != nil {
+		if thorough, asOne, waits = false, false, 0; err != nil {
 			return err
 		}
 	}
 }
 
-// waitForRoom ends early if the outbox grows, since that may be by a delete.
-func (c *session) waitForRoom(ctx context.Context, why string, waits int) {
+// waitForRoom ends early if the outbox is no longer the one that was offered, since that may be by a delete.
+func (c *session) waitForRoom(ctx context.Context, why string, offered, waits int) {
 	delay := min(firstRetry<<min(waits, 10), lastRetry)
-	before := c.update(func(v *view) {
-		v.stuck, v.nextTry = api.Errorf(api.CodeQuotaExceeded, "%s", why), c.config.Now().Add(delay)
+	c.update(func(v *view) {
+		if v.outbox == offered {
+			v.stuck, v.nextTry = api.Errorf(api.CodeQuotaExceeded, "%s", why), c.config.Now().Add(delay)
+		}
 	})
 	ctx, cancel := context.WithTimeout(ctx, delay)
 	defer cancel()
-	_, _ = c.await(ctx, func(v view) bool { return v.outbox != before.outbox }) // the next push meets any failure
+	_, _ = c.await(ctx, func(v view) bool { return v.outbox != offered }) // the next push meets any failure
 }
 
 // offer pushes the start of the outbox. It returns the refusal, or nil once the ops have come back.

@@ -129,6 +129,9 @@ func (r *Replica) publish(s *store) {
 		return
 	}
 	r.update(func(v *view) {
+		if v.outbox != len(s.outbox) {
+			v.stuck = nil // that was said of another outbox
+		}
 		v.head, v.withdrew, v.reader, v.conflicts = s.Head, s.Withdrew, reader, s.conflicts
 		v.outbox, v.firstOut, v.full, v.stale = len(s.outbox), firstOut, full, stale
 	})

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/backends/memory"
@@ -218,6 +219,22 @@ func TestOverTheQuota(t *testing.T) {
 			time.Sleep(time.Minute)
 			t.must(errors.Join(ana.sync(), bo.sync()))
 			t.expect(len(bo.files()) == 1 && len(ana.files()) == 2 && strings.Contains(ana.skipped()["large"], "quota"), "skipped: %v", ana.skipped())
+		})
+	})
+	t.Run("a delete behind them makes room, even in a one-off sync", func(t *testing.T) {
+		inTeam(t, func(t *team, ana, bo *member) {
+			ana.goOffline()
+			ana.save("large", t.art(5000))
+			ana.save("large", t.art(5000))
+			ana.save("small", "small")
+			t.must(t.meta.SetQuota(t.Context(), t.space.ID, 1000))
+			ana.goOnline()
+			t.expect(api.CodeOf(ana.sync()) == api.CodeQuotaExceeded, "the status is %+v", ana.Status())
+			ana.restart()
+			synctest.Wait()
+			ana.remove("large")
+			t.must(ana.sync())
+			t.convergeOn(map[string]string{"small": "small"}, ana, bo)
 		})
 	})
 	t.Run("versions that only the outbox has wait in it", func(t *testing.T) {

@@ -12,7 +12,7 @@ func CheckQuota(space core.Space, after core.Tally) error {
 	}
 	quota := api.Quota{Used: space.Tally.Bytes, Limit: space.Quota}
 	refusal := api.Errorf(api.CodeQuotaExceeded,
-		"this needs %d more bytes and the account's quota has room for %d, so nothing was changed; delete some files, or ask the admin for a larger quota",
+		"this needs %d more bytes and the quota has room for %d, so nothing was changed; delete some files, or ask the admin for a larger quota",
 		after.Bytes-quota.Used, quota.Room())
 	refusal.Quota = &quota
 	return refusal
