@@ -54,6 +54,9 @@ func (e *Engine) madeHere(id core.NodeID) bool {
 // renew follows a change in what the remote can do.
 func (e *Engine) renew() {
 	e.inquiry.now = true
+	for _, s := range e.transfers.shipments {
+		s.outdated = true
+	}
 	for _, id := range tree.SortedKeys(e.problems.byNode) {
 		if errors.Is(e.problems.byNode[id].err, ErrAway) {
 			e.problems.clear(id)

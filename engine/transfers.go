@@ -77,6 +77,8 @@ type shipment struct {
 	*flow
 	way direction
 	ids []core.NodeID
+	// outdated means that the remote has been renewed since it began, so that an [ErrAway] may no longer hold.
+	outdated bool
 }
 
 func newTransfers(config Config, meters *[directions]meter) transfers {
@@ -196,7 +198,9 @@ func (e *Engine) endJob(s *shipment, err error) error {
 	if e.meters[s.way].end(s.flow, err == nil); abandoned {
 		err = nil
 	}
-	if errors.Is(err, ErrAway) {
+	if errors.Is(err, ErrAway) && s.outdated {
+		err = nil
+	} else if errors.Is(err, ErrAway) {
 		for _, id := range ids {
 			e.stumble(id, err)
 		}

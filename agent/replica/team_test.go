@@ -135,6 +135,8 @@ type member struct {
 	limits Limits
 	state  *state.DB
 	engine *engine.Engine
+	// wrap, if set, comes between the engine and the replica.
+	wrap func(*Replica) engine.Remote
 }
 
 func (t *team) join(name string) *member {
@@ -183,8 +185,12 @@ func (m *member) start() {
 		Now: time.Now, NewID: core.NewID[[16]byte], Limits: m.limits, InUse: m.state.InUse,
 	})
 	t.must(err)
+	var remote engine.Remote = m.Replica
+	if m.wrap != nil {
+		remote = m.wrap(m.Replica)
+	}
 	m.engine, err = engine.Open(t.Context(), engine.Config{
-		Disk: m.disk, Remote: m.Replica, State: m.state, Root: t.space.Root, Device: m.name, Log: log,
+		Disk: m.disk, Remote: remote, State: m.state, Root: t.space.Root, Device: m.name, Log: log,
 		Now: time.Now, NewID: core.NewID[[16]byte], CheckFolder: func() error { return nil },
 	})
 	t.must(err)
