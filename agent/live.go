@@ -49,6 +49,19 @@ func (a Activity) withReplica(r replica.Status, lastSynced time.Time) Activity {
 	return a
 }
 
+// withOutbox corrects the engine's view of one path, likewise.
+func (w *worker) withOutbox(ctx context.Context, why engine.Explanation) (engine.Explanation, error) {
+	r := w.board.openReplica()
+	if r == nil || !slices.Contains([]engine.PathState{engine.PathSynced, engine.PathCloudOnly, engine.PathAbsent}, why.State) {
+		return why, nil
+	}
+	unsent, err := r.Holds(ctx, why.Path)
+	if unsent {
+		why.State, why.Reason = engine.PathWaiting, "has a change that is only in the outbox, and not on the server yet"
+	}
+	return why, err
+}
+
 // join opens the replica, and keeps the board up with it until the session closes.
 func (s *session) join(ctx context.Context, server *client.Client, why purpose, log hclog.Logger) error {
 	path, err := s.space.database(replicaFile)

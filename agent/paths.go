@@ -65,11 +65,17 @@ func refuseAt(path string, err error) error {
 
 // Explain says how any path stands.
 func (a *Agent) Explain(ctx context.Context, path string) (why engine.Explanation, err error) {
-	err = a.lookAt(ctx, path, func(ctx context.Context, e *engine.Engine, path core.Path) error {
-		e.Notice(core.Hint{Path: path})
+	w, at, err := a.locate(path)
+	if err != nil {
+		return why, err
+	}
+	err = w.withEngine(ctx, func(ctx context.Context, e *engine.Engine) error {
+		e.Notice(core.Hint{Path: at})
 		_, err := e.Look(ctx)
-		why = e.Explain(path)
-		return err
+		if err == nil {
+			why, err = w.withOutbox(ctx, e.Explain(at))
+		}
+		return refuseAt(w.space.OnDisk(at), err)
 	})
 	return why, err
 }

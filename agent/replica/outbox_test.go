@@ -1,0 +1,26 @@
+package replica
+
+import (
+	"testing"
+
+	"github.com/craft-cloud/craft-cloud/core"
+)
+
+func TestTheOutboxNamesItsPaths(t *testing.T) {
+	inTeam(t, func(t *team, ana, bo *member) {
+		t.must(ana.disk.User().MkdirAll("a"))
+		t.must(ana.disk.User().MkdirAll("b"))
+		for _, path := range []string{"a/edited", "a/same", "b/carried", "deleted"} {
+			ana.write(path, path)
+		}
+		t.converge(ana, bo)
+		ana.goOffline()
+		ana.move("b", "c")
+		ana.remove("deleted")
+		ana.save("a/edited", "again")
+		for path, want := range map[core.Path]bool{"": true, "a": true, "a/edited": true, "a/same": false, "c/carried": true, "deleted": true, "other": false} {
+			got, err := ana.Holds(t.Context(), path)
+			t.expect(got == want && err == nil, "for %q it is %t: %v", path, got, err)
+		}
+	})
+}
