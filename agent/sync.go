@@ -22,6 +22,8 @@ type Outcome struct {
 	engine.Report
 	engine.Tally
 	Approved bool
+	// Belated counts the changes that an earlier run had left in the outbox, and this one has sent.
+	Belated int
 	// Err is why it did not finish.
 	Err error
 }
@@ -77,7 +79,9 @@ func (w *worker) syncOnce(ctx context.Context, t task, out *Outcome) {
 		err = s.sync(ctx, t, w.requests)
 		w.board.amend(s.Report())
 		out.Report, out.Tally = w.board.read().Report, s.Tally()
-		out.Unseen = s.Report().Unseen
+		if out.Unseen = s.Report().Unseen; s.replica != nil {
+			out.Belated = s.replica.Status().Belated
+		}
 		if err = cmp.Or(err, s.close(ctx)); err == nil {
 			w.board.synced(s.lookedAt)
 		}

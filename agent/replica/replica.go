@@ -47,6 +47,7 @@ type view struct {
 	withdrew  int64
 	reader    bool
 	outbox    int
+	belated   int
 	firstOut  core.OpID // in the outbox
 	conflicts []Conflict
 	full      bool      // the outbox is at a limit on its size
@@ -96,7 +97,7 @@ func Open(ctx context.Context, config Config) (*Replica, error) {
 	if root := r.store.ops.Root(); root != config.Root {
 		return nil, errors.Join(fmt.Errorf("%w: it belongs to another space", ErrDamaged), f.db.Close())
 	}
-	r.view.kept = r.hasKept()
+	r.view.kept, r.store.opening = r.hasKept(), r.store.Counter
 	r.running, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	r.publish(r.store)
 	r.workers.Go(func() { r.connect(r.running) })
@@ -133,7 +134,7 @@ func (r *Replica) publish(s *store) {
 			v.stuck = nil // that was said of another outbox
 		}
 		v.head, v.withdrew, v.reader, v.conflicts = s.Head, s.Withdrew, reader, s.conflicts
-		v.outbox, v.firstOut, v.full, v.stale = len(s.outbox), firstOut, full, stale
+		v.outbox, v.belated, v.firstOut, v.full, v.stale = len(s.outbox), s.belated, firstOut, full, stale
 	})
 }
 
@@ -249,6 +250,8 @@ type Status struct {
 	NextTry time.Time
 	// Outbox counts the ops that the server has not acknowledged.
 	Outbox int
+	// Belated counts those that were there at Open, and that it has acknowledged since.
+	Belated int
 	// OverLimit means that nothing more is recorded until the server is reached.
 	OverLimit bool
 	ReadOnly  bool
@@ -260,7 +263,7 @@ type Status struct {
 // Status never waits.
 func (r *Replica) Status() Status {
 	v := r.look()
-	s := Status{Offline: v.offline, NextTry: v.nextTry, Outbox: v.outbox, OverLimit: r.overLimit(v), ReadOnly: v.reader, Conflicts: v.conflicts}
+	s := Status{Offline: v.offline, NextTry: v.nextTry, Outbox: v.outbox, Belated: v.belated, OverLimit: r.overLimit(v), ReadOnly: v.reader, Conflicts: v.conflicts}
 	if s.Offline == nil {
 		s.Offline = v.stuck
 	}

@@ -42,6 +42,10 @@ type store struct {
 	saved  string // the standing, as the file has it
 	heard  int64  // where in the feed the engine last said that it stood
 
+	// opening is the counter when the file was opened, and belated how many ops up to it have been acknowledged since.
+	opening int64
+	belated int
+
 	// ops is the base, the window and the outbox. It is nil if all below must be read from the file again.
 	ops *oplog.Replica
 	// outbox is in the order of its counters, and each op depends on the one before.

@@ -74,6 +74,9 @@ func (s *store) setWithdrawn(id core.OpID, withdrawn bool) {
 // acknowledge takes the first op out of the outbox.
 func (s *store) acknowledge() {
 	u := s.outbox[0]
+	if u.ID.Counter <= s.opening {
+		s.belated++
+	}
 	s.exec(`DELETE FROM outbox WHERE counter = ?`, u.ID.Counter)
 	if s.outbox = s.outbox[1:]; u.Content == nil {
 		return

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/craft-cloud/craft-cloud/agent"
@@ -75,7 +76,7 @@ func (c caller) sync(approve string) error {
 			c.heading(outcome.Space, i == 0)
 		}
 		if err == nil {
-			c.out.line("Sent %s; received %s.", outcome.Sent.String(), outcome.Received.String())
+			c.out.line("Sent %s; received %s.", sentIn(outcome), outcome.Received.String())
 			c.cloudOnly(outcome.Space, outcome.CloudOnly)
 			err = c.finishSync(outcome.Space, outcome.Report, missed)
 		} else if len(outcomes) > 1 {
@@ -85,6 +86,17 @@ func (c caller) sync(approve string) error {
 		worst = c.worse(worst, err)
 	}
 	return worst
+}
+
+func sentIn(outcome agent.Outcome) string {
+	belated := english.Plural(outcome.Belated, "change", "") + " from the outbox"
+	switch {
+	case outcome.Belated == 0:
+		return outcome.Sent.String()
+	case outcome.Sent == (engine.Changed{}):
+		return belated
+	}
+	return belated + ", " + outcome.Sent.String()
 }
 
 func (c caller) finishSync(in agent.Space, report engine.Report, approvalMissed bool) error {
