@@ -1,6 +1,10 @@
 package replica
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -22,5 +26,20 @@ func TestTheOutboxNamesItsPaths(t *testing.T) {
 			got, err := ana.Holds(t.Context(), path)
 			t.expect(got == want && err == nil, "for %q it is %t: %v", path, got, err)
 		}
+	})
+}
+
+func TestARefusedSaveOutlivesItsFolder(t *testing.T) {
+	inTeam(t, func(t *team, ana, _ *member) {
+		ana.goOffline()
+		ana.save("only", "in the outbox")
+		ana.stop()
+		ana.remove("only")
+		t.must(os.Remove(filepath.Join(ana.home, "state.db")))
+		ana.grant(core.ScopeRead)
+		ana.goOnline()
+		ana.start()
+		t.must(errors.Join(ana.Flush(t.Context()), ana.sync()))
+		t.expect(slices.Equal(ana.kept(), []string{"in the outbox"}), "%q are kept", ana.kept())
 	})
 }

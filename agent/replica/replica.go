@@ -98,6 +98,15 @@ func Open(ctx context.Context, config Config) (*Replica, error) {
 		return nil, errors.Join(fmt.Errorf("%w: it belongs to another space", ErrDamaged), f.db.Close())
 	}
 	r.view.kept, r.store.opening = r.hasKept(), r.store.Counter
+	if len(r.store.outbox) > 0 {
+		inUse, err := r.usage(ctx)
+		if err != nil {
+			return nil, errors.Join(err, f.db.Close())
+		}
+		if inUse.seen.Epoch.IsZero() {
+			r.store.unfiled = r.store.Counter
+		}
+	}
 	r.running, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	r.publish(r.store)
 	r.workers.Go(func() { r.connect(r.running) })

@@ -45,6 +45,8 @@ type store struct {
 	// opening is the counter when the file was opened, and belated how many ops up to it have been acknowledged since.
 	opening int64
 	belated int
+	// unfiled is the counter up to which no file stands in for the outbox, as the engine has lost its folder since.
+	unfiled int64
 
 	// ops is the base, the window and the outbox. It is nil if all below must be read from the file again.
 	ops *oplog.Replica

@@ -111,7 +111,7 @@ func (s *store) discard(first int) {
 func (s *store) overtaken(ops []unsent) []unsent {
 	return slices.DeleteFunc(slices.Clone(ops), func(u unsent) bool {
 		node, _ := s.ops.Node(u.Node)
-		return u.Content == nil || !node.Deleted && node.Revision.Manifest == u.Content.Manifest
+		return u.Content == nil || u.ID.Counter > s.unfiled && !node.Deleted && node.Revision.Manifest == u.Content.Manifest
 	})
 }
 
