@@ -198,14 +198,15 @@ func (e *Engine) endJob(s *shipment, err error) error {
 	if e.meters[s.way].end(s.flow, err == nil); abandoned {
 		err = nil
 	}
-	if errors.Is(err, ErrAway) && s.outdated {
+	switch {
+	case errors.Is(err, ErrAway) && s.outdated:
 		err = nil
-	} else if errors.Is(err, ErrAway) {
+	case errors.Is(err, ErrAway):
 		for _, id := range ids {
 			e.stumble(id, err)
 		}
 		err = nil
-	} else if refusedAsReadOnly(err) {
+	case refusedAsReadOnly(err):
 		e.inquiry.now, err = true, nil
 	}
 	code := api.CodeOf(err)
