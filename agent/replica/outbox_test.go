@@ -6,8 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/server"
 )
 
 func TestTheOutboxNamesItsPaths(t *testing.T) {
@@ -41,5 +43,27 @@ func TestARefusedSaveOutlivesItsFolder(t *testing.T) {
 		ana.start()
 		t.must(errors.Join(ana.Flush(t.Context()), ana.sync()))
 		t.expect(slices.Equal(ana.kept(), []string{"in the outbox"}), "%q are kept", ana.kept())
+	})
+}
+
+func TestALateMoveOfACollectedFileIsRefusedOnlyOnce(t *testing.T) {
+	inTeam(t, func(t *team, ana, bo *member) {
+		content := t.art(2 << 20)
+		ana.write("large", content)
+		t.converge(ana, bo)
+		ana.goOffline()
+		ana.move("large", "moved")
+		ana.record()
+		bo.remove("large")
+		t.must(bo.sync())
+		time.Sleep(time.Second)
+		_, err := server.Collect(t.Context(), t.meta, t.blobs, server.CollectOptions{})
+		t.must(err)
+		ana.goOnline()
+		t.must(ana.sync())
+		time.Sleep(time.Minute)
+		t.convergeOn(map[string]string{"moved": content}, ana, bo)
+		withdrawn := ana.count(`SELECT count(*) FROM ledger WHERE withdrawn`)
+		t.expect(withdrawn == 1, "%d ops were withdrawn", withdrawn)
 	})
 }

@@ -58,11 +58,16 @@ func (s *store) withdraw(first int) *withdrawals {
 		changes = append(changes, decodeJSON[[]api.Op](s.file, text)...)
 	}
 	for _, u := range s.outbox[first:] {
-		if u.Content == nil {
+		content := u.Content
+		if content != nil {
+			w.versions[u.ID] = content.Version
+		} else if node, _ := s.ops.Node(u.Node); u.Kind == oplog.Move && !node.Dir {
+			content = node.Revision.Content // a move needs it too, if it revives the file
+		}
+		if content == nil {
 			continue
 		}
-		w.versions[u.ID] = u.Content.Version
-		if e, cached := s.entry(u.Content.Manifest); cached {
+		if e, cached := s.entry(content.Manifest); cached {
 			w.manifests = append(w.manifests, e)
 		}
 	}
