@@ -47,7 +47,7 @@ type Config struct {
 	Now    func() time.Time
 	NewID  func() [16]byte
 	Limits Limits
-	// HoldOutbox has it send nothing, for a command that only asks.
+	// HoldOutbox has it send nothing before a Flush, for a command that only asks.
 	HoldOutbox bool
 	// InUse hands over each file of the engine's saved synced tree, and returns where that state stands.
 	InUse func(ctx context.Context, each func(core.NodeID, tree.Node)) (core.Position, error)

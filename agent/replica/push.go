@@ -31,7 +31,7 @@ type parcel struct {
 func (c *session) push(ctx context.Context) error {
 	thorough, asOne := false, false
 	for waits := 0; ; {
-		v, err := c.await(ctx, func(v view) bool { return v.level && v.outbox > 0 && !c.config.HoldOutbox })
+		v, err := c.await(ctx, func(v view) bool { return v.level && v.outbox > 0 && !v.held })
 		if err != nil {
 			return err
 		}

@@ -43,6 +43,7 @@ var _ engine.Remote = (*Replica)(nil)
 
 // view is what may be known without the store, and waited for.
 type view struct {
+	held      bool // the outbox is not to be sent yet
 	head      core.Position
 	withdrew  int64
 	reader    bool
@@ -107,6 +108,7 @@ func Open(ctx context.Context, config Config) (*Replica, error) {
 			r.store.unfiled = r.store.Counter
 		}
 	}
+	r.view.held = config.HoldOutbox
 	r.running, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	r.publish(r.store)
 	r.workers.Go(func() { r.connect(r.running) })
@@ -216,6 +218,7 @@ func (r *Replica) Probe(ctx context.Context) error {
 
 // Flush returns once the outbox is empty, and the replica has all that the server had after that.
 func (r *Replica) Flush(ctx context.Context) error {
+	r.update(func(v *view) { v.held = false })
 	if err := r.attempt(ctx, func(v view) bool { return v.level && (v.outbox == 0 || v.stuck != nil) }); err != nil {
 		return err
 	}
