@@ -43,7 +43,9 @@ func (r *Replica) Tree(ctx context.Context) (tree engine.Changes, err error) {
 		for _, row := range s.rows(`NOT deleted`) {
 			node := s.node(row)
 			if row.passed == 0 || row.passed > s.heard {
-				node.Version.Epoch = s.Head.Epoch // which tells the engine that its own file does not follow from it
+				// This tells the engine that its own file does not follow from it. The epoch alone
+				// would not if it stayed the same, as when this file was put back from a copy.
+				node.Changed, node.Version.Epoch = r.config.Now(), s.Head.Epoch
 			}
 			tree.Nodes = append(tree.Nodes, node)
 		}
