@@ -34,8 +34,10 @@ type ledger struct {
 
 type entry struct {
 	content string
-	// written means that it is not just a merge, and recorded that a replica has taken it in.
+	// written means that a user has saved it, and recorded that a replica has taken it in.
 	written, recorded bool
+	// merged means that no user was the first to write it, though one may have copied it.
+	merged bool
 	// stored means that one of the commits has it.
 	stored bool
 	// takenOff means that an agent has removed a copy, trusting the server.
@@ -86,7 +88,8 @@ func (l *ledger) watching(m *machine, action func()) {
 	if l.live {
 		before := m.contents()
 		for _, content := range before {
-			l.entry(content) // a merge may be on no other machine
+			e := l.entry(content) // a merge may be on no other machine
+			e.merged = e.merged || !e.written
 		}
 		for _, content := range l.vanishing(m, action) {
 			l.entry(content).replaced = true
@@ -218,7 +221,7 @@ func (l *ledger) relists(m *machine) { delete(l.misled, m) }
 func (l *ledger) destroys(m *machine, content string) {
 	e := l.entry(content)
 	switch e.takenOff = true; {
-	case content == "", e.stored, e.destroyed, e.replaced, l.live && !e.written:
+	case content == "", e.stored, e.destroyed, e.replaced, e.merged, l.live && !e.written:
 	case l.misled[m] && !e.node.IsZero():
 		e.destroyed = true
 	case e.recorded:

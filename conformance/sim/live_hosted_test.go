@@ -77,9 +77,10 @@ func (j *job) write() {
 	file := pick(j.scheduler, base.files...)
 	before, after := j.ledger.text(file.Version.Manifest), ""
 	edit := api.Edit{Kind: pick(j.scheduler, api.EditSetContent, api.EditSetContent, api.EditSetContent, api.EditMove, api.EditDelete), Node: file.ID}
-	if edit.Kind == api.EditMove {
+	switch edit.Kind {
+	case api.EditMove:
 		edit.To, after = core.Path(j.fresh()+".txt"), before
-	} else if edit.Kind == api.EditSetContent {
+	case api.EditSetContent:
 		after = editLines(j.scheduler, before, j.fresh)
 		edit.Content, edit.ModTime = []byte(after), time.Now()
 		j.ledger.proposed(after)
