@@ -23,7 +23,7 @@ const (
 	textName  = "script.py"
 	textLines = 1000
 	// afterSave lets what follows a save end before the next is timed.
-	afterSave = 20 * time.Millisecond
+	afterSave = 10 * time.Millisecond
 )
 
 // A route is two machines that share a space, and how long each kind of save took from one to the other.
@@ -59,8 +59,13 @@ func hintedSaves(ctx context.Context, t *trial) error {
 	for i := range max(2, t.count(500)) {
 		text = lengthenLine(text, i*7919%textLines) // a new size tells each save from the last
 		for _, r := range routes {
+			if err := r.timeSave(ctx, textName, text, &r.text); err != nil {
+				return err
+			}
+		}
+		for _, r := range routes {
 			binary, err := io.ReadAll(noise(documentSize + int64(i)))
-			if err := errors.Join(err, r.timeSave(ctx, textName, text, &r.text), r.timeSave(ctx, document.name, binary, &r.binary)); err != nil {
+			if err := errors.Join(err, r.timeSave(ctx, document.name, binary, &r.binary)); err != nil {
 				return err
 			}
 		}
