@@ -42,7 +42,7 @@ func fetchAll[V any](ctx context.Context, via relay, list func(context.Context) 
 	}
 }
 
-// relayedMeta sends the calls that requests make, but for the wait, through a relay.
+// relayedMeta sends the calls that requests and upkeep make, but for the wait, through a relay.
 type relayedMeta struct {
 	core.MetaStore
 	via relay
@@ -284,6 +284,72 @@ func (s relayedMeta) SetQuota(ctx context.Context, space core.SpaceID, quota int
 	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.SetQuota(ctx, space, quota) })
 }
 
+func (s relayedMeta) Users(ctx context.Context) ([]core.User, error) {
+	return fetch(ctx, s.via, s.MetaStore.Users)
+}
+
+func (s relayedMeta) RemoveUser(ctx context.Context, user core.UserID) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.RemoveUser(ctx, user) })
+}
+
+func (s relayedMeta) Spaces(ctx context.Context) ([]core.Space, error) {
+	return fetch(ctx, s.via, s.MetaStore.Spaces)
+}
+
+func (s relayedMeta) ListHistory(ctx context.Context, space core.SpaceID, after core.StateKey, limit int) ([]core.Node, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.Node, error) {
+		return s.MetaStore.ListHistory(ctx, space, after, limit)
+	})
+}
+
+func (s relayedMeta) ThinCommits(ctx context.Context, space core.SpaceID, seqs []int64) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.ThinCommits(ctx, space, seqs) })
+}
+
+func (s relayedMeta) DropStates(ctx context.Context, space core.SpaceID, states []core.StateKey) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.DropStates(ctx, space, states) })
+}
+
+func (s relayedMeta) PurgeNodes(ctx context.Context, space core.SpaceID, nodes []core.StateKey) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.PurgeNodes(ctx, space, nodes) })
+}
+
+func (s relayedMeta) StoredBytes(ctx context.Context, space core.SpaceID) (int64, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) (int64, error) { return s.MetaStore.StoredBytes(ctx, space) })
+}
+
+func (s relayedMeta) CondemnBlobs(ctx context.Context, space core.SpaceID, blobs []core.BlobRecord) (int, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) (int, error) { return s.MetaStore.CondemnBlobs(ctx, space, blobs) })
+}
+
+func (s relayedMeta) MoveBlobs(ctx context.Context, from []core.PackID, to core.PackContents) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.MoveBlobs(ctx, from, to) })
+}
+
+func (s relayedMeta) ListPacks(ctx context.Context, after core.PackID, limit int) ([]core.PackRecord, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.PackRecord, error) { return s.MetaStore.ListPacks(ctx, after, limit) })
+}
+
+func (s relayedMeta) ForgetPacks(ctx context.Context, packs []core.PackID) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.ForgetPacks(ctx, packs) })
+}
+
+func (s relayedMeta) Generation(ctx context.Context) (int64, error) {
+	return fetch(ctx, s.via, s.MetaStore.Generation)
+}
+
+func (s relayedMeta) RaiseGeneration(ctx context.Context, to int64) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.RaiseGeneration(ctx, to) })
+}
+
+func (s relayedMeta) SetLease(ctx context.Context, lease core.Lease, was, now time.Time) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.MetaStore.SetLease(ctx, lease, was, now) })
+}
+
+func (s relayedMeta) Leases(ctx context.Context, now time.Time) ([]core.Lease, error) {
+	return fetch(ctx, s.via, func(ctx context.Context) ([]core.Lease, error) { return s.MetaStore.Leases(ctx, now) })
+}
+
 // relayedBlobs does the same for a blob store.
 type relayedBlobs struct {
 	core.BlobBackend
@@ -300,4 +366,8 @@ func (s relayedBlobs) Get(ctx context.Context, key core.Key, offset int64, into 
 
 func (s relayedBlobs) List(ctx context.Context, prefix core.Key) iter.Seq2[core.Object, error] {
 	return fetchAll(ctx, s.via, func(ctx context.Context) iter.Seq2[core.Object, error] { return s.BlobBackend.List(ctx, prefix) })
+}
+
+func (s relayedBlobs) Delete(ctx context.Context, key core.Key) error {
+	return s.via(ctx, func(ctx context.Context) error { return s.BlobBackend.Delete(ctx, key) })
 }
