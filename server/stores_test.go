@@ -42,7 +42,10 @@ var otherStores = map[string]func(testing.TB, *config.Config){
 	},
 }
 
-// TestOnEveryStore runs all other tests again on each pair, where there are services.
+// aboveStores are slow tests of rules in which the kind of store plays no part. Each sets up dozens of servers.
+const aboveStores = "^TestEveryRoute|^TestAProofIsForOneServer$"
+
+// TestOnEveryStore runs the other tests again on each pair, where there are services.
 func TestOnEveryStore(t *testing.T) {
 	if *storesFlag != inMemory {
 		t.Skip("this is one of its runs")
@@ -51,7 +54,7 @@ func TestOnEveryStore(t *testing.T) {
 	for name := range otherStores {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if output, err := exec.CommandContext(t.Context(), os.Args[0], "-stores="+name).CombinedOutput(); err != nil {
+			if output, err := exec.CommandContext(t.Context(), os.Args[0], "-stores="+name, "-test.skip="+aboveStores).CombinedOutput(); err != nil {
 				t.Errorf("go test ./server -stores=%s: %v\n%s", name, err, output)
 			}
 		})
