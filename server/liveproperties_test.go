@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -90,9 +91,10 @@ func TestProperty2AckImpliesDurable(t *testing.T) {
 				}
 				s.checkDerived(ana)
 
-				if f.left.Store(1 << 30); restart {
-					p.dial()
-				}
+				// The outage may have ended the session too.
+				synctest.Wait()
+				f.left.Store(1 << 30)
+				p.dial()
 				expect(ana, p.push(o), "")
 				expect(ana, ana.file("head", "a.txt").Body.String(), "ana\n2\nbo\n")
 				s.checkDerived(p.client)
