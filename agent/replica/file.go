@@ -7,14 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 
-	"github.com/pressly/goose/v3"
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
+	"github.com/craft-cloud/craft-cloud/agent/internal/schema"
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
@@ -43,30 +42,10 @@ func openFile(ctx context.Context, path string) (*file, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1) // and no statement is ever cancelled, so BEGIN and COMMIT meet the same one
-	if err := migrate(ctx, db); err != nil {
+	if err := schema.Migrate(ctx, db, embedded); err != nil {
 		return nil, errors.Join(classify(err), db.Close())
 	}
 	return &file{db: db, prepared: map[string]*sql.Stmt{}}, nil
-}
-
-func migrate(ctx context.Context, db *sql.DB) error {
-	migrations, err := fs.Sub(embedded, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db, migrations,
-		goose.WithDisableGlobalRegistry(true), goose.WithLogger(goose.NopLogger()))
-	if err != nil {
-		return err
-	}
-	switch stored, known, err := provider.GetVersions(ctx); {
-	case err != nil:
-		return err
-	case stored > known:
-		return fmt.Errorf("it was %w", core.ErrNewerFormat)
-	}
-	_, err = provider.Up(ctx)
-	return err
 }
 
 // classify names the failures that the agent treats apart.

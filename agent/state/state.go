@@ -7,13 +7,12 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 
-	"github.com/pressly/goose/v3"
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
+	"github.com/craft-cloud/craft-cloud/agent/internal/schema"
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/engine"
 )
@@ -48,30 +47,10 @@ func open(ctx context.Context, source string) (*DB, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	if err := migrate(ctx, db); err != nil {
+	if err := schema.Migrate(ctx, db, embedded); err != nil {
 		return nil, errors.Join(classify("open", err), db.Close())
 	}
 	return &DB{db: db}, nil
-}
-
-func migrate(ctx context.Context, db *sql.DB) error {
-	migrations, err := fs.Sub(embedded, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db, migrations,
-		goose.WithDisableGlobalRegistry(true), goose.WithLogger(goose.NopLogger()))
-	if err != nil {
-		return err
-	}
-	switch stored, known, err := provider.GetVersions(ctx); {
-	case err != nil:
-		return err
-	case stored > known:
-		return core.ErrNewerFormat
-	}
-	_, err = provider.Up(ctx)
-	return err
 }
 
 // Rest writes what was held back, and empties the cache. Neither has to succeed.
