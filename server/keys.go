@@ -59,6 +59,9 @@ func (s *Server) keyLogin(c *call, request api.KeyLoginRequest) error {
 
 func (s *Server) identityTo(r *http.Request) auth.Identity {
 	id := s.identity
+	if s.shown != nil {
+		id.Certificate = s.shown()
+	}
 	if local, ok := r.Context().Value(http.LocalAddrContextKey).(net.Addr); ok {
 		id.Local, _ = netip.ParseAddrPort(local.String()) // What is no IP address matches nothing.
 	}

@@ -47,11 +47,13 @@ func (c *client) present(proof api.Proof) answer {
 
 const ourURL, ourCertificate = "https://ours.example", "c0ffee"
 
+func showsOurs() string { return ourCertificate }
+
 // keyed returns two processes of a server with a certificate, and a key of ana's.
 func keyed(r *rig, ana *client) (first, second *client, key ssh.Signer) {
 	key = newKey(r.t)
 	ana.addKey(key, "")
-	options := server.Options{Certificate: ourCertificate}
+	options := server.Options{Certificate: showsOurs}
 	return r.stranger().via(r.start(r.meta, options)), r.stranger().via(r.start(r.meta, options)), key
 }
 
@@ -115,8 +117,8 @@ func TestKeySignInTellsNothingAndIsLimited(t *testing.T) {
 // Each case is a client that has signed our challenge, and says where it got it.
 func TestAProofIsForOneServer(t *testing.T) {
 	const loopback, theirURL, theirs = "127.0.0.1:8420", "https://theirs.example", "bad"
-	own, proxied := server.Options{Certificate: ourCertificate}, server.Options{BehindProxy: true, PublicURL: ourURL}
-	both := server.Options{Certificate: ourCertificate, PublicURL: ourURL}
+	own, proxied := server.Options{Certificate: showsOurs}, server.Options{BehindProxy: true, PublicURL: ourURL}
+	both := server.Options{Certificate: showsOurs, PublicURL: ourURL}
 	for _, c := range []struct {
 		name                 string
 		options              server.Options

@@ -52,7 +52,7 @@ type Options struct {
 	ReadOnly bool
 
 	// These tell whether an SSH key signed for this server. With none set, that is its loopback address.
-	Certificate string // the fingerprint of the one that it shows
+	Certificate func() string // tells the fingerprint of the one that it shows
 	PublicURL   string
 	BehindProxy bool
 }
@@ -66,6 +66,7 @@ type Server struct {
 	log      hclog.Logger
 	proxies  []netip.Prefix
 	identity auth.Identity
+	shown    func() string // nil without TLS
 	readOnly bool
 	mux      *http.ServeMux
 	live     *live.Host
@@ -96,7 +97,8 @@ func New(meta core.MetaStore, backend core.BlobBackend, options Options) *Server
 		accounts: auth.New(meta, options.PasswordCost),
 		log:      options.Log,
 		proxies:  options.TrustedProxies,
-		identity: auth.Identity{Certificate: options.Certificate, PublicURL: options.PublicURL, Proxied: options.BehindProxy || len(options.TrustedProxies) > 0},
+		identity: auth.Identity{PublicURL: options.PublicURL, Proxied: options.BehindProxy || len(options.TrustedProxies) > 0},
+		shown:    options.Certificate,
 		readOnly: options.ReadOnly,
 		users:    registry[core.UserID, userLoad]{create: newUserLoad},
 		spaces:   registry[core.SpaceID, spaceLoad]{create: newSpaceLoad},

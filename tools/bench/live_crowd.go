@@ -31,7 +31,7 @@ func crowd(ctx context.Context, t *trial) error {
 	if err != nil {
 		return err
 	}
-	turns, saved, before := max(2, t.count(5)), make([]map[string][]byte, len(writers)), t.meter.read()
+	turns, saved, before := max(2, t.count(20)), make([]map[string][]byte, len(writers)), t.meter.read()
 	all, untilFailure := errgroup.WithContext(ctx)
 	start := time.Now()
 	for i, w := range writers {

@@ -70,6 +70,7 @@ func newRoot() *cobra.Command {
 		group("device", "List and revoke signed-in devices", p.deviceListCommand(), p.deviceRevokeCommand()),
 		group("token", "List and revoke the tokens of scripts", p.tokenListCommand(), p.tokenRevokeCommand()),
 		group("key", "List and remove the SSH keys that can sign in", p.keyListCommand(), p.keyRemoveCommand()),
+		group("cert", "Show or replace the TLS certificate", p.certCommands()...),
 		p.gcCommand(),
 		p.verifyCommand(),
 		p.backupCommand(),

@@ -2,18 +2,14 @@ package cli
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"sync"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
 	"github.com/craft-cloud/craft-cloud/core"
-	"github.com/craft-cloud/craft-cloud/platform/console"
-	"github.com/craft-cloud/craft-cloud/platform/gather"
 	"github.com/craft-cloud/craft-cloud/server"
 	"github.com/craft-cloud/craft-cloud/server/internal/config"
 	"github.com/craft-cloud/craft-cloud/server/internal/stores"
@@ -67,21 +63,14 @@ func (p *program) serve(ctx context.Context, cfg config.Config, readOnly bool, l
 	} else if err := prepareForWrites(ctx, pair, log, &upkeep); err != nil {
 		return err
 	}
-	certificate, err := p.loadCertificate(cfg)
-	if err != nil {
-		return err
-	}
-	listener, err := p.listen(cfg, certificate, log)
+	listener, shown, err := p.listen(ctx, cfg, log)
 	if err != nil {
 		return err
 	}
 	defer paceCollector()()
 	options := server.Options{
 		Log: log, TrustedProxies: cfg.Proxies(), Mark: pair.Mark, StoredBytesPerUser: int64(cfg.StoredBytesPerUser), AtRest: releaseMemory,
-		ReadOnly: readOnly, PublicURL: cfg.PublicURL, BehindProxy: cfg.BehindProxy,
-	}
-	if certificate != nil {
-		options.Certificate = fingerprint(certificate)
+		ReadOnly: readOnly, PublicURL: cfg.PublicURL, BehindProxy: cfg.BehindProxy, Certificate: shown,
 	}
 	s := server.New(pair.Meta, pair.Blobs, options)
 	defer s.Close()
@@ -101,49 +90,4 @@ func prepareForWrites(ctx context.Context, pair *stores.Pair, log hclog.Logger, 
 		return fmt.Errorf("check the database against the blob store: %w", err)
 	}
 	return nil
-}
-
-func (p *program) listen(cfg config.Config, pair *tls.Certificate, log hclog.Logger) (net.Listener, error) {
-	listener, err := net.Listen("tcp", cfg.Listen)
-	if err != nil {
-		return nil, fmt.Errorf("%w; see that the address is this machine's and the port is free, or change listen in %s", err, p.configPath)
-	}
-	log = log.With("version", console.Version(), "data", cfg.DataDir, "meta", cfg.Meta.Backend, "blobs", cfg.Blobs.Backend)
-	if pair == nil {
-		log.Info("serving", "url", "http://"+listener.Addr().String())
-		return listener, nil
-	}
-	log.Info("serving", "url", "https://"+listener.Addr().String(), "fingerprint", fingerprint(pair))
-	return tls.NewListener(gather.Listener{Listener: listener}, &tls.Config{Certificates: []tls.Certificate{*pair}, NextProtos: []string{"http/1.1"}}), nil
-}
-
-func (p *program) configCheckCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "check",
-		Short:   "Check the config file and the files that it names, without opening the stores",
-		Example: "  craft-cloud-server config check --config /etc/craft-cloud.toml",
-		Args:    noArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := p.loadConfig()
-			if err != nil {
-				return err
-			}
-			// Before init there is no certificate of the server's own, and that is no mistake.
-			if _, err := p.loadCertificate(cfg); err != nil && !errors.Is(err, errNoCertificate) {
-				return err
-			}
-			choice := stores.Choose(cfg, hclog.NewNullLogger())
-			if err := choice.Check(); err != nil {
-				return fmt.Errorf("%s: %w", p.configPath, err)
-			}
-			transport := map[config.Transport]string{
-				config.PlainHTTP:        "plain HTTP",
-				config.GivenCertificate: "TLS with the certificate in [tls]",
-				config.OwnCertificate:   "TLS with the certificate that init makes",
-			}[cfg.Transport()]
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is valid.\nListens on %s, by %s.\nKeeps accounts and history in %s.\nKeeps content in %s.\n",
-				p.configPath, cfg.Listen, transport, choice.MetaName(), choice.BlobsName())
-			return err
-		},
-	}
 }

@@ -5,7 +5,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/BurntSushi/toml"
@@ -18,6 +17,7 @@ type Config struct {
 	Listen             string    `toml:"listen"`
 	DataDir            string    `toml:"data_dir"`
 	LogLevel           string    `toml:"log_level"`
+	LogFormat          string    `toml:"log_format"`
 	BehindProxy        bool      `toml:"behind_proxy"`
 	PublicURL          string    `toml:"public_url"`
 	TrustedProxies     []Network `toml:"trusted_proxies"`
@@ -25,17 +25,11 @@ type Config struct {
 	StoredBytesPerUser Size      `toml:"stored_bytes_per_user"`
 	Retention          Retention `toml:"retention"`
 	GC                 GC        `toml:"gc"`
+	Limits             Limits    `toml:"limits"`
+	Metrics            Metrics   `toml:"metrics"`
 	TLS                TLS       `toml:"tls"`
 	Meta               Meta      `toml:"meta"`
 	Blobs              Blobs     `toml:"blobs"`
-}
-
-// TLS is a certificate chain and its private key, in PEM.
-type TLS struct {
-	Cert     string `toml:"cert"`
-	CertFile string `toml:"cert_file"`
-	Key      string `toml:"key"`
-	KeyFile  string `toml:"key_file"`
 }
 
 // Default returns what an empty file says, with its paths still relative.
@@ -44,6 +38,8 @@ func Default() Config {
 		Listen:    "127.0.0.1:8420",
 		DataDir:   "data",
 		LogLevel:  "info",
+		LogFormat: LogText,
+		Limits:    DefaultLimits(),
 		Retention: Retention{All: day, Hourly: 7 * day, Daily: 30 * day},
 		GC:        GC{Grace: day},
 		Meta:      Meta{Backend: BackendSQLite},
@@ -79,7 +75,8 @@ func Parse(text, dir string) (Config, error) {
 
 // complete checks the values, makes paths absolute and reads secrets.
 func (c *Config) complete(found toml.MetaData, dir string) error {
-	err := errors.Join(c.checkBackends(found), c.checkListen(), c.checkProxies(), c.checkPublicURL(), c.checkLogLevel(), c.checkStoredBytes(), CheckPath("data_dir", c.DataDir))
+	err := errors.Join(c.checkBackends(found), c.checkListen(), c.checkProxies(), c.checkPublicURL(), c.checkLog(),
+		c.checkStoredBytes(), c.Limits.check(), CheckPath("data_dir", c.DataDir))
 	if err != nil {
 		return err
 	}
@@ -94,7 +91,7 @@ func (c *Config) complete(found toml.MetaData, dir string) error {
 			return err
 		}
 	}
-	return errors.Join(c.checkTLS(), c.Meta.complete(dir), c.Blobs.complete(dir, c.DataDir))
+	return errors.Join(c.checkTLS(), c.Metrics.check(), c.Meta.complete(dir), c.Blobs.complete(dir, c.DataDir))
 }
 
 // Starter returns the text of a new file.
@@ -112,18 +109,3 @@ const starterUpkeep = `
 # hourly = "7d"
 # daily = "30d"
 `
-
-func resolve(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
-func resolveFolder(key, dir, path string) (string, error) {
-	path = resolve(dir, path)
-	if info, err := os.Stat(path); err == nil && !info.IsDir() {
-		return "", fmt.Errorf("%s is %s, which is a file; name a folder", key, path)
-	}
-	return path, nil
-}

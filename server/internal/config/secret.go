@@ -25,6 +25,7 @@ func (c *Config) secrets() []secret {
 	return []secret{
 		{"tls.cert", &c.TLS.Cert, c.TLS.CertFile},
 		{"tls.key", &c.TLS.Key, c.TLS.KeyFile},
+		{"metrics.token", &c.Metrics.Token, c.Metrics.TokenFile},
 		{"meta.url", &c.Meta.URL, c.Meta.URLFile},
 		{"blobs.url", &c.Blobs.URL, c.Blobs.URLFile},
 		{"blobs.access_key_id", &c.Blobs.AccessKeyID, c.Blobs.AccessKeyIDFile},
