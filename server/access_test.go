@@ -19,7 +19,7 @@ import (
 // What a route should need is worked out here from its method and path, and not read from the table.
 var (
 	routePrefix  = regexp.MustCompile(`^/(api/)?(v1/)?(spaces/\{space\}/)?`)
-	publicRoute  = regexp.MustCompile(`^(GET (healthz|info|openapi\.\w+)|POST auth/(login|challenge|key-login))$`)
+	publicRoute  = regexp.MustCompile(`^(GET (healthz|metrics|info|openapi\.\w+)|POST auth/(login|challenge|key-login))$`)
 	accountRoute = regexp.MustCompile(`^\w+ (auth|devices|tokens|keys)\b`)
 	memberRoute  = regexp.MustCompile(`^\w+ members\b`)
 	readingRoute = regexp.MustCompile(`^(GET |POST (\w+/download|chunks/missing|replicas)$)`)

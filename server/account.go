@@ -10,12 +10,13 @@ import (
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/core/chunker"
 	"github.com/craft-cloud/craft-cloud/core/manifest"
+	"github.com/craft-cloud/craft-cloud/server/internal/audit"
 )
 
 // maxLoginBytes is small because anyone may send that body.
 const maxLoginBytes = 16 << 10
 
-func info(c *call) error {
+func (s *Server) info(c *call) error {
 	return c.sendJSON(http.StatusOK, api.Info{
 		Product:     api.Product,
 		MinProtocol: api.Protocol,
@@ -27,7 +28,7 @@ func info(c *call) error {
 			BatchBytes: api.MaxBatchBytes,
 			JSONBytes:  api.MaxJSONBytes,
 			CommitOps:  api.MaxCommitOps,
-			IDs:        api.MaxIDs,
+			IDs:        int(s.limits.MissingIDs),
 			PageNodes:  api.MaxPageNodes,
 			Depth:      core.MaxDepth,
 		},
@@ -50,28 +51,24 @@ func withSmallJSON[T any](handle func(*call, T) error) handler {
 }
 
 func (s *Server) login(c *call, request api.LoginRequest) error {
-	from := clientAddress(c.r, s.proxies)
-	response, err := s.accounts.SignIn(c.ctx, request, from)
-	if api.CodeOf(err) == api.CodeUnauthorized {
-		s.log.Warn("wrong username or password", "address", from)
-	}
+	response, err := s.accounts.SignIn(c.ctx, request, clientAddress(c.r, s.proxies))
+	s.recordSignIn(c, "sign-in", request.Username, response, request.DeviceName, err)
 	if err != nil {
 		return err
 	}
-	s.log.Info("signed in", "user", request.Username, "device", response.DeviceID, "address", from)
 	return c.sendJSON(http.StatusOK, response)
 }
 
 func (s *Server) changePassword(c *call, change api.PasswordChange) error {
-	from := clientAddress(c.r, s.proxies)
-	err := s.accounts.ChangePassword(c.ctx, c.user, change, from)
+	const action = "password change"
+	err := s.accounts.ChangePassword(c.ctx, c.user, change, clientAddress(c.r, s.proxies))
 	if api.CodeOf(err) == api.CodeForbidden {
-		s.log.Warn("wrong current password", "user", c.user.Name, "device", c.device.ID, "address", from)
+		s.recordEvent(c, audit.Event{Action: action, Failed: true, User: c.user.Name, Device: c.device.ID.String()})
 	}
 	if err != nil {
 		return err
 	}
-	s.log.Info("changed a password", "user", c.user.Name, "device", c.device.ID, "address", from)
+	s.record(c, action)
 	c.sendStatus(http.StatusNoContent)
 	return nil
 }
@@ -103,7 +100,7 @@ func (s *Server) revokeDevice(c *call) error {
 	if err := s.meta.RevokeDevice(c.ctx, id, time.Now()); err != nil && !errors.Is(err, core.ErrNotFound) {
 		return err
 	}
-	s.log.Info("revoked a device", "user", c.user.Name, "device", id)
+	s.record(c, "device revoke", id.String())
 	c.sendStatus(http.StatusNoContent)
 	return nil
 }

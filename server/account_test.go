@@ -143,12 +143,13 @@ func TestBusySignInCostsNoTry(t *testing.T) {
 	simulate(t, func(_ *testing.T, r *rig, ana *client) {
 		slow := ana.via(r.start(slowLookup{r.meta}, server.Options{}))
 		signIn := func() answer { return slow.login("ana", password) }
-		first, second := later(signIn), later(signIn)
+		checked := []chan answer{later(signIn), later(signIn), later(signIn), later(signIn)}
 		for range 12 {
 			signIn().refused(api.CodeRateLimited, "busy")
 		}
-		(<-first).is(http.StatusOK)
-		(<-second).is(http.StatusOK)
+		for _, a := range checked {
+			(<-a).is(http.StatusOK)
+		}
 		signIn().is(http.StatusOK)
 	})
 }

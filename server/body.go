@@ -1,34 +1,27 @@
 package server
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"os"
-	"regexp"
 	"time"
-	"unicode/utf8"
 
 	"github.com/craft-cloud/craft-cloud/core/api"
 )
 
-// A whole body must arrive within stallTimeout plus timePerMiB for each MiB that
-// its route allows.
-const timePerMiB = 30 * time.Second
-
 // body reads a request within its limits. Its only errors are io.EOF and refusals.
 type body struct {
-	size    int64 // the most that it can yield
-	limit   int64
-	source  io.Reader
-	control *http.ResponseController
-	due     time.Time // set by the first read, as waiting for a turn is not the client's fault
+	size   int64 // the most that it can yield
+	limit  int64
+	source io.Reader
+	call   *call
+	due    time.Time // set by the first read, as waiting for a turn is not the client's fault
 }
 
 func (c *call) body(limit int64) (*body, error) {
-	b := &body{size: c.r.ContentLength, limit: limit, control: c.control}
+	b := &body{size: c.r.ContentLength, limit: limit, call: c}
 	if b.size > limit {
 		return nil, b.tooLarge()
 	}
@@ -44,7 +37,7 @@ func (s *Server) admit(c *call, limit int64) (b *body, leave func(), err error) 
 	if b, err = c.body(limit); err != nil {
 		return nil, nil, err
 	}
-	release, err := s.users.get(c.user.ID).bodies.enter(c.ctx, b.size)
+	release, err := c.pass(s.users.get(c.user.ID).bodies, b.size)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -68,12 +61,16 @@ func withJSON[T any](s *Server, handle func(*call, T) error) handler {
 }
 
 func (b *body) Read(into []byte) (int, error) {
-	now := time.Now()
+	defer b.call.watchdog.pause()()
+	now, stall := time.Now(), time.Duration(b.call.limits.StallTimeout)
 	if b.due.IsZero() {
-		b.due = now.Add(stallTimeout + timePerMiB*time.Duration(b.limit>>20))
+		// A time that overflowed would have passed already.
+		allowed := min(float64(b.call.limits.BodyTimePerMiB)*float64(b.limit>>20), math.MaxInt64/2)
+		b.due = now.Add(stall + time.Duration(allowed))
 	}
-	b.setDeadline(now.Add(min(stallTimeout, b.due.Sub(now))))
+	b.setDeadline(now.Add(min(stall, b.due.Sub(now))))
 	n, err := b.source.Read(into)
+	b.call.received += int64(n)
 	if err == nil {
 		return n, nil
 	}
@@ -91,98 +88,9 @@ func (b *body) Read(into []byte) (int, error) {
 }
 
 func (b *body) setDeadline(at time.Time) {
-	_ = b.control.SetReadDeadline(at) // A recorder has no deadlines.
+	_ = b.call.control.SetReadDeadline(at) // A recorder has no deadlines.
 }
 
 func (b *body) tooLarge() error {
 	return api.Errorf(api.CodeTooLarge, "the request's body is over this route's limit of %d bytes", b.limit)
-}
-
-func (b *body) decodeJSON(into any) error {
-	text, err := b.readJSON()
-	if err != nil {
-		return err
-	}
-	return unmarshal(text, into)
-}
-
-func (b *body) readJSON() ([]byte, error) {
-	whole := bytes.NewBuffer(make([]byte, 0, b.size+bytes.MinRead))
-	if _, err := whole.ReadFrom(b); err != nil {
-		return nil, err
-	}
-	text := whole.Bytes()
-	// Package json would quietly turn a name that is not UTF-8 into another name.
-	if !utf8.Valid(text) || hasLoneSurrogate(text) {
-		return nil, api.Errorf(api.CodeInvalid, "the request's body is not UTF-8, or escapes half of a surrogate pair")
-	}
-	return bytes.TrimPrefix(text, []byte("\ufeff")), nil
-}
-
-func unmarshal(text []byte, into any) error {
-	err := json.Unmarshal(text, into)
-	if err != nil && api.CodeOf(err) == "" {
-		return api.Errorf(api.CodeInvalid, "the request's body is not the JSON that this route takes: %.200s", describeJSONError(err))
-	}
-	return err
-}
-
-// jsonEscape matches a surrogate pair, a lone half (its group), or any other escape.
-var jsonEscape = regexp.MustCompile(`\\(?:u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F])|.)`)
-
-// hasLoneSurrogate finds the form in which Python and JavaScript send text that is not Unicode.
-func hasLoneSurrogate(text []byte) bool {
-	for {
-		match := jsonEscape.FindSubmatchIndex(text)
-		if match == nil || match[2] >= 0 {
-			return match != nil
-		}
-		text = text[match[1]:]
-	}
-}
-
-// describeJSONError speaks of fields where package json speaks of Go types.
-func describeJSONError(err error) string {
-	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
-	switch {
-	case !ok:
-		return err.Error()
-	case mismatch.Field == "":
-		return "it cannot be a JSON " + mismatch.Value
-	default:
-		return mismatch.Field + " cannot be a JSON " + mismatch.Value
-	}
-}
-
-// decodePlainly takes half the time of decoding with a [list], which is left to say
-// what is wrong with a text. Its commas bound how many elements it can hold.
-func decodePlainly[T any](text []byte) (value T, ok bool) {
-	ok = bytes.Count(text, []byte(",")) <= 2*api.MaxIDs && json.Unmarshal(text, &value) == nil
-	return value, ok
-}
-
-// list is a JSON array that is refused as soon as it passes a limit. A megabyte of
-// tiny elements would otherwise decode into a hundred.
-type list[T any] struct {
-	field string
-	limit int
-	items []T // nil if the field is absent
-}
-
-func (l *list[T]) UnmarshalJSON(text []byte) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	if start, err := decoder.Token(); err != nil || start != nil && start != json.Delim('[') {
-		return api.Errorf(api.CodeInvalid, "%s must be a list", l.field)
-	}
-	for l.items = []T{}; decoder.More(); {
-		if len(l.items) == l.limit {
-			return api.Errorf(api.CodeTooLarge, "%s holds more than %d items; split the request", l.field, l.limit)
-		}
-		var item T
-		if err := decoder.Decode(&item); err != nil {
-			return api.Errorf(api.CodeInvalid, "%s[%d]: %.200s", l.field, len(l.items), describeJSONError(err))
-		}
-		l.items = append(l.items, item)
-	}
-	return nil
 }

@@ -44,7 +44,7 @@ func (s *Server) markBurst(ctx context.Context, space core.Space, change core.Ch
 		return // If it is gone, its owner deleted it.
 	}
 	// A client that hangs up after the burst's last commit must not cost the checkpoint.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stallTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
 	defer cancel()
 	onset, err := past.NewReader(s.meta, space).Onset(ctx, run)
 	if err == nil {

@@ -1,9 +1,11 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strconv"
 	"time"
@@ -14,11 +16,10 @@ import (
 )
 
 const (
-	// stallTimeout cuts off a client that has stopped sending or reading, as a
-	// laptop does when its lid is shut, so that it gives back what it holds.
-	stallTimeout = time.Minute
-	// writeStep is how much a client must read within stallTimeout.
+	// writeStep is how much a client must read before it counts as stalled.
 	writeStep = 256 << 10
+	// tidyTimeout bounds what is finished even after the client has gone.
+	tidyTimeout = time.Minute
 )
 
 // call is one request and its answer.
@@ -27,8 +28,12 @@ type call struct {
 	r        *http.Request
 	w        http.ResponseWriter
 	control  *http.ResponseController
-	answered bool // the status has been sent
-	gone     bool // a write has failed
+	limits   *Limits
+	watchdog *watchdog
+
+	status         int   // zero until it has been sent
+	gone           bool  // a write has failed
+	received, sent int64 // bytes of the bodies
 
 	// Who calls, and their space as the request began. Set on signed-in routes.
 	device core.Device
@@ -37,10 +42,17 @@ type call struct {
 	scope  core.Scope // the least of the grant, the token's and a read-only server's
 }
 
-func newCall(w http.ResponseWriter, r *http.Request) *call {
+// answer runs a handler as a call, and answers with its error if it has one.
+func (s *Server) answer(w http.ResponseWriter, r *http.Request, route string, handle handler) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	return &call{ctx: r.Context(), r: r, w: w, control: http.NewResponseController(w)}
+	c := &call{r: r, w: w, control: http.NewResponseController(w), limits: &s.limits}
+	c.ctx, c.watchdog = watch(r.Context(), time.Duration(s.limits.StoreTimeout))
+	defer c.watchdog.stop()
+	defer s.metrics.begin(route, c)()
+	if err := handle(c); err != nil {
+		s.fail(c, err)
+	}
 }
 
 // describe announces the body. With its length known, one that is cut short cannot
@@ -51,7 +63,7 @@ func (c *call) describe(contentType string, length int64) {
 }
 
 func (c *call) sendStatus(status int) {
-	c.answered = true
+	c.status = status
 	c.extendWriteDeadline()
 	c.w.WriteHeader(status)
 }
@@ -69,19 +81,20 @@ func (c *call) sendJSON(status int, value any) error {
 
 // Write sends part of the body, for as long as the client keeps reading.
 func (c *call) Write(data []byte) (written int, err error) {
-	c.answered = true
+	defer c.watchdog.pause()()
+	c.status = cmp.Or(c.status, http.StatusOK)
 	for written < len(data) && err == nil {
 		c.extendWriteDeadline()
 		var n int
 		n, err = c.w.Write(data[written:min(written+writeStep, len(data))])
 		written += n
 	}
-	c.gone = err != nil
+	c.sent, c.gone = c.sent+int64(written), err != nil
 	return written, err
 }
 
 func (c *call) extendWriteDeadline() {
-	_ = c.control.SetWriteDeadline(time.Now().Add(stallTimeout)) // A recorder has no deadlines.
+	_ = c.control.SetWriteDeadline(time.Now().Add(time.Duration(c.limits.StallTimeout))) // A recorder has no deadlines.
 }
 
 // fail answers with an error. What is not meant for the client goes to the log.
@@ -89,9 +102,13 @@ func (s *Server) fail(c *call, err error) {
 	log := s.log.With("method", c.r.Method, "path", c.r.URL.EscapedPath(), "user", c.user.Name)
 	err = s.blame(c.ctx, err)
 	refusal, meant := errors.AsType[*api.Error](err)
+	silent := errors.Is(context.Cause(c.ctx), errStoreSilent)
 	switch {
 	case meant:
 		log.Debug("refused", "error", err)
+	case silent:
+		s.outages.note(log, fmt.Errorf("%w: %w", errStoreSilent, err))
+		refusal = refusalFor(errStoreSilent)
 	case c.gone || c.ctx.Err() != nil:
 		log.Debug("the client went away", "error", err)
 		refusal = api.Errorf(api.CodeUnavailable, "the request was cancelled; try again")
@@ -102,7 +119,7 @@ func (s *Server) fail(c *call, err error) {
 		log.Error("request failed", "error", err)
 		refusal = refusalFor(err)
 	}
-	if c.answered {
+	if c.status != 0 {
 		return // The body is short of its length, so net/http breaks the connection.
 	}
 	if refusal.RetryAfter > 0 {

@@ -77,7 +77,7 @@ func decodeCommit(b *body) (api.Commit, error) {
 // inTurn waits for the space's turn to commit, and tries until the result is not stale.
 func inTurn[T any](s *Server, c *call, try func() (T, error)) (none T, err error) {
 	turn := s.spaces.get(c.space.ID).committing
-	if err := turn.Acquire(c.ctx, 1); err != nil {
+	if err := c.await(turn); err != nil {
 		return none, err
 	}
 	defer turn.Release(1)

@@ -88,11 +88,10 @@ func (s *Server) changes(c *call) error {
 func (s *Server) waitForChange(c *call, l listing) error {
 	polls := s.spaces.get(c.space.ID).polls
 	if !polls.TryAcquire(1) {
-		refusal := api.Errorf(api.CodeRateLimited, "%d requests already wait for changes in this space; try again later", pollSlots)
-		refusal.RetryAfter = pollRetryAfter
-		return refusal
+		return tooMany(pollRetryAfter, "%d requests already wait for changes in this space; try again later", s.limits.PollsPerSpace)
 	}
 	defer polls.Release(1)
+	defer c.watchdog.pause()()
 
 	waiting, cancel := context.WithTimeout(c.ctx, l.wait)
 	defer cancel()
@@ -109,7 +108,7 @@ func (s *Server) waitForChange(c *call, l listing) error {
 // sendPage answers with one page, if the space as it was read with it passes check.
 func (s *Server) sendPage(c *call, l listing, withDeleted bool, check func(core.Space) error) error {
 	pages := s.users.get(c.user.ID).pages
-	if err := pages.Acquire(c.ctx, 1); err != nil {
+	if err := c.await(pages); err != nil {
 		return err
 	}
 	defer pages.Release(1)

@@ -20,7 +20,7 @@ func (s *Server) putFile(c *call) error {
 	if err != nil {
 		return err
 	}
-	leave, err := s.users.get(c.user.ID).filesIn.enter(c.ctx, blobs.PutFileMemory(body.size))
+	leave, err := c.pass(s.users.get(c.user.ID).filesIn, blobs.PutFileMemory(body.size))
 	if err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func (s *Server) sendFile(c *call, version string, find func(past.Snapshot) (pas
 // stream takes room for a part at a time, so that a long download holds up no other.
 func (s *Server) stream(c *call, file core.BlobID, answer *fileAnswer) error {
 	load := s.users.get(c.user.ID)
-	if err := load.filesOut.Acquire(c.ctx, 1); err != nil {
+	if err := c.await(load.filesOut); err != nil {
 		return err
 	}
 	defer load.filesOut.Release(1)
@@ -107,7 +107,7 @@ func (s *Server) stream(c *call, file core.BlobID, answer *fileAnswer) error {
 		return err
 	}
 	for _, part := range parts {
-		leave, err := load.sending.enter(c.ctx, part.Memory())
+		leave, err := c.pass(load.sending, part.Memory())
 		if err != nil {
 			return err
 		}

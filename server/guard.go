@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
@@ -19,6 +20,11 @@ func (s *Server) guard(c *call, r route) error {
 		return err
 	}
 	defer s.lastUsed.note(c.device)
+	requests := s.users.get(c.user.ID).requests
+	if !requests.TryAcquire(1) {
+		return tooMany(time.Second, "this account already has %d requests under way; send fewer at once", s.limits.RequestsPerUser)
+	}
+	defer requests.Release(1)
 	if r.need == needsCredential {
 		return r.handle(c)
 	}
@@ -83,11 +89,13 @@ func (s *Server) reenter(ctx context.Context, token string, space core.Space) (a
 
 // recheck asks again whether the sender of a request that has taken a while has what it needs.
 func (s *Server) recheck(r *http.Request, space core.Space, n need) error {
+	ctx, cancel := context.WithTimeout(r.Context(), time.Duration(s.limits.StoreTimeout))
+	defer cancel()
 	if !space.Live() { // An owner's rights last as long as the credential.
-		_, _, err := s.accounts.Authenticate(r.Context(), bearerToken(r))
+		_, _, err := s.accounts.Authenticate(ctx, bearerToken(r))
 		return err
 	}
-	pass, err := s.reenter(r.Context(), bearerToken(r), space)
+	pass, err := s.reenter(ctx, bearerToken(r), space)
 	if err != nil {
 		return err
 	}

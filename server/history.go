@@ -35,7 +35,7 @@ func (s *Server) trash(c *call) error {
 // search answers with what find reads of the past, in one of the user's slots for that.
 func search[T any](s *Server, c *call, find func(past.Reader) (T, error)) error {
 	searches := s.users.get(c.user.ID).searches
-	if err := searches.Acquire(c.ctx, 1); err != nil {
+	if err := c.await(searches); err != nil {
 		return err
 	}
 	defer searches.Release(1)

@@ -14,7 +14,7 @@ func (s *Server) addKey(c *call, request api.KeyRequest) error {
 	if err != nil {
 		return err
 	}
-	s.log.Info("added a key", "user", c.user.Name, "device", c.device.ID, "key", key.Fingerprint)
+	s.record(c, "key add", key.ID, key.Fingerprint)
 	return c.sendJSON(http.StatusOK, key)
 }
 
@@ -31,7 +31,7 @@ func (s *Server) removeKey(c *call) error {
 	if err := s.accounts.RemoveKey(c.ctx, c.user.ID, id); err != nil {
 		return err
 	}
-	s.log.Info("removed a key", "user", c.user.Name, "key_id", id)
+	s.record(c, "key remove", id)
 	c.sendStatus(http.StatusNoContent)
 	return nil
 }
@@ -45,15 +45,11 @@ func (s *Server) challenge(c *call) error {
 }
 
 func (s *Server) keyLogin(c *call, request api.KeyLoginRequest) error {
-	from := clientAddress(c.r, s.proxies)
-	response, err := s.accounts.SignInByKey(c.ctx, request, from, s.identityTo(c.r))
-	if code := api.CodeOf(err); code == api.CodeUnauthorized || code == api.CodeForbidden {
-		s.log.Warn("refused a sign-in by key", "address", from, "error", err)
-	}
+	response, err := s.accounts.SignInByKey(c.ctx, request, clientAddress(c.r, s.proxies), s.identityTo(c.r))
+	s.recordSignIn(c, "sign-in by key", request.Username, response, request.DeviceName, err)
 	if err != nil {
 		return err
 	}
-	s.log.Info("signed in by key", "user", request.Username, "device", response.DeviceID, "address", from)
 	return c.sendJSON(http.StatusOK, response)
 }
 

@@ -95,7 +95,7 @@ func (s *Server) enrol(c *call) error {
 
 func (s *Server) sendBase(c *call) error {
 	searches := s.users.get(c.user.ID).searches
-	if err := searches.Acquire(c.ctx, 1); err != nil {
+	if err := c.await(searches); err != nil {
 		return err
 	}
 	defer searches.Release(1)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 
 	"github.com/coder/websocket"
 
@@ -36,9 +37,7 @@ func (s *Server) ServeSession(ctx context.Context, token, space string, conn opl
 func (s *Server) enterSession(user core.User) (leave func(), _ error) {
 	sessions := s.users.get(user.ID).sessions
 	if !sessions.TryAcquire(1) {
-		refusal := api.Errorf(api.CodeRateLimited, "this account already has %d live sessions; end one, or try again later", sessionSlots)
-		refusal.RetryAfter = pollRetryAfter
-		return nil, refusal
+		return nil, tooMany(pollRetryAfter, "this account already has %d live sessions; end one, or try again later", s.limits.SessionsPerUser)
 	}
 	return func() { sessions.Release(1) }, nil
 }
@@ -73,9 +72,11 @@ func (s *Server) openSocket(c *call) error {
 	defer leave()
 	ws, err := websocket.Accept(c.w, c.r, nil)
 	if err != nil {
-		c.answered = true // Accept has said why.
+		c.status = http.StatusBadRequest // Accept has said why.
 		return api.Errorf(api.CodeInvalid, "%v", err)
 	}
+	c.status = http.StatusSwitchingProtocols
+	defer c.watchdog.pause()() // A session's commits have a deadline of their own.
 	ws.SetReadLimit(oplog.MaxFrameBytes)
 	conn := &socket{ws: ws, room: s.users.get(c.user.ID).pushes, leave: func() {}}
 	defer conn.Close()

@@ -27,7 +27,7 @@ func (c *call) author() auth.Pass {
 func (s *Server) writeLive(c *call, base past.Snapshot, all []api.Edit, once once) (api.Written, error) {
 	// A plan may be large, so it is made and kept in one of the user's slots.
 	searches := s.users.get(c.user.ID).searches
-	if err := searches.Acquire(c.ctx, 1); err != nil {
+	if err := c.await(searches); err != nil {
 		return api.Written{}, err
 	}
 	defer searches.Release(1)

@@ -3,20 +3,20 @@ package server
 import (
 	"context"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/craft-cloud/craft-cloud/core/api"
 )
 
-// What one user or space may hold at once. Nothing is shared between users, so a
-// slow or greedy client holds up only its own account.
+// What one user or space may hold at once, beside what [Limits] sets. Nothing is shared
+// between users, so a slow or greedy client holds up only its own account.
 const (
 	smallBytes = 1 << 20
 
-	bodySlots      = 12
-	largeBodyBytes = 96 << 20
-
-	downloadSlots      = 32
-	sendingSlots       = 12
+	// Downloads that wait to be sent, for each that may be.
+	queuedPerDownload  = 3
 	largeDownloadBytes = 60 << 20
 
 	// A whole file may take hours, so those that scripts move have room apart from the agents' batches.
@@ -24,13 +24,11 @@ const (
 
 	pageSlots   = 8
 	searchSlots = 4
-	pollSlots   = 16
-
-	sessionSlots = 128
-	pushSlots    = 4
+	pushSlots   = 4
 )
 
 type userLoad struct {
+	requests  *semaphore.Weighted
 	bodies    gate
 	downloads *semaphore.Weighted // each holds its list of blobs while it waits to be sent
 	sending   gate
@@ -42,18 +40,39 @@ type userLoad struct {
 	pushes    gate // the large frames of those
 }
 
-func newUserLoad() *userLoad {
+func (s *Server) newUserLoad() *userLoad {
+	l := s.limits
 	return &userLoad{
-		bodies:    newGate(bodySlots, largeBodyBytes),
-		downloads: semaphore.NewWeighted(downloadSlots),
-		sending:   newGate(sendingSlots, largeDownloadBytes),
-		filesIn:   newGate(bodySlots, largeFileBytes),
-		filesOut:  semaphore.NewWeighted(downloadSlots),
+		requests:  semaphore.NewWeighted(l.RequestsPerUser),
+		bodies:    newGate(l.BodiesPerUser, int64(l.BodyBytesPerUser)),
+		downloads: semaphore.NewWeighted(queuedPerDownload * l.DownloadsPerUser),
+		sending:   newGate(l.DownloadsPerUser, largeDownloadBytes),
+		filesIn:   newGate(l.BodiesPerUser, largeFileBytes),
+		filesOut:  semaphore.NewWeighted(queuedPerDownload * l.DownloadsPerUser),
 		pages:     semaphore.NewWeighted(pageSlots),
 		searches:  semaphore.NewWeighted(searchSlots),
-		sessions:  semaphore.NewWeighted(sessionSlots),
+		sessions:  semaphore.NewWeighted(l.SessionsPerUser),
 		pushes:    newGate(pushSlots, largeFileBytes),
 	}
+}
+
+// tooMany refuses what does not wait its turn.
+func tooMany(retryAfter time.Duration, format string, limit int64) error {
+	refusal := api.Errorf(api.CodeRateLimited, format, limit)
+	refusal.RetryAfter = retryAfter
+	return refusal
+}
+
+// await takes a turn, which the caller releases.
+func (c *call) await(turns *semaphore.Weighted) error {
+	defer c.watchdog.pause()()
+	return turns.Acquire(c.ctx, 1)
+}
+
+// pass waits until a gate has room for size bytes.
+func (c *call) pass(g gate, size int64) (leave func(), err error) {
+	defer c.watchdog.pause()()
+	return g.enter(c.ctx, size)
 }
 
 type spaceLoad struct {
@@ -66,8 +85,8 @@ type spaceLoad struct {
 	previews    previewBoard
 }
 
-func newSpaceLoad() *spaceLoad {
-	return &spaceLoad{committing: semaphore.NewWeighted(1), polls: semaphore.NewWeighted(pollSlots)}
+func (s *Server) newSpaceLoad() *spaceLoad {
+	return &spaceLoad{committing: semaphore.NewWeighted(1), polls: semaphore.NewWeighted(s.limits.PollsPerSpace)}
 }
 
 // gate bounds transfers in number and in bytes. Small ones have slots of their own,

@@ -33,7 +33,7 @@ func (s *Server) grant(c *call, request api.Grant) error {
 	if err := s.accounts.Grant(c.ctx, c.space, member, request.Scope); err != nil {
 		return err
 	}
-	s.log.Info("granted a membership", "user", c.user.Name, "space", c.space.Name, "member", member.Name, "scope", request.Scope)
+	s.record(c, "space grant", c.space.Name, member.Name, "--scope="+string(request.Scope))
 	c.sendStatus(http.StatusNoContent)
 	return nil
 }
@@ -46,7 +46,7 @@ func (s *Server) revokeMember(c *call) error {
 	if err := s.accounts.Revoke(c.ctx, c.space, member); err != nil {
 		return err
 	}
-	s.log.Info("revoked a membership", "user", c.user.Name, "space", c.space.Name, "member", member.Name)
+	s.record(c, "space revoke", c.space.Name, member.Name)
 	c.sendStatus(http.StatusNoContent)
 	return nil
 }

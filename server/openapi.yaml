@@ -33,6 +33,17 @@ paths:
           description: They do
           content: {application/json: {schema: {type: object, required: [status], properties: {status: {type: string, enum: [ok]}}}}}
         default: {$ref: "#/components/responses/Refusal"}
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [server]
+      summary: Figures for Prometheus. 404 unless the server's config has a token for them
+      security: [{metrics: []}]
+      responses:
+        "200":
+          description: In Prometheus's text format
+          content: {text/plain: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Refusal"}
   /api/info:
     get:
       operationId: probe
@@ -886,6 +897,7 @@ paths:
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: "A token, or what a device got when it signed in"}
+    metrics: {type: http, scheme: bearer, description: "The token under [metrics] in the server's config"}
 
   parameters:
     Space: {name: space, in: path, required: true, description: "The caller's own is me. A live space is 404 to all but its members", schema: {type: string}, example: me}

@@ -51,7 +51,7 @@ func (a *fileAnswer) begin() {
 }
 
 func (a *fileAnswer) Write(data []byte) (int, error) {
-	if !a.c.answered {
+	if a.c.status == 0 {
 		a.begin()
 	}
 	return a.c.Write(data)

@@ -46,8 +46,9 @@ type methods map[string]route
 func (s *Server) table() map[string]methods {
 	table := map[string]methods{
 		"/healthz":               {"GET": public(s.healthz)},
-		"/api/info":              {"GET": public(info)},
-		"/api/v1/info":           {"GET": public(info)},
+		"/metrics":               {"GET": public(s.sendMetrics)}, // It has a token of its own.
+		"/api/info":              {"GET": public(s.info)},
+		"/api/v1/info":           {"GET": public(s.info)},
 		"/api/v1/openapi.yaml":   {"GET": public(describeAPI)},
 		"/api/v1/auth/login":     {"POST": public(withSmallJSON(s.login))},
 		"/api/v1/auth/challenge": {"POST": public(s.challenge)},
@@ -99,9 +100,9 @@ func (s *Server) syncRoutes() map[string]methods {
 func (s *Server) routes() *http.ServeMux {
 	mux := http.NewServeMux()
 	for pattern, m := range s.table() {
-		mux.Handle(pattern, s.endpoint(func(c *call) error { return s.dispatch(c, m) }))
+		mux.Handle(pattern, s.endpoint(routeName(pattern), func(c *call) error { return s.dispatch(c, m) }))
 	}
-	noRoute := s.endpoint(func(c *call) error {
+	noRoute := s.endpoint(unknownRoute, func(c *call) error {
 		return api.Errorf(api.CodeNotFound, "this Craft Cloud server has no route %.200q", c.r.URL.Path)
 	})
 	// The mux would answer the last two with a redirect, in HTML.
@@ -111,13 +112,8 @@ func (s *Server) routes() *http.ServeMux {
 	return mux
 }
 
-func (s *Server) endpoint(handle handler) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		c := newCall(w, r)
-		if err := handle(c); err != nil {
-			s.fail(c, err)
-		}
-	}
+func (s *Server) endpoint(route string, handle handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { s.answer(w, r, route, handle) }
 }
 
 func (s *Server) dispatch(c *call, m methods) error {

@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	headerTimeout  = 15 * time.Second
 	idleTimeout    = 2 * time.Minute
 	shutdownGrace  = 20 * time.Second
 	maxHeaderBytes = 32 << 10
@@ -22,8 +21,8 @@ const (
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	web := &http.Server{
 		Handler:           s,
-		ReadHeaderTimeout: headerTimeout,
-		ReadTimeout:       stallTimeout, // for a body that no route reads; the others extend it
+		ReadHeaderTimeout: time.Duration(s.limits.HeaderTimeout),
+		ReadTimeout:       time.Duration(s.limits.StallTimeout), // for a body that no route reads; the others extend it
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          s.log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Warn}),

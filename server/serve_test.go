@@ -12,6 +12,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/craft-cloud/craft-cloud/server"
 )
 
 // wire runs Serve over pipes, whose deadlines follow the fake clock.
@@ -34,7 +36,13 @@ func (w *wire) Close() error   { w.closing.Do(func() { close(w.accepted) }); ret
 func (w *wire) Addr() net.Addr { return &net.UnixAddr{Name: "pipe"} }
 
 func overWire(t *testing.T, test func(t *testing.T, r *rig, ana *client, w *wire)) {
+	overWireWithin(t, server.DefaultLimits(), test)
+}
+
+func overWireWithin(t *testing.T, limits server.Limits, test func(t *testing.T, r *rig, ana *client, w *wire)) {
 	simulate(t, func(t *testing.T, r *rig, ana *client) {
+		r.server = r.start(r.meta, server.Options{Limits: limits})
+		ana = ana.via(r.server)
 		w := &wire{t: t, token: ana.header.Get("Authorization"), accepted: make(chan net.Conn)}
 		ctx, cancel := context.WithCancel(t.Context())
 		ended := make(chan error)
@@ -115,10 +123,10 @@ func TestSlowRequestsAreNot(t *testing.T) {
 	overWire(t, func(t *testing.T, r *rig, _ *client, w *wire) {
 		takes(t, time.Minute, func() { must(t, w.begin("GET", "changes?wait=60", 0).expect(http.StatusOK)) })
 
-		// The store is slower than any deadline, so the ninth also waits that long for its turn.
-		r.backend.beforePut = func() error { time.Sleep(time.Hour); return nil }
+		// The store is slower than any deadline of the client's, and the thirteenth also waits that long for its turn.
+		r.backend.beforePut = func() error { time.Sleep(9 * time.Minute); return nil }
 		var uploads sync.WaitGroup
-		for _, b := range smallChunks(9) {
+		for _, b := range smallChunks(13) {
 			body := frames(b)
 			c := w.begin("POST", "batch", len(body))
 			uploads.Go(func() {

@@ -8,6 +8,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/netip"
@@ -17,9 +18,11 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/server/internal/audit"
 	"github.com/craft-cloud/craft-cloud/server/internal/auth"
 	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
 	"github.com/craft-cloud/craft-cloud/server/internal/collect"
+	"github.com/craft-cloud/craft-cloud/server/internal/config"
 	"github.com/craft-cloud/craft-cloud/server/internal/live"
 )
 
@@ -32,12 +35,24 @@ var TestPasswordCost = PasswordCost{MemoryKiB: 8, Passes: 1}
 // Mark ties a blob store to a database.
 type Mark = blobs.Mark
 
+// Limits bound the load on a server.
+type Limits = config.Limits
+
+// DefaultLimits are those of a config file that sets none.
+func DefaultLimits() Limits { return config.DefaultLimits() }
+
 // Options adjust a server. The zero value is safe.
 type Options struct {
 	// Log is silent if nil.
 	Log hclog.Logger
 	// PasswordCost applies to new passwords. Zero means 19 MiB and two passes.
 	PasswordCost PasswordCost
+	// Limits are [DefaultLimits] if zero.
+	Limits Limits
+	// Audit records sign-ins and changes of access. If it is nil, only the log does.
+	Audit *audit.Trail
+	// MetricsToken opens /metrics. Without one, nothing is counted.
+	MetricsToken string
 	// TrustedProxies are the peers whose X-Forwarded-For is believed.
 	TrustedProxies []netip.Prefix
 	// Mark is that of the stores, if they have one. While either lacks it, what would
@@ -64,6 +79,9 @@ type Server struct {
 	mark     Mark
 	accounts *auth.Accounts
 	log      hclog.Logger
+	audit    *audit.Trail
+	metrics  *metrics // nil if nobody may read them
+	limits   Limits
 	proxies  []netip.Prefix
 	identity auth.Identity
 	shown    func() string // nil without TLS
@@ -88,27 +106,28 @@ func New(meta core.MetaStore, backend core.BlobBackend, options Options) *Server
 	if options.Log == nil {
 		options.Log = hclog.NewNullLogger()
 	}
-	if options.PasswordCost == (PasswordCost{}) {
-		options.PasswordCost = auth.DefaultCost
-	}
 	s := &Server{
 		meta:     meta,
 		blobs:    blobs.New(meta, backend, options.Mark),
-		accounts: auth.New(meta, options.PasswordCost),
+		accounts: auth.New(meta, cmp.Or(options.PasswordCost, auth.DefaultCost)),
+		limits:   cmp.Or(options.Limits, DefaultLimits()),
+		audit:    options.Audit,
 		log:      options.Log,
 		proxies:  options.TrustedProxies,
 		identity: auth.Identity{PublicURL: options.PublicURL, Proxied: options.BehindProxy || len(options.TrustedProxies) > 0},
 		shown:    options.Certificate,
 		readOnly: options.ReadOnly,
-		users:    registry[core.UserID, userLoad]{create: newUserLoad},
-		spaces:   registry[core.SpaceID, spaceLoad]{create: newSpaceLoad},
 		lastUsed: newLastUsed(meta, options.Log),
 		trail:    collect.NewTrail(meta, backend, options.Mark, options.Log),
 		mark:     options.Mark,
 		rest:     rest{then: options.AtRest},
 	}
 	s.live = s.newHost()
+	s.users.create, s.spaces.create = s.newUserLoad, s.newSpaceLoad
+	s.metrics = s.newMetrics(options.MetricsToken)
+	s.accounts.Limit(s.limits)
 	s.blobs.Limit(options.StoredBytesPerUser)
+	s.blobs.LimitChecks(s.limits.ManifestsPerUser)
 	s.running, s.stop = context.WithCancel(context.Background())
 	s.mux = s.routes()
 	return s
@@ -117,7 +136,9 @@ func New(meta core.MetaStore, backend core.BlobBackend, options Options) *Server
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// The mux would redirect such a path, and a client that followed would get another file.
 	if sent := r.URL.EscapedPath(); strings.Contains(sent, "//") || strings.Contains(sent+"/", "/./") || strings.Contains(sent+"/", "/../") {
-		s.fail(newCall(w, r), api.Errorf(api.CodeInvalid, `the path %.300q has an empty name, "." or ".."; give it from the top, with one slash between names`, sent))
+		s.answer(w, r, unknownRoute, func(*call) error {
+			return api.Errorf(api.CodeInvalid, `the path %.300q has an empty name, "." or ".."; give it from the top, with one slash between names`, sent)
+		})
 		return
 	}
 	s.mux.ServeHTTP(w, r)

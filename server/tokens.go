@@ -12,7 +12,7 @@ func (s *Server) createToken(c *call, request api.TokenRequest) error {
 	if err != nil {
 		return err
 	}
-	s.log.Info("made a token", "user", c.user.Name, "device", c.device.ID, "token_id", token.ID, "scope", token.Scope)
+	s.record(c, "token create", token.ID.String(), "--scope="+string(token.Scope), "--space="+token.Space)
 	return c.sendJSON(http.StatusOK, token)
 }
 
@@ -32,7 +32,7 @@ func (s *Server) revokeToken(c *call) error {
 	if err := s.accounts.RevokeToken(c.ctx, c.user.ID, id); err != nil {
 		return err
 	}
-	s.log.Info("revoked a token", "user", c.user.Name, "token_id", id)
+	s.record(c, "token revoke", id.String())
 	c.sendStatus(http.StatusNoContent)
 	return nil
 }

@@ -18,7 +18,7 @@ func (s *Server) missingChunks(c *call) error {
 		return err
 	}
 	defer leave()
-	asked, err := decodeIDs(body)
+	asked, err := decodeIDs(body, int(s.limits.MissingIDs))
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (s *Server) getBlob(kind core.BlobKind) handler {
 func (s *Server) download(kind core.BlobKind, wanted func(*call) (api.IDList, error), send func(*call, *blobs.Download) error) handler {
 	return func(c *call) error {
 		load := s.users.get(c.user.ID)
-		if err := load.downloads.Acquire(c.ctx, 1); err != nil {
+		if err := c.await(load.downloads); err != nil {
 			return err
 		}
 		defer load.downloads.Release(1)
@@ -115,7 +115,7 @@ func (s *Server) download(kind core.BlobKind, wanted func(*call) (api.IDList, er
 			return err
 		}
 		d.Unchecked = asked.Unchecked
-		leave, err := load.sending.enter(c.ctx, d.Memory)
+		leave, err := c.pass(load.sending, d.Memory)
 		if err != nil {
 			return err
 		}
@@ -139,21 +139,21 @@ func (s *Server) idsInBody(c *call) (api.IDList, error) {
 		return api.IDList{}, err
 	}
 	defer leave()
-	return decodeIDs(body)
+	return decodeIDs(body, api.MaxIDs)
 }
 
-func decodeIDs(b *body) (api.IDList, error) {
+func decodeIDs(b *body, most int) (api.IDList, error) {
 	text, err := b.readJSON()
 	if err != nil {
 		return api.IDList{}, err
 	}
-	if plain, ok := decodePlainly[api.IDList](text); ok && plain.IDs != nil && len(plain.IDs) <= api.MaxIDs {
+	if plain, ok := decodePlainly[api.IDList](text); ok && plain.IDs != nil && len(plain.IDs) <= most {
 		return plain, nil
 	}
 	sent := struct {
 		IDs       list[core.BlobID] `json:"ids"`
 		Unchecked bool              `json:"unchecked"`
-	}{IDs: list[core.BlobID]{field: "ids", limit: api.MaxIDs}}
+	}{IDs: list[core.BlobID]{field: "ids", limit: most}}
 	if err := unmarshal(text, &sent); err != nil {
 		return api.IDList{}, err
 	}

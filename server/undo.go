@@ -130,7 +130,7 @@ func (s *Server) applyRewind(ctx context.Context, space core.SpaceID, change cor
 	if err == nil || errors.Is(err, core.ErrUnavailable) { // It may yet turn out to be applied.
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stallTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
 	defer cancel()
 	if _, lost := s.meta.FindCommit(ctx, space, change.Commit); errors.Is(lost, core.ErrNotFound) {
 		_ = s.meta.DeleteCheckpoint(ctx, space, checkpoint.Name) // One that stays expires with the trash.

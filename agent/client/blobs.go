@@ -25,12 +25,17 @@ func (c *Client) idRequest(route string, ids api.IDList) request {
 
 // Missing implements [engine.Remote].
 func (c *Client) Missing(ctx context.Context, chunks []core.BlobID) (missing []core.BlobID, err error) {
-	for ids := range slices.Chunk(chunks, api.MaxIDs) {
-		answer, err := callJSON[api.Missing](ctx, c, c.idRequest("/v1/chunks/missing", api.IDList{IDs: ids}))
-		if err != nil {
+	for len(chunks) > 0 {
+		count := min(len(chunks), int(c.askLimit.Load()))
+		answer, err := callJSON[api.Missing](ctx, c, c.idRequest("/v1/chunks/missing", api.IDList{IDs: chunks[:count]}))
+		switch {
+		case api.CodeOf(err) == api.CodeTooLarge && count > 1:
+			c.askLimit.Store(int64(count / 2))
+		case err != nil:
 			return nil, err
+		default:
+			missing, chunks = append(missing, answer.Missing...), chunks[count:]
 		}
-		missing = append(missing, answer.Missing...)
 	}
 	return missing, nil
 }

@@ -2,10 +2,12 @@ package client_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -67,6 +69,24 @@ func TestUploadFitsThroughAProxy(t *testing.T) {
 	p.limit *= 2
 	if err := c.Upload(t.Context(), large); err != nil {
 		t.Errorf("once the limit is lifted: %v", err)
+	}
+}
+
+func TestMissingKeepsToALowerLimit(t *testing.T) {
+	c := clientOf(t, ours(func(w http.ResponseWriter, r *http.Request) {
+		var asked api.IDList
+		if err := json.NewDecoder(r.Body).Decode(&asked); err != nil || len(asked.IDs) > 3 {
+			text(http.StatusRequestEntityTooLarge, `{"error": "too_large", "message": "split it"}`)(w, r)
+			return
+		}
+		jsonOf(api.Missing{Missing: asked.IDs})(w, r)
+	}))
+	var ids []core.BlobID
+	for i := range 20 {
+		ids = append(ids, core.HashBlob([]byte{byte(i)}))
+	}
+	if missing, err := c.Missing(t.Context(), ids); err != nil || !slices.Equal(missing, ids) {
+		t.Errorf("got %d of %d, %v", len(missing), len(ids), err)
 	}
 }
 

@@ -42,6 +42,8 @@ type Client struct {
 	previewCursor atomic.Int64
 	// batchLimit falls when a proxy refuses a batch for its size.
 	batchLimit atomic.Int64
+	// askLimit falls when a server refuses a question about that many chunks.
+	askLimit atomic.Int64
 }
 
 // New returns a client of the server at a URL from [ParseServer]. The token may be
@@ -52,6 +54,7 @@ func New(server, token string, transport http.RoundTripper) *Client {
 		c.limit = network.limit
 	}
 	c.batchLimit.Store(api.MaxBatchBytes)
+	c.askLimit.Store(api.MaxIDs)
 	c.known.Store(&core.CommitID{})
 	return c
 }

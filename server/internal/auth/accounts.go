@@ -20,6 +20,7 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/server/internal/config"
 )
 
 const (
@@ -33,6 +34,7 @@ var usernamePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$`)
 type Accounts struct {
 	meta    core.MetaStore
 	cost    Cost
+	limits  config.Limits
 	hashing *semaphore.Weighted
 	// adding keeps a burst of requests within the bounds on tokens and keys. Each further process can pass them by one.
 	adding sync.Mutex
@@ -40,7 +42,14 @@ type Accounts struct {
 
 // New returns the accounts in meta. New passwords are hashed at the given cost.
 func New(meta core.MetaStore, cost Cost) *Accounts {
-	return &Accounts{meta: meta, cost: cost, hashing: semaphore.NewWeighted(maxHashing)}
+	a := &Accounts{meta: meta, cost: cost}
+	a.Limit(config.DefaultLimits())
+	return a
+}
+
+// Limit replaces the default limits on signing in. Call it before any other use.
+func (a *Accounts) Limit(limits config.Limits) {
+	a.limits, a.hashing = limits, semaphore.NewWeighted(limits.PasswordChecks)
 }
 
 // Username returns a name as it is stored, or says why no account can have it.
@@ -119,4 +128,14 @@ func (a *Accounts) ChangePassword(ctx context.Context, user core.User, change ap
 		return err
 	}
 	return a.SetPassword(ctx, user.ID, change.New)
+}
+
+// KnownName returns the account that a typed name is, or nothing: what names no account may be a password.
+func (a *Accounts) KnownName(ctx context.Context, typed string) string {
+	name, err := Username(typed)
+	if err != nil {
+		return ""
+	}
+	user, _ := a.meta.UserByName(ctx, name)
+	return user.Name
 }

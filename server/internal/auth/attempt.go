@@ -12,12 +12,6 @@ import (
 	"github.com/craft-cloud/craft-cloud/core/api"
 )
 
-const (
-	triesPerAccount = 10
-	triesPerAddress = 30
-	triesWindow     = 5 * time.Minute
-)
-
 // attempt is one try at a password or a key. It is counted before the check and forgiven
 // after a good one, so that guesses made at the same time cannot pass the limits.
 type attempt struct {
@@ -27,9 +21,10 @@ type attempt struct {
 }
 
 type limit struct {
-	key   string
-	tries int64
-	whose string
+	key    string
+	tries  int64
+	window time.Duration
+	whose  string
 }
 
 // network is what counts as one client. An IPv6 subscriber has a whole /64 to choose addresses from.
@@ -40,14 +35,15 @@ func network(from netip.Addr) string {
 	return from.String()
 }
 
-func newAttempt(counters core.Counters, username string, from netip.Addr) attempt {
+func (a *Accounts) newAttempt(username string, from netip.Addr) attempt {
 	// What was typed as a name may be of any length, or be a password.
 	name := sha256.Sum256([]byte(strings.ToLower(username)))
+	window := time.Duration(a.limits.SignInWindow)
 	return attempt{
-		counters: counters,
+		counters: a.meta,
 		at:       time.Now(),
-		address:  limit{"sign-in/address/" + network(from), triesPerAddress, "from this address"},
-		account:  limit{fmt.Sprintf("sign-in/account/%x", name), triesPerAccount, "for this username"},
+		address:  limit{"sign-in/address/" + network(from), a.limits.SignInsPerAddress, window, "from this address"},
+		account:  limit{fmt.Sprintf("sign-in/account/%x", name), a.limits.SignInsPerAccount, window, "for this username"},
 	}
 }
 
@@ -67,7 +63,7 @@ func (a attempt) forgive(ctx context.Context) error {
 }
 
 func (l limit) count(ctx context.Context, counters core.Counters, now time.Time) error {
-	count, err := counters.AddCount(ctx, l.key, 1, now, triesWindow)
+	count, err := counters.AddCount(ctx, l.key, 1, now, l.window)
 	if err != nil {
 		return fmt.Errorf("count a sign-in: %w", err)
 	}
@@ -81,7 +77,7 @@ func (l limit) count(ctx context.Context, counters core.Counters, now time.Time)
 }
 
 func (l limit) forgive(ctx context.Context, counters core.Counters, now time.Time) error {
-	if _, err := counters.AddCount(ctx, l.key, -1, now, triesWindow); err != nil {
+	if _, err := counters.AddCount(ctx, l.key, -1, now, l.window); err != nil {
 		return fmt.Errorf("count a sign-in: %w", err)
 	}
 	return nil

@@ -20,8 +20,8 @@ import (
 // a render farm that starts all at once behind one address.
 const challengesPerAddress = 300
 
-func challengeLimit(from netip.Addr) limit {
-	return limit{"sign-in/challenges/" + network(from), challengesPerAddress, "from this address"}
+func (a *Accounts) challengeLimit(from netip.Addr) limit {
+	return limit{"sign-in/challenges/" + network(from), challengesPerAddress, time.Duration(a.limits.SignInWindow), "from this address"}
 }
 
 func challengeCounter(challenge string) string {
@@ -31,7 +31,7 @@ func challengeCounter(challenge string) string {
 // Challenge begins a sign-in by key. It is asked nothing, so it tells nothing.
 func (a *Accounts) Challenge(ctx context.Context, from netip.Addr) (api.Challenge, error) {
 	now, challenge := time.Now(), rand.Text()
-	if err := challengeLimit(from).count(ctx, a.meta, now); err != nil {
+	if err := a.challengeLimit(from).count(ctx, a.meta, now); err != nil {
 		return api.Challenge{}, err
 	}
 	if _, err := a.meta.AddCount(ctx, challengeCounter(challenge), 1, now, api.ChallengeLife); err != nil {
@@ -62,7 +62,7 @@ func (a *Accounts) SignInByKey(ctx context.Context, request api.KeyLoginRequest,
 	if err := checkName("device_name", request.DeviceName); err != nil {
 		return api.LoginResponse{}, err
 	}
-	attempt := newAttempt(a.meta, request.Username, from)
+	attempt := a.newAttempt(request.Username, from)
 	if err := attempt.count(ctx); err != nil {
 		return api.LoginResponse{}, err
 	}
@@ -71,7 +71,7 @@ func (a *Accounts) SignInByKey(ctx context.Context, request api.KeyLoginRequest,
 		return api.LoginResponse{}, err
 	}
 	// A store's failure is forgiven too, or an outage would lock out those who keep trying.
-	if err := errors.Join(err, attempt.forgive(ctx), challengeLimit(from).forgive(ctx, a.meta, attempt.at)); err != nil {
+	if err := errors.Join(err, attempt.forgive(ctx), a.challengeLimit(from).forgive(ctx, a.meta, attempt.at)); err != nil {
 		return api.LoginResponse{}, err
 	}
 	return a.admit(ctx, user, request.DeviceName)

@@ -18,13 +18,12 @@ import (
 
 const (
 	// Each hash holds its whole memory cost, so few run at once and the queue is short.
-	maxHashing  = 2
 	hashingWait = 2 * time.Second
 
 	maxNameBytes = 255
 
-	// tokenPrefix lets people and secret scanners recognise a token.
-	tokenPrefix = "cc1_"
+	// TokenPrefix lets people and secret scanners recognise a token.
+	TokenPrefix = "cc1_"
 	tokenSize   = 32
 )
 
@@ -60,7 +59,7 @@ func (a *Accounts) admit(ctx context.Context, user core.User, deviceName string)
 func newDevice(user core.UserID, name string, now time.Time) (device core.Device, token string) {
 	secret := make([]byte, tokenSize)
 	rand.Read(secret)
-	token = tokenPrefix + hex.EncodeToString(secret)
+	token = TokenPrefix + hex.EncodeToString(secret)
 	return core.Device{ID: core.NewID[core.DeviceID](), User: user, Name: name, Token: hashToken(token), Created: now, LastUsed: now}, token
 }
 
@@ -115,7 +114,7 @@ func (a *Accounts) awaitHashing(ctx context.Context) error {
 }
 
 func (a *Accounts) checkCredentials(ctx context.Context, username, password string, from netip.Addr) (core.User, error) {
-	attempt := newAttempt(a.meta, username, from)
+	attempt := a.newAttempt(username, from)
 	if err := attempt.count(ctx); err != nil {
 		return core.User{}, err
 	}

@@ -13,6 +13,14 @@ import (
 // upload unless every chunk that they list is in it or in the space. A damaged one counts.
 // Only indexing the pack keeps those chunks from being collected.
 func (u *upload) checkManifests(ctx context.Context) error {
+	if !slices.ContainsFunc(u.pack.entries, func(entry core.BlobEntry) bool { return entry.Kind == core.BlobManifest }) {
+		return nil
+	}
+	leave, err := u.store.checks.enter(ctx, u.space)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	refs := references{upload: u, absent: map[core.BlobID]bool{}}
 	for i, entry := range u.pack.entries {
 		if entry.Kind != core.BlobManifest {

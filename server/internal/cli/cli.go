@@ -61,6 +61,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		p.initCommand(),
 		p.serveCommand(),
+		p.healthCommand(),
 		group("config", "Check the config file", p.configCheckCommand()),
 		group("user", "Manage accounts", p.userAddCommand(), p.userListCommand(), p.resetPasswordCommand(),
 			p.userDisableCommand(), p.userEnableCommand(), p.userRemoveCommand(), p.userQuotaCommand()),
@@ -79,6 +80,7 @@ func newRoot() *cobra.Command {
 		p.migrateCommand(),
 		group("plugin", "Test a store's plugin", pluginTestCommand()),
 	)
+	p.auditAll(root)
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {
 		if command.HasSubCommands() {

@@ -40,7 +40,7 @@ func TestScripts(t *testing.T) {
 func await(ts *testscript.TestScript, _ bool, args []string) {
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		log, _ := os.ReadFile(ts.MkAbs(args[0]))
-		if match := regexp.MustCompile(`url=(\S+)\s`).FindSubmatch(log); match != nil {
+		if match := regexp.MustCompile(`url(?:=|":")([^\s"]+)[\s"]`).FindSubmatch(log); match != nil {
 			ts.Setenv("URL", string(match[1]))
 			return
 		}

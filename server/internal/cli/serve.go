@@ -11,6 +11,7 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/server"
+	"github.com/craft-cloud/craft-cloud/server/internal/audit"
 	"github.com/craft-cloud/craft-cloud/server/internal/config"
 	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
@@ -36,7 +37,7 @@ run. People can still sign in, and manage their passwords, tokens and keys.`,
 			}
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
-			return p.serve(ctx, cfg, readOnly, newLog(cmd, hclog.LevelFromString(cfg.LogLevel)))
+			return p.serve(ctx, cfg, readOnly, newLog(cmd, cfg))
 		},
 	}
 	cmd.Flags().BoolVar(&readOnly, "read-only", false, "refuse every change to files and history")
@@ -71,6 +72,7 @@ func (p *program) serve(ctx context.Context, cfg config.Config, readOnly bool, l
 	options := server.Options{
 		Log: log, TrustedProxies: cfg.Proxies(), Mark: pair.Mark, StoredBytesPerUser: int64(cfg.StoredBytesPerUser), AtRest: releaseMemory,
 		ReadOnly: readOnly, PublicURL: cfg.PublicURL, BehindProxy: cfg.BehindProxy, Certificate: shown,
+		Limits: cfg.Limits, Audit: audit.In(cfg.DataDir), MetricsToken: cfg.Metrics.Token,
 	}
 	s := server.New(pair.Meta, pair.Blobs, options)
 	defer s.Close()

@@ -4,26 +4,11 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
 	"github.com/craft-cloud/craft-cloud/core"
-	"github.com/craft-cloud/craft-cloud/server/internal/config"
 	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
-
-func newLog(cmd *cobra.Command, level hclog.Level) hclog.Logger {
-	return hclog.New(&hclog.LoggerOptions{Output: cmd.ErrOrStderr(), Level: level})
-}
-
-// quietLog keeps a plugin's routine lines out of a short command's output.
-func quietLog(cmd *cobra.Command, cfg config.Config) hclog.Logger {
-	level := hclog.LevelFromString(cfg.LogLevel)
-	if level == hclog.Info {
-		level = hclog.Warn
-	}
-	return newLog(cmd, level)
-}
 
 func (p *program) suggestInit(err error) error {
 	if errors.Is(err, stores.ErrNotSetUp) {
