@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/craft-cloud/craft-cloud/server/internal/backup"
+	"github.com/craft-cloud/craft-cloud/server/internal/certificates"
 	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
 
@@ -70,7 +71,7 @@ func (p *program) backup(ctx context.Context, cmd *cobra.Command, dir string, op
 	}
 	defer pair.Close()
 	source := backup.Source{Meta: pair.Meta, Blobs: pair.Blobs, Mark: pair.Mark}
-	if source.Certificate, err = readOwnCertificate(cfg); err != nil {
+	if source.Certificate, err = certificates.ReadOwn(cfg); err != nil {
 		return err
 	}
 	folder, err := backup.FolderToWrite(dir)

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
+	"github.com/craft-cloud/craft-cloud/server/internal/certificates"
 	"github.com/craft-cloud/craft-cloud/server/internal/config"
 	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
@@ -23,7 +24,7 @@ func (p *program) configCheckCommand() *cobra.Command {
 				return err
 			}
 			// Before init there is no certificate of the server's own, and that is no mistake.
-			if _, err := p.loadCertificate(cfg); err != nil && !errors.Is(err, errNoCertificate) {
+			if _, err := p.loadCertificate(cfg); err != nil && !errors.Is(err, certificates.ErrNone) {
 				return err
 			}
 			choice := stores.Choose(cfg, hclog.NewNullLogger())
@@ -34,6 +35,7 @@ func (p *program) configCheckCommand() *cobra.Command {
 				config.PlainHTTP:        "plain HTTP",
 				config.GivenCertificate: "TLS with the certificate in [tls]",
 				config.OwnCertificate:   "TLS with the certificate that init makes",
+				config.ACMECertificate:  "TLS with a certificate for " + cfg.Domain() + " from " + cfg.TLS.ACME.Directory,
 			}[cfg.Transport()]
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is valid.\nListens on %s, by %s.\nKeeps accounts and history in %s.\nKeeps content in %s.\n",
 				p.configPath, cfg.Listen, transport, choice.MetaName(), choice.BlobsName())

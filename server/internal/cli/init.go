@@ -14,6 +14,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/platform/private"
 	"github.com/craft-cloud/craft-cloud/server/internal/auth"
+	"github.com/craft-cloud/craft-cloud/server/internal/certificates"
 	"github.com/craft-cloud/craft-cloud/server/internal/config"
 	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
@@ -34,7 +35,7 @@ func (p *program) initCommand() *cobra.Command {
 A config file that is already there is kept, and so is whatever an earlier run
 made, so it is safe to run again. To use other stores than SQLite and a folder,
 write the config file first. An address that other machines can reach gets a
-self-signed certificate, unless the config gives one or sets behind_proxy.
+self-signed certificate, unless the config has [tls], [tls.acme] or behind_proxy.
 
 The password is asked for, or read from the first line of standard input.`,
 		Example: `  craft-cloud-server init --admin ana
@@ -89,10 +90,10 @@ func (p *program) initialise(cmd *cobra.Command, flags initFlags) error {
 		}
 		fmt.Fprintf(out, "Set up %s and %s, with the admin %s.\n", choice.MetaName(), choice.BlobsName(), admin)
 	}
-	if made, err := ensureCertificate(cfg); err != nil {
+	if made, err := certificates.EnsureOwn(cfg, describeHost(cfg).Subject); err != nil {
 		return err
 	} else if made && ready {
-		fmt.Fprintf(out, "Made a new certificate. If another server uses these stores, replace %s with a copy of that one's.\n", ownCertificatePath(cfg))
+		fmt.Fprintf(out, "Made a new certificate. If another server uses these stores, replace %s with a copy of that one's.\n", certificates.OwnPath(cfg))
 	}
 	return p.printNextSteps(out, cfg, admin)
 }
@@ -184,12 +185,8 @@ func (p *program) printNextSteps(out io.Writer, cfg config.Config, admin string)
 	if err != nil {
 		return err
 	}
-	login := "craft-cloud-agent login " + shellWord(agentURL(cfg, pair)) + " --user " + admin
-	if cfg.Transport() == config.OwnCertificate {
-		login += " --fingerprint " + fingerprint(pair)
-	}
-	fmt.Fprintf(out, "\nStart the server:\n  %s\n\nThen sign in from each machine:\n  %s\n", p.command("serve"), login)
-	if pair == nil && !cfg.BehindProxy {
+	fmt.Fprintf(out, "\nStart the server:\n  %s\n\nThen sign in from each machine:\n  %s\n", p.command("serve"), loginCommand(cfg, pair, admin))
+	if cfg.Transport() == config.PlainHTTP && !cfg.BehindProxy {
 		fmt.Fprintf(out, "\nOnly this machine can reach %s. To let others in, set listen to\n0.0.0.0 and a port in %s, and run init again.\n", cfg.Listen, p.configPath)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/craft-cloud/craft-cloud/server/internal/certificates"
 	"github.com/craft-cloud/craft-cloud/server/internal/config"
 	"github.com/craft-cloud/craft-cloud/server/internal/migrate"
 	"github.com/craft-cloud/craft-cloud/server/internal/stores"
@@ -98,7 +99,7 @@ func (p *program) migrate(ctx context.Context, cmd *cobra.Command, from, to conf
 	if err != nil {
 		return err
 	}
-	if err := carryCertificate(from, to); err != nil {
+	if err := certificates.CarryOwn(from, to); err != nil {
 		return err
 	}
 	migration.SkipDamaged = skipDamaged

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/craft-cloud/craft-cloud/server/internal/backup"
+	"github.com/craft-cloud/craft-cloud/server/internal/certificates"
 	"github.com/craft-cloud/craft-cloud/server/internal/config"
 	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
@@ -85,7 +86,7 @@ func restore(ctx context.Context, cmd *cobra.Command, cfg config.Config, saved *
 	if err := pair.Probe(ctx); err != nil {
 		return restored, err
 	}
-	if err := keepCertificate(saved.Certificate, cfg); err != nil {
+	if err := certificates.KeepOwn(saved.Certificate, cfg); err != nil {
 		return restored, err
 	}
 	if restored, err = restoration.Run(ctx); err != nil {

@@ -42,6 +42,7 @@ func Default() Config {
 		Limits:    DefaultLimits(),
 		Retention: Retention{All: day, Hourly: 7 * day, Daily: 30 * day},
 		GC:        GC{Grace: day},
+		TLS:       TLS{ACME: ACME{Directory: letsEncrypt}},
 		Meta:      Meta{Backend: BackendSQLite},
 		Blobs:     Blobs{Backend: BackendDisk},
 	}
@@ -91,7 +92,7 @@ func (c *Config) complete(found toml.MetaData, dir string) error {
 			return err
 		}
 	}
-	return errors.Join(c.checkTLS(), c.Metrics.check(), c.Meta.complete(dir), c.Blobs.complete(dir, c.DataDir))
+	return errors.Join(c.TLS.complete(dir), c.checkACME(found), c.Metrics.check(), c.Meta.complete(dir), c.Blobs.complete(dir, c.DataDir))
 }
 
 // Starter returns the text of a new file.

@@ -23,7 +23,7 @@ func TestExampleHasEveryKeyAndItsDefault(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	uncommented := regexp.MustCompile(`(?m)^# (\w+ = (".*"|\[.*\]|false)|\[\w+\.options\])\r?$`).ReplaceAllString(text, "$1")
+	uncommented := regexp.MustCompile(`(?m)^# (\w+ = (".*"|\[.*\]|false|true)|\[\w+\.\w+\])\r?$`).ReplaceAllString(text, "$1")
 	found, err := toml.Decode(uncommented, &Config{})
 	if err != nil || len(found.Undecoded()) > 0 {
 		t.Fatalf("unknown keys %v, error %v", found.Undecoded(), err)
@@ -95,6 +95,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		`public_url = "nas.example"`:          "public_url must be the https:// address",
 		`behind_proxy = true`:                 "needs the proxy's address in trusted_proxies",
 		`trusted_proxies = ["proxy"]`:         `"trusted_proxies"): "proxy" is not an IP address`,
+		`trusted_proxies = ["0.0.0.0/0"]`:     "any client could claim to be another",
 		`ignore_forwarded_for = true`:         "without behind_proxy",
 		`tls = {cert = "c"}`:                  "needs its key",
 		`tls = {key = "k"}`:                   "needs its certificate",
@@ -206,6 +207,7 @@ func TestTransport(t *testing.T) {
 		{Config{Listen: "0.0.0.0:1"}, OwnCertificate},
 		{Config{Listen: "localhost.example:1"}, OwnCertificate},
 		{Config{Listen: "0.0.0.0:1", BehindProxy: true}, PlainHTTP},
+		{Config{Listen: "127.0.0.1:1", TLS: TLS{ACME: ACME{AcceptTerms: true}}}, ACMECertificate},
 		{Config{Listen: "127.0.0.1:1", TLS: given}, GivenCertificate},
 		{Config{Listen: "0.0.0.0:1", BehindProxy: true, TLS: given}, GivenCertificate},
 	} {

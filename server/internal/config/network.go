@@ -19,6 +19,7 @@ const (
 	PlainHTTP Transport = iota
 	GivenCertificate
 	OwnCertificate // self-signed, in the data folder
+	ACMECertificate
 )
 
 // Transport allows plain HTTP only where no password can cross a network in it.
@@ -28,6 +29,8 @@ func (c *Config) Transport() Transport {
 	switch {
 	case c.TLS.Cert != "":
 		return GivenCertificate
+	case c.TLS.ACME.AcceptTerms:
+		return ACMECertificate
 	case c.BehindProxy || addr.IsLoopback() || strings.EqualFold(host, "localhost"):
 		return PlainHTTP
 	default:
@@ -46,6 +49,9 @@ func (n *Network) UnmarshalText(text []byte) error {
 		prefix = netip.PrefixFrom(addr, addr.BitLen())
 	} else if err != nil {
 		return fmt.Errorf("%q is not an IP address or a range such as 10.0.0.0/24", text)
+	}
+	if prefix.Bits() == 0 {
+		return fmt.Errorf("%q is every address, so any client could claim to be another; write the proxy's own", text)
 	}
 	n.Prefix = prefix
 	return nil

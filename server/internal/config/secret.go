@@ -25,6 +25,7 @@ func (c *Config) secrets() []secret {
 	return []secret{
 		{"tls.cert", &c.TLS.Cert, c.TLS.CertFile},
 		{"tls.key", &c.TLS.Key, c.TLS.KeyFile},
+		{"tls.acme.ca", &c.TLS.ACME.CA, c.TLS.ACME.CAFile},
 		{"metrics.token", &c.Metrics.Token, c.Metrics.TokenFile},
 		{"meta.url", &c.Meta.URL, c.Meta.URLFile},
 		{"blobs.url", &c.Blobs.URL, c.Blobs.URLFile},
@@ -59,8 +60,7 @@ func (s secret) read(dir string) error {
 	if err := CheckPath(s.key+"_file", s.file); err != nil {
 		return err
 	}
-	path := resolve(dir, s.file)
-	text, err := tomlfile.Read(path)
+	text, err := readText(resolve(dir, s.file))
 	if unread, ok := errors.AsType[*fs.PathError](err); ok {
 		// The path is left out, as it may be the secret itself. The cause is not
 		// wrapped, or it would pass for the absence of the config file.
@@ -69,11 +69,21 @@ func (s secret) read(dir string) error {
 	} else if err != nil {
 		return fmt.Errorf("%s_file: %w", s.key, err)
 	}
-	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
-		return fmt.Errorf("%s_file: %s is UTF-16; save it as UTF-8", s.key, path)
-	}
-	if *s.value = strings.TrimRight(strings.TrimPrefix(text, "\ufeff"), "\r\n"); *s.value == "" {
-		return fmt.Errorf("%s_file: %s is empty", s.key, path)
-	}
+	*s.value = text
 	return nil
+}
+
+// readText leaves out what an editor adds around a file's text.
+func readText(path string) (string, error) {
+	text, err := tomlfile.Read(path)
+	if err != nil {
+		return "", err
+	}
+	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
+		return "", fmt.Errorf("%s is UTF-16; save it as UTF-8", path)
+	}
+	if text = strings.TrimRight(strings.TrimPrefix(text, "\ufeff"), "\r\n"); text == "" {
+		return "", fmt.Errorf("%s is empty", path)
+	}
+	return text, nil
 }
