@@ -44,6 +44,11 @@ jobs:
           go-version-file: go.mod
       - run: go vet ${{ matrix.packages }}
       - run: go test ${{ matrix.packages }}
+      - name: Check licences
+        if: runner.os == 'Linux'
+        run: |
+          go test -C tools/licences .
+          go run -C tools/licences .
       - name: Test on exFAT, NTFS, full disks and power cuts
         if: runner.os == 'Linux'
         run: |
