@@ -49,7 +49,7 @@ http {
 // but for addresses and paths. It sets $URL to the proxy's, whose certificate is in proxy/tls.pem.
 func (r *rig) nginx([]string) {
 	nginx, host := r.need("nginx"), r.Getenv("HOST")
-	front, back, own := host+":8443", host+":8420", r.selfSign("proxy")
+	front, back, own := host+":18443", host+":18420", r.selfSign("proxy")
 
 	r.write("server.toml", "data_dir = 'server/data'\n"+guideBlock(r.test, "toml"))
 	r.replace([]string{"server.toml", "127.0.0.1:8420", back})
