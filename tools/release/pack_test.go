@@ -105,7 +105,9 @@ func TestWhatIsPacked(t *testing.T) {
 		for line := range strings.Lines(read(t, dir, "container/Containerfile")) {
 			if words := strings.Fields(line); strings.HasPrefix(line, "COPY ") && !strings.Contains(line, "--from") {
 				for _, source := range words[1 : len(words)-1] {
-					read(t, dir, source)
+					if !strings.HasPrefix(source, "--") {
+						read(t, dir, source)
+					}
 				}
 			}
 		}
