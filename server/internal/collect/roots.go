@@ -11,22 +11,55 @@ import (
 
 // eachRoot names every manifest that the space needs, with repeats.
 func (s *space) eachRoot(ctx context.Context, history *retention.Pass, use func(core.BlobID)) error {
-	var trashed []core.NodeID
-	err := s.lists.History(ctx, s.id, func(state core.Node) error {
+	if s.live {
+		return s.eachLiveRoot(ctx, history, use)
+	}
+	return s.eachState(ctx, history, func(state core.Node) { use(state.Version.Manifest) })
+}
+
+// eachState lists the history, as it would be by now if this were no dry run.
+func (s *space) eachState(ctx context.Context, history *retention.Pass, use func(core.Node)) error {
+	return s.lists.History(ctx, s.id, func(state core.Node) error {
 		if !history.WouldRemove(state) {
-			if use(state.Version.Manifest); state.Deleted && s.live {
-				trashed = append(trashed, state.ID)
-			}
+			use(state)
 		}
 		return nil
 	})
-	if err != nil || !s.live {
+}
+
+// eachLiveRoot also names what later merges may read, even of trashed files, which an op may yet revive.
+// It loads the heads before it lists the trash: a delete claims nothing, so in the other
+// order a file that is deleted in between would be in neither.
+func (s *space) eachLiveRoot(ctx context.Context, history *retention.Pass, use func(core.BlobID)) error {
+	now, err := s.meta.Space(ctx, s.id)
+	if err != nil || !now.Live() { // A space that has been removed needs nothing.
 		return err
 	}
-	if err := s.eachSave(ctx, history, use); err != nil {
+	// A damaged base is let go: no agent could repair it, and the log stands in for it.
+	if intact, err := live.HasBase(ctx, s.blobs, now); err != nil {
+		return err
+	} else if intact {
+		use(now.Base.Manifest)
+	}
+	replica, err := live.LoadHead(ctx, s.meta, s.blobs, now)
+	if err != nil {
 		return err
 	}
-	return s.eachHead(ctx, trashed, use)
+	for manifest := range replica.Manifests() {
+		use(manifest)
+	}
+	err = s.eachState(ctx, history, func(state core.Node) {
+		if use(state.Version.Manifest); state.Deleted {
+			_, heads := replica.Heads(state.ID)
+			for _, manifest := range heads {
+				use(manifest)
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return s.eachSave(ctx, history, use)
 }
 
 // eachSave names what the ops of kept commits brought, which the tree may never have shown.
@@ -46,32 +79,4 @@ func (s *space) eachSave(ctx context.Context, history *retention.Pass, use func(
 		}
 		s.advance(ctx, len(page))
 	}
-}
-
-// eachHead names what later merges may read, also of trashed files that an op may yet revive,
-// and the base. One that is damaged is let go: no agent could repair it, and the log stands in for it.
-func (s *space) eachHead(ctx context.Context, trashed []core.NodeID, use func(core.BlobID)) error {
-	now, err := s.meta.Space(ctx, s.id)
-	if err != nil || !now.Live() {
-		return err
-	}
-	if intact, err := live.HasBase(ctx, s.blobs, now); err != nil {
-		return err
-	} else if intact {
-		use(now.Base.Manifest)
-	}
-	replica, err := live.LoadHead(ctx, s.meta, s.blobs, now)
-	if err != nil {
-		return err
-	}
-	for manifest := range replica.Manifests() {
-		use(manifest)
-	}
-	for _, node := range trashed {
-		_, heads := replica.Heads(node)
-		for _, manifest := range heads {
-			use(manifest)
-		}
-	}
-	return nil
 }

@@ -243,6 +243,10 @@ func (m hookedMeta) ListHistory(ctx context.Context, space core.SpaceID, from co
 	return after(m.before, "ListHistory", func() ([]core.Node, error) { return m.MetaStore.ListHistory(ctx, space, from, limit) })
 }
 
+func (m hookedMeta) ListOps(ctx context.Context, space core.SpaceID, from core.OpCursor, limit int) ([]core.LoggedOp, error) {
+	return after(m.before, "ListOps", func() ([]core.LoggedOp, error) { return m.MetaStore.ListOps(ctx, space, from, limit) })
+}
+
 func (m hookedMeta) ListBlobs(ctx context.Context, space core.SpaceID, query core.BlobQuery) ([]core.BlobRecord, error) {
 	if !query.After.IsZero() {
 		return m.MetaStore.ListBlobs(ctx, space, query)
