@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"time"
 )
@@ -50,6 +51,14 @@ type StateKey struct {
 	Seq  int64
 }
 
+// StateKey names the state that n is.
+func (n Node) StateKey() StateKey { return StateKey{n.ID, n.Seq} }
+
+// Compare orders states as [History.ListHistory] does.
+func (k StateKey) Compare(other StateKey) int {
+	return cmp.Or(k.Node.Compare(other.Node), cmp.Compare(k.Seq, other.Seq))
+}
+
 // Checkpoint names a commit, and keeps it from being thinned.
 type Checkpoint struct {
 	Name    string          `json:"name"`
@@ -61,7 +70,7 @@ type Checkpoint struct {
 // CheckpointCause says why the server made a checkpoint. It is empty for a person's.
 type CheckpointCause string
 
-// The causes. Such a checkpoint lasts as long as the trash does.
+// The causes. Such a checkpoint lasts as long as the trash does, and at least a day.
 const (
 	CauseBurst  CheckpointCause = "burst"  // many files were overwritten after it
 	CauseRewind CheckpointCause = "rewind" // a rewind came after it

@@ -79,6 +79,9 @@ func HashBlob(data []byte) BlobID { return blake3.Sum256(data) }
 // IsZero reports whether the ID names nothing.
 func (id BlobID) IsZero() bool { return id == BlobID{} }
 
+// Compare orders IDs by their bytes.
+func (id BlobID) Compare(other BlobID) int { return bytes.Compare(id[:], other[:]) }
+
 func (id BlobID) String() string { return hex.EncodeToString(id[:]) }
 
 // MarshalText writes lower-case hex.

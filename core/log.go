@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"math"
 	"time"
 )
 
@@ -59,11 +60,14 @@ type LoggedOp struct {
 	Data     []byte
 }
 
-// OpCursor is a place in the log. An Index of math.MaxInt32 passes the whole commit.
+// OpCursor is a place in the log.
 type OpCursor struct {
 	Seq   int64
 	Index int
 }
+
+// AfterOps returns the place that follows all the ops of the commit numbered seq.
+func AfterOps(seq int64) OpCursor { return OpCursor{seq, math.MaxInt32} }
 
 // Cursor returns the place that the next op follows.
 func (op LoggedOp) Cursor() OpCursor { return OpCursor{op.Seq, op.Index} }

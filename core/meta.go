@@ -168,8 +168,8 @@ type ChangeSet struct {
 	Frontier []byte
 }
 
-// MaxChangeNodes is the most nodes in one [ChangeSet]. Only a rewind, a restore
-// or the deletion of a folder has over 1,000.
+// MaxChangeNodes is the most nodes in one [ChangeSet]. Only a rewind, a restore,
+// the deletion of a folder or a live space's commit has over 1,000.
 const MaxChangeNodes = 250_000
 
 // NodeQuery asks for one page of nodes, ordered by Seq and then ID.

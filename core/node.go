@@ -59,3 +59,6 @@ type Cursor struct {
 	Seq  int64  `json:"after_seq"`
 	Node NodeID `json:"after_node"`
 }
+
+// Cursor returns the point that the next node follows.
+func (n Node) Cursor() Cursor { return Cursor{n.Seq, n.ID} }

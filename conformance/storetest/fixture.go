@@ -1,7 +1,6 @@
 package storetest
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -220,7 +219,7 @@ func (f *fixture) upload(entries []core.BlobEntry) []core.BlobEntry {
 func (f *fixture) wantBlobs(kind core.BlobKind, ids []core.BlobID, want []core.BlobEntry) {
 	f.t.Helper()
 	byID := func(entries []core.BlobEntry) []core.BlobEntry {
-		return slices.SortedFunc(slices.Values(entries), func(a, b core.BlobEntry) int { return bytes.Compare(a.ID[:], b.ID[:]) })
+		return slices.SortedFunc(slices.Values(entries), func(a, b core.BlobEntry) int { return a.ID.Compare(b.ID) })
 	}
 	got, err := f.store.FindBlobs(f.t.Context(), f.space.ID, kind, ids)
 	must(f.t, err)

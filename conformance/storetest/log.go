@@ -2,7 +2,6 @@ package storetest
 
 import (
 	"bytes"
-	"math"
 	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -133,7 +132,7 @@ func opsInPages(t T, store core.MetaStore) {
 	ofA := slices.DeleteFunc(slices.Clone(all), func(op core.LoggedOp) bool { return op.Node != a })
 	wantPages(t, ofA, func(last core.LoggedOp, limit int) []core.LoggedOp { return studio.nodeOps(a, last.Cursor(), limit) })
 
-	passed := core.OpCursor{Seq: 1, Index: math.MaxInt32}
+	passed := core.AfterOps(1)
 	wantEqual(t, "the ops after a commit", studio.listOps(passed, 100), all[17:])
 	wantEqual(t, "a node's ops after a commit", studio.nodeOps(a, passed, 100), ofA[10:])
 	wantEqual(t, "the ops of a node with none", studio.nodeOps(studio.space.Root, core.OpCursor{}, 100), nil)

@@ -1,7 +1,6 @@
 package storetest
 
 import (
-	"bytes"
 	"slices"
 	"time"
 
@@ -27,7 +26,7 @@ func recordsOf(entries []core.BlobEntry, touched time.Time) (blobs []core.BlobRe
 }
 
 func inBlobOrder(blobs []core.BlobRecord) []core.BlobRecord {
-	return slices.SortedFunc(slices.Values(blobs), func(a, b core.BlobRecord) int { return bytes.Compare(a.ID[:], b.ID[:]) })
+	return slices.SortedFunc(slices.Values(blobs), func(a, b core.BlobRecord) int { return a.ID.Compare(b.ID) })
 }
 
 func damaged(entries []core.BlobEntry) []core.BlobEntry {

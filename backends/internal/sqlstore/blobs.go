@@ -50,7 +50,7 @@ func (t txn) eachBlob(b batch, space core.SpaceID, blobs blobSet, found func(cor
 	var blob core.BlobRecord
 	scan := t.scanning(blobFields(&blob)[1:], func() { found(blob) })
 	for _, blob.Kind = range blobs.kinds() {
-		if err := inBatches(t, b, args{space[:], int64(blob.Kind)}, distinct(blobs[blob.Kind], compareBlobIDs), addBlobID, scan); err != nil {
+		if err := inBatches(t, b, args{space[:], int64(blob.Kind)}, distinct(blobs[blob.Kind], core.BlobID.Compare), addBlobID, scan); err != nil {
 			return err
 		}
 	}
@@ -61,7 +61,7 @@ func (t txn) eachBlob(b batch, space core.SpaceID, blobs blobSet, found func(cor
 func (t txn) changeBlobs(b batch, space core.SpaceID, blobs blobSet, more ...any) error {
 	for _, kind := range blobs.kinds() {
 		var changed int64
-		ids := distinct(blobs[kind], compareBlobIDs)
+		ids := distinct(blobs[kind], core.BlobID.Compare)
 		if err := inBatches(t, b, append(args{space[:], int64(kind)}, more...), ids, addBlobID, t.counting(&changed)); err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ var (
 )
 
 func compareEntries(a, b core.BlobEntry) int {
-	return cmp.Or(cmp.Compare(a.Kind, b.Kind), compareBlobIDs(a.ID, b.ID))
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), a.ID.Compare(b.ID))
 }
 
 // packWriter puts one pack's entries in the index.

@@ -60,8 +60,6 @@ func addID[I ~[16]byte](values args, id *I) args { return append(values, (*id)[:
 
 func addBlobID(values args, id *core.BlobID) args { return append(values, id[:]) }
 
-func compareBlobIDs(a, b core.BlobID) int { return bytes.Compare(a[:], b[:]) }
-
 // distinct returns a sorted copy without repeats. In that order a batch visits
 // each page of an index once, and concurrent batches lock rows in one order.
 func distinct[T any](items []T, compare func(a, b T) int) []T {

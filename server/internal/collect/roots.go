@@ -2,7 +2,6 @@ package collect
 
 import (
 	"context"
-	"math"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/server/internal/live"
@@ -66,7 +65,7 @@ func (s *space) eachLiveRoot(ctx context.Context, history *retention.Pass, use f
 func (s *space) eachSave(ctx context.Context, history *retention.Pass, use func(core.BlobID)) error {
 	for after := (core.OpCursor{}); ; {
 		if next := history.NextKept(after.Seq); next > after.Seq {
-			after = core.OpCursor{Seq: next - 1, Index: math.MaxInt32}
+			after = core.AfterOps(next - 1)
 		}
 		page, err := s.meta.ListOps(ctx, s.id, after, core.MaxRecords)
 		if err != nil || len(page) == 0 {

@@ -1,7 +1,6 @@
 package collect
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -76,7 +75,7 @@ func (s *space) listIdle(ctx context.Context, kind core.BlobKind) (idle candidat
 		}
 	})
 	// Sorted already, but a store that got the order wrong must not cost a blob.
-	slices.SortFunc(idle, func(a, b candidate) int { return a.compare(b.id) })
+	slices.SortFunc(idle, func(a, b candidate) int { return a.id.Compare(b.id) })
 	return idle, err
 }
 
@@ -130,7 +129,7 @@ type candidate struct {
 	struck  bool  // something refers to it
 }
 
-func (c candidate) compare(id core.BlobID) int { return bytes.Compare(c.id[:], id[:]) }
+func (c candidate) compare(id core.BlobID) int { return c.id.Compare(id) }
 
 func (c candidates) find(id core.BlobID) (int, bool) {
 	return slices.BinarySearchFunc(c, id, candidate.compare)

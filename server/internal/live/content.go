@@ -58,7 +58,7 @@ func manifestsOf(ops []oplog.Op) (ids []core.BlobID) {
 }
 
 func distinctBlobs(ids []core.BlobID) []core.BlobID {
-	slices.SortFunc(ids, func(a, b core.BlobID) int { return bytes.Compare(a[:], b[:]) })
+	slices.SortFunc(ids, core.BlobID.Compare)
 	return slices.Compact(ids)
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/manifest"
@@ -86,11 +85,9 @@ func nodeLog(ctx context.Context, meta core.OpLog, space core.SpaceID, node core
 	}
 }
 
-func afterCommit(seq int64) core.OpCursor { return core.OpCursor{Seq: seq, Index: math.MaxInt32} }
-
 // eachOp visits the ops of the commits after from, up to the one numbered to.
 func eachOp(from, to int64, read pager, visit func(core.LoggedOp) error) error {
-	for after := afterCommit(from); from < to; {
+	for after := core.AfterOps(from); from < to; {
 		page, err := read(after, core.MaxRecords)
 		if err != nil || len(page) == 0 {
 			return err

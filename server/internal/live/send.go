@@ -96,9 +96,9 @@ func (c *session) forward(ctx context.Context, head core.Position, restarts int)
 		}
 		c.restarts = restarts
 	}
-	for after := afterCommit(c.at.Seq); c.at.Seq < head.Seq; {
+	for after := core.AfterOps(c.at.Seq); c.at.Seq < head.Seq; {
 		var frame oplog.Frame
-		if after == afterCommit(c.at.Seq) {
+		if after == core.AfterOps(c.at.Seq) {
 			if c.digested.IsZero() && c.allowance < 0 {
 				return errBehind
 			}
@@ -118,7 +118,7 @@ func (c *session) forward(ctx context.Context, head core.Position, restarts int)
 		}
 		c.sinceDigest, c.allowance = c.sinceDigest+len(frame.Ops), c.allowance-int64(len(frame.Ops))
 		if !frame.More {
-			c.at, after = frame.At, afterCommit(frame.At.Seq)
+			c.at, after = frame.At, core.AfterOps(frame.At.Seq)
 		}
 	}
 	return nil

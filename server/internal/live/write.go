@@ -139,7 +139,7 @@ func (d *draft) past(ctx context.Context, base int64, changes int) (func(core.No
 		if touched != nil {
 			return touched[node], nil
 		}
-		since, err := d.Meta.NodeOps(ctx, d.id, node, afterCommit(base), 1)
+		since, err := d.Meta.NodeOps(ctx, d.id, node, core.AfterOps(base), 1)
 		return len(since) > 0, err
 	}
 	if head := d.before.Head.Seq; head-base <= int64(changes) { // It is less to read all that has happened.

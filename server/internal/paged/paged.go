@@ -25,7 +25,7 @@ func (r Reader) Commits(ctx context.Context, space core.SpaceID, use func(core.C
 // History lists every recorded state in a space.
 func (r Reader) History(ctx context.Context, space core.SpaceID, use func(core.Node) error) error {
 	return each(r, use, func(last core.Node) ([]core.Node, error) {
-		return r.Store.ListHistory(ctx, space, core.StateKey{Node: last.ID, Seq: last.Seq}, core.MaxRecords)
+		return r.Store.ListHistory(ctx, space, last.StateKey(), core.MaxRecords)
 	})
 }
 

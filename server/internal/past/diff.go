@@ -85,7 +85,7 @@ func (c comparison) page(ctx context.Context, q Query, at cursor) (found []api.D
 				}
 				found = append(found, d)
 			}
-			at.After = cursorOf(n)
+			at.After = n.Cursor()
 		}
 		if len(states) < count {
 			break

@@ -3,7 +3,6 @@ package past
 import (
 	"cmp"
 	"context"
-	"math"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
@@ -103,7 +102,7 @@ func (r Reader) deviceOf(ctx context.Context, n core.Node, madeBy core.CommitRec
 	if !r.space.Live() {
 		return madeBy.Device, nil
 	}
-	ops, err := r.store.NodeOps(ctx, r.space.ID, n.ID, core.OpCursor{Seq: n.Seq - 1, Index: math.MaxInt32}, 1)
+	ops, err := r.store.NodeOps(ctx, r.space.ID, n.ID, core.AfterOps(n.Seq-1), 1)
 	if err != nil || len(ops) == 0 || ops[0].Seq != n.Seq { // The ops of other nodes have done it.
 		return madeBy.Device, err
 	}

@@ -48,8 +48,7 @@ func (r Reader) scan(ctx context.Context, query core.NodeQuery, visit func(page 
 		if err != nil || len(page.Nodes) == 0 {
 			return err
 		}
-		last := page.Nodes[len(page.Nodes)-1]
-		query.After = core.Cursor{Seq: last.Seq, Node: last.ID}
+		query.After = page.Nodes[len(page.Nodes)-1].Cursor()
 		if err := visit(page.Nodes); err != nil || len(page.Nodes) < query.Limit {
 			return err
 		}

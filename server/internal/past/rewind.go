@@ -73,7 +73,7 @@ func (r Reader) gather(ctx context.Context, w *rewind) error {
 	err := r.scanConcerned(ctx, w, rest, func(is, was *core.Node) error {
 		if count++; count <= keptUncounted {
 			w.keep(is, was)
-			rest.After = core.Cursor{Seq: is.Seq, Node: is.ID}
+			rest.After = is.Cursor()
 		}
 		return checkSize(count)
 	})

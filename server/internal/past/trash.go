@@ -29,7 +29,7 @@ func (r Reader) Trash(ctx context.Context, after core.Cursor, limit int) (api.Tr
 		}
 		item := api.TrashItem{Node: n.ID, Path: now.path(&n), Kind: n.Kind, Size: n.Version.Size, Deleted: n.Changed}
 		page.Items, pathBytes = append(page.Items, item), pathBytes+len(item.Path)
-		after = core.Cursor{Seq: n.Seq, Node: n.ID}
+		after = n.Cursor()
 	}
 	return page, nil
 }

@@ -1,7 +1,6 @@
 package retention
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,24 +49,18 @@ func (p *Pass) Run(ctx context.Context) error {
 		return fmt.Errorf("remove old states: %w", err)
 	}
 	p.thinned = thinned
-	slices.SortFunc(p.spared, compareKeys)
+	slices.SortFunc(p.spared, core.StateKey.Compare)
 	return nil
 }
 
 // WouldRemove reports whether a state is there only because the pass was a dry run.
 func (p *Pass) WouldRemove(state core.Node) bool {
-	_, found := slices.BinarySearchFunc(p.spared, keyOf(state), compareKeys)
+	_, found := slices.BinarySearchFunc(p.spared, state.StateKey(), core.StateKey.Compare)
 	return found
 }
 
 // NextKept returns the first commit, from the one numbered seq on, that the pass did not leave thinned.
 func (p *Pass) NextKept(seq int64) int64 { return p.thinned.firstOutside(seq) }
-
-func keyOf(state core.Node) core.StateKey { return core.StateKey{Node: state.ID, Seq: state.Seq} }
-
-func compareKeys(a, b core.StateKey) int {
-	return cmp.Or(a.Node.Compare(b.Node), cmp.Compare(a.Seq, b.Seq))
-}
 
 // pinned deletes the checkpoints that have expired, and returns the commits that stay at any age.
 func (p *Pass) pinned(ctx context.Context) (map[int64]bool, error) {

@@ -27,16 +27,16 @@ func (p *Pass) prune(ctx context.Context, thinned spans) error {
 		switch {
 		case state.ID.IsZero():
 		case next.ID == state.ID && thinned.cover(state.Seq, next.Seq-1):
-			return drops.add(keyOf(state))
+			return drops.add(state.StateKey())
 		case next.ID == state.ID:
 			hasPast = true
 		case hasPast || !p.Policy.trashExpired(state, p.Now):
 			folders.children[state.Parent]++
 		case state.Kind == core.KindDir:
 			folders.children[state.Parent]++
-			folders.expired = append(folders.expired, folder{keyOf(state), state.Parent})
+			folders.expired = append(folders.expired, folder{state.StateKey(), state.Parent})
 		default:
-			return purges.add(keyOf(state))
+			return purges.add(state.StateKey())
 		}
 		return nil
 	}

@@ -139,7 +139,7 @@ func (w *world) states(except func(core.Node) bool) map[core.StateKey]bool {
 	states := map[core.StateKey]bool{}
 	must(w.t, paged.Reader{Store: w.meta}.History(w.t.Context(), w.space.ID, func(state core.Node) error {
 		if except == nil || !except(state) {
-			states[keyOf(state)] = true
+			states[state.StateKey()] = true
 		}
 		return nil
 	}))
@@ -162,7 +162,7 @@ func (w *world) wanted(policy Policy, kept []int64) map[core.StateKey]bool {
 	stays := map[core.NodeID]bool{}
 	for _, seq := range kept {
 		for id, n := range w.trees[seq] {
-			states[keyOf(n)] = true
+			states[n.StateKey()] = true
 			stays[id] = stays[id] || !n.Deleted || n.Changed.After(w.now.Add(-policy.Longest()))
 		}
 	}

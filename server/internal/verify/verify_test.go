@@ -106,7 +106,7 @@ func TestAVersionThinnedMeanwhileIsNotMissing(t *testing.T) {
 	old := s.Save("a", "old")
 	s.Save("a", "new")
 	s.Condemn(s.Chunk("old"))
-	s.Meta = thinning{s.Meta, func() { must(t, s.Meta.DropStates(t.Context(), s.Space, []core.StateKey{keyOf(old)})) }}
+	s.Meta = thinning{s.Meta, func() { must(t, s.Meta.DropStates(t.Context(), s.Space, []core.StateKey{old.StateKey()})) }}
 	wantFiles(t, s)
 }
 

@@ -33,10 +33,8 @@ const (
 	Trashed Standing = "trashed" // the last version of a deleted file
 )
 
-func keyOf(state core.Node) core.StateKey { return core.StateKey{Node: state.ID, Seq: state.Seq} }
-
 func compareKey(state core.Node, key core.StateKey) int {
-	return cmp.Or(state.ID.Compare(key.Node), cmp.Compare(state.Seq, key.Seq))
+	return state.StateKey().Compare(key)
 }
 
 // checkVersions names each version whose manifest, or a chunk of that, is damaged or not indexed.
@@ -63,7 +61,7 @@ func (s *space) checkVersions(ctx context.Context) error {
 		if err := s.judge(ctx, after, doubtful); err != nil {
 			return err
 		}
-		after = keyOf(page[len(page)-1])
+		after = page[len(page)-1].StateKey()
 		s.meter.Advance(int64(len(page)))
 	}
 }
@@ -126,9 +124,9 @@ func (s *space) stillKept(ctx context.Context, after core.StateKey, states []cor
 		if err != nil || len(page) == 0 {
 			return kept, err
 		}
-		after = keyOf(page[len(page)-1])
+		after = page[len(page)-1].StateKey()
 		for ; len(states) > 0 && compareKey(states[0], after) <= 0; states = states[1:] {
-			if _, found := slices.BinarySearchFunc(page, keyOf(states[0]), compareKey); found {
+			if _, found := slices.BinarySearchFunc(page, states[0].StateKey(), compareKey); found {
 				kept = append(kept, states[0])
 			}
 		}
