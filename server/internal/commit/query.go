@@ -15,7 +15,7 @@ func Query(ops []api.Op) core.TreeQuery {
 		query.Nodes = append(query.Nodes, op.Node)
 		if setsPlace(op) {
 			query.Nodes = append(query.Nodes, op.To.Parent)
-			query.Slots = append(query.Slots, core.Slot{Parent: op.To.Parent, Key: names.Fold(op.To.Name)})
+			query.Slots = append(query.Slots, SlotOf(op.To))
 		}
 		if setsVersion(op) {
 			query.Versions = append(query.Versions, op.Version.ID)
@@ -38,7 +38,7 @@ func Widen(query *core.TreeQuery, view core.TreeView) bool {
 	asked := len(query.Slots)
 	for _, n := range view.Nodes {
 		if n.Deleted {
-			query.Slots = append(query.Slots, slotOf(n))
+			query.Slots = append(query.Slots, storedSlot(n))
 		}
 	}
 	query.Slots = distinct(query.Slots)
@@ -65,7 +65,13 @@ func Manifests(ops []api.Op) []core.BlobID {
 	return distinct(ids)
 }
 
-func slotOf(n core.SlottedNode) core.Slot { return core.Slot{Parent: n.Parent, Key: n.Key} }
+// SlotOf returns the slot that a node at a place takes.
+func SlotOf(place core.Place) core.Slot {
+	return core.Slot{Parent: place.Parent, Key: names.Fold(place.Name)}
+}
+
+// storedSlot spares folding the name again.
+func storedSlot(n core.SlottedNode) core.Slot { return core.Slot{Parent: n.Parent, Key: n.Key} }
 
 // distinct drops repeats in place, and keeps the order.
 func distinct[T comparable](items []T) []T {

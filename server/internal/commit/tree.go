@@ -5,7 +5,6 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
-	"github.com/craft-cloud/craft-cloud/core/names"
 )
 
 // fits is the absence of a conflict.
@@ -47,7 +46,7 @@ func newTree(view core.TreeView, manifests []core.BlobEntry, device core.DeviceI
 		n := &node{SlottedNode: read, stored: read.Node}
 		t.nodes[n.ID] = n
 		if !n.Deleted {
-			t.slots[slotOf(read)] = n
+			t.slots[storedSlot(read)] = n
 		}
 	}
 	maps.Copy(t.children, view.Children)
@@ -175,8 +174,8 @@ func (t *tree) place(n *node, to core.Place) api.ConflictReason {
 	if reason != fits {
 		return reason
 	}
-	key := names.Fold(to.Name)
-	if !t.freeFor(n, core.Slot{Parent: to.Parent, Key: key}) {
+	slot := SlotOf(to)
+	if !t.freeFor(n, slot) {
 		return api.ConflictNameTaken
 	}
 	if !n.Deleted {
@@ -185,7 +184,7 @@ func (t *tree) place(n *node, to core.Place) api.ConflictReason {
 	for _, folder := range deleted {
 		t.occupy(folder)
 	}
-	n.Place, n.Key = to, key
+	n.Place, n.Key = to, slot.Key
 	t.occupy(n)
 	return fits
 }
@@ -207,7 +206,7 @@ func (t *tree) climb(n *node, from core.NodeID) (deleted []*node, reason api.Con
 			return nil, api.ConflictNoParent
 		case folder == n:
 			return nil, api.ConflictCycle
-		case folder.Deleted && !t.freeFor(n, slotOf(folder.SlottedNode)):
+		case folder.Deleted && !t.freeFor(n, storedSlot(folder.SlottedNode)):
 			return nil, api.ConflictNoParent
 		case folder.Deleted:
 			deleted = append(deleted, folder)
@@ -225,14 +224,14 @@ func (t *tree) freeFor(n *node, slot core.Slot) bool {
 func (t *tree) occupy(n *node) {
 	n.Deleted = false
 	t.nodes[n.ID] = n
-	t.slots[slotOf(n.SlottedNode)] = n
+	t.slots[storedSlot(n.SlottedNode)] = n
 	t.children[n.Parent]++
 	t.touch(n)
 }
 
 func (t *tree) vacate(n *node) {
 	n.Deleted = true
-	delete(t.slots, slotOf(n.SlottedNode))
+	delete(t.slots, storedSlot(n.SlottedNode))
 	t.children[n.Parent]--
 	t.touch(n)
 }

@@ -94,7 +94,7 @@ func (w *world) read(query core.TreeQuery) core.TreeView {
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(w.nodes), core.NodeID.Compare) {
 		n := core.SlottedNode{Node: w.nodes[id], Key: names.Fold(w.nodes[id].Name)}
-		if found[id] || !n.Deleted && slices.Contains(query.Slots, slotOf(n)) {
+		if found[id] || !n.Deleted && slices.Contains(query.Slots, storedSlot(n)) {
 			view.Nodes = append(view.Nodes, n)
 		}
 		if !n.Deleted && slices.Contains(query.Folders, n.Parent) {

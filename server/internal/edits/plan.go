@@ -8,7 +8,7 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
-	"github.com/craft-cloud/craft-cloud/core/names"
+	"github.com/craft-cloud/craft-cloud/server/internal/commit"
 	"github.com/craft-cloud/craft-cloud/server/internal/past"
 )
 
@@ -46,7 +46,7 @@ func (p *Plan) Share(ctx context.Context, head past.Snapshot) error {
 		for _, op := range p.Ops {
 			if op.Kind == api.OpMkdir && !disturbed[op.Node] && !asked[op.To] {
 				asked[op.To], places = true, append(places, op.To)
-				own[slotOf(op.To)] = op.Node
+				own[commit.SlotOf(op.To)] = op.Node
 			}
 		}
 		theirs, err := p.foldersMadeSince(ctx, head, places)
@@ -55,15 +55,11 @@ func (p *Plan) Share(ctx context.Context, head past.Snapshot) error {
 		}
 		shared := map[core.NodeID]core.NodeID{}
 		for _, folder := range theirs {
-			shared[own[slotOf(folder.Place)]] = folder.ID
+			shared[own[commit.SlotOf(folder.Place)]] = folder.ID
 		}
 		p.replace(shared)
 	}
 	return nil
-}
-
-func slotOf(place core.Place) core.Slot {
-	return core.Slot{Parent: place.Parent, Key: names.Fold(place.Name)}
 }
 
 func (p *Plan) foldersMadeSince(ctx context.Context, head past.Snapshot, places []core.Place) ([]core.Node, error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/core/names"
+	"github.com/craft-cloud/craft-cloud/server/internal/commit"
 )
 
 // draft is the tree as a restore or a rewind has left it so far.
@@ -45,14 +46,14 @@ func (r Reader) plan(ctx context.Context, now *tree, device string, rule func(*d
 			return Plan{}, err
 		}
 		for _, n := range found {
-			holders[slotOf(n.Place)] = now.add(n.Node)
+			holders[commit.SlotOf(n.Place)] = now.add(n.Node)
 		}
 	}
 }
 
 // holder returns the live node at a place, if there is one.
 func (d *draft) holder(place core.Place) *core.Node {
-	slot := slotOf(place)
+	slot := commit.SlotOf(place)
 	if n := d.claimed[slot]; n != nil {
 		return n
 	}
@@ -78,7 +79,7 @@ func (d *draft) trash(n core.Node) {
 // put makes a state live at its place, which is free.
 func (d *draft) put(n core.Node) {
 	n.Deleted = false
-	d.claimed[slotOf(n.Place)] = d.add(n)
+	d.claimed[commit.SlotOf(n.Place)] = d.add(n)
 }
 
 // settle makes a state live as near to its place as it can be without displacing anything.

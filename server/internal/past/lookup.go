@@ -9,6 +9,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/core/names"
+	"github.com/craft-cloud/craft-cloud/server/internal/commit"
 )
 
 const (
@@ -36,11 +37,7 @@ func CleanPath(typed core.Path) (core.Path, error) {
 
 func parsePath(typed core.Path) (keys, error) {
 	path, err := CleanPath(typed)
-	parsed := path.Names()
-	for i, name := range parsed {
-		parsed[i] = names.Fold(name)
-	}
-	return parsed, err
+	return keysOf(path), err
 }
 
 // Lookup finds the node at a path, or else the one that was deleted there last.
@@ -75,7 +72,7 @@ func (r Reader) findAt(ctx context.Context, path keys, seq int64) (*core.Node, e
 	err := r.scan(ctx, changedAfter(seq), func(page []core.Node) error {
 		states, err := r.statesAt(ctx, seq, page)
 		for _, n := range states {
-			if slot := slotOf(n.Place); !n.Deleted && slices.Contains(path, slot.Key) {
+			if slot := commit.SlotOf(n.Place); !n.Deleted && slices.Contains(path, slot.Key) {
 				changed[slot] = n
 			}
 		}

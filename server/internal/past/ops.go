@@ -17,8 +17,8 @@ func (p Plan) Ops(root core.NodeID) (ops []api.Op) {
 		switch {
 		case !edit.After.Deleted:
 			placed = append(placed, edit)
-			if edit.Before.Deleted || slotOf(edit.Before.Place) != slotOf(edit.After.Place) {
-				wanted[slotOf(edit.After.Place)] = true
+			if edit.Before.Deleted || commit.SlotOf(edit.Before.Place) != commit.SlotOf(edit.After.Place) {
+				wanted[commit.SlotOf(edit.After.Place)] = true
 			}
 		case edit.Before.Deleted:
 		case edit.Before.Kind == core.KindDir:
@@ -38,7 +38,7 @@ func (p Plan) Ops(root core.NodeID) (ops []api.Op) {
 		goes[edit.Before.ID] = true
 	}
 	for _, edit := range placed {
-		if was := edit.Before; !was.Deleted && (wanted[slotOf(was.Place)] || goes[was.Parent]) {
+		if was := edit.Before; !was.Deleted && (wanted[commit.SlotOf(was.Place)] || goes[was.Parent]) {
 			ops = append(ops, api.Op{Kind: api.OpMove, Node: was.ID, To: core.Place{Parent: root, Name: was.ID.String()}})
 		}
 	}

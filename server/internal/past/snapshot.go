@@ -9,6 +9,7 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/server/internal/commit"
 )
 
 // Snapshot is a space at one version. What it reads is exact only if it then passes [Snapshot.Vouch].
@@ -111,7 +112,7 @@ func (s Snapshot) addRespelt(ctx context.Context, named map[core.Place]core.Node
 	spellings := map[core.Slot][]core.Place{}
 	for _, place := range places {
 		if _, found := named[place]; !found {
-			slot := slotOf(place)
+			slot := commit.SlotOf(place)
 			slots, spellings[slot] = append(slots, slot), append(spellings[slot], place)
 		}
 	}
@@ -125,7 +126,7 @@ func (s Snapshot) addRespelt(ctx context.Context, named map[core.Place]core.Node
 	}
 	then, err := s.States(ctx, now)
 	for _, n := range then {
-		for _, place := range spellings[slotOf(n.Place)] {
+		for _, place := range spellings[commit.SlotOf(n.Place)] {
 			named[place] = n
 		}
 	}

@@ -88,16 +88,14 @@ func (t *tree) path(n *core.Node) core.Path {
 // keys is a path as its folded names.
 type keys []string
 
-func (t *tree) keys(n *core.Node) keys {
-	folded := t.path(n).Names()
+func (t *tree) keys(n *core.Node) keys { return keysOf(t.path(n)) }
+
+func keysOf(path core.Path) keys {
+	folded := path.Names()
 	for i, name := range folded {
 		folded[i] = names.Fold(name)
 	}
 	return folded
-}
-
-func slotOf(place core.Place) core.Slot {
-	return core.Slot{Parent: place.Parent, Key: names.Fold(place.Name)}
 }
 
 func isLive(n *core.Node) bool { return n != nil && !n.Deleted }

@@ -79,10 +79,10 @@ func (m model) flaw() string {
 			}
 		}
 		if !n.Deleted {
-			if taken[slotOf(n.Place)] || !m.live(n.Parent) || names.Check(n.Name) != nil {
+			if taken[commit.SlotOf(n.Place)] || !m.live(n.Parent) || names.Check(n.Name) != nil {
 				return n.Name + " has a taken name, a bad one, or a deleted folder"
 			}
-			taken[slotOf(n.Place)] = true
+			taken[commit.SlotOf(n.Place)] = true
 		}
 	}
 	return ""
@@ -113,7 +113,7 @@ func (w *world) Space(context.Context, core.SpaceID) (core.Space, error) { retur
 
 func (w *world) ReadTree(_ context.Context, _ core.SpaceID, query core.TreeQuery) (view core.TreeView, _ error) {
 	for _, n := range w.now() {
-		if slot := slotOf(n.Place); !n.Deleted && slices.Contains(query.Slots, slot) {
+		if slot := commit.SlotOf(n.Place); !n.Deleted && slices.Contains(query.Slots, slot) {
 			view.Nodes = append(view.Nodes, core.SlottedNode{Node: n, Key: slot.Key})
 		}
 	}
