@@ -33,3 +33,14 @@ func (m members) add(id core.OpID) {
 	}
 	m[id.Replica] = spans
 }
+
+// remove takes an op that is a member.
+func (m members) remove(id core.OpID) {
+	i, _ := m.find(id)
+	spans := m[id.Replica]
+	rest := []span{{spans[i].first, id.Counter - 1}, {id.Counter + 1, spans[i].last}}
+	spans = slices.Replace(spans, i, i+1, slices.DeleteFunc(rest, func(s span) bool { return s.first > s.last })...)
+	if m[id.Replica] = spans; len(spans) == 0 {
+		delete(m, id.Replica)
+	}
+}

@@ -91,26 +91,3 @@ func (t *Trial) Undo(texts Texts) {
 	}
 	_, _ = r.Project(texts)
 }
-
-// remove takes an op that is a member.
-func (m members) remove(id core.OpID) {
-	i, _ := m.find(id)
-	spans := m[id.Replica]
-	rest := []span{{spans[i].first, id.Counter - 1}, {id.Counter + 1, spans[i].last}}
-	spans = slices.Replace(spans, i, i+1, slices.DeleteFunc(rest, func(s span) bool { return s.first > s.last })...)
-	if m[id.Replica] = spans; len(spans) == 0 {
-		delete(m, id.Replica)
-	}
-}
-
-// Heads returns how many concurrent places a node has, and the manifest of each concurrent content.
-func (s *State) Heads(id core.NodeID) (places int, contents []core.BlobID) {
-	e := s.entries[id]
-	if e == nil {
-		return 0, nil
-	}
-	for _, head := range e.contents {
-		contents = append(contents, head.Manifest)
-	}
-	return len(e.places), contents
-}

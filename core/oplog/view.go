@@ -75,6 +75,18 @@ func (s *State) Revision(id core.NodeID, version core.VersionID) (Revision, bool
 	return Revision{}, false
 }
 
+// Heads returns how many concurrent places a node has, and the manifest of each concurrent content.
+func (s *State) Heads(id core.NodeID) (places int, contents []core.BlobID) {
+	e := s.entries[id]
+	if e == nil {
+		return 0, nil
+	}
+	for _, head := range e.contents {
+		contents = append(contents, head.Manifest)
+	}
+	return len(e.places), contents
+}
+
 // Manifests yields the content that the tree shows or that a later merge may read, with repeats.
 func (s *State) Manifests() iter.Seq[core.BlobID] {
 	return func(yield func(core.BlobID) bool) {

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 
@@ -11,13 +10,19 @@ import (
 	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
 )
 
-// baseEvery is about how many ops lie between two stored bases.
-const baseEvery = 10_000
-
 // Load builds a space's state as the commit numbered seq left it, and writes nothing.
 // It starts from the stored base if that is no later and can be read, and else from the first op.
 func Load(ctx context.Context, meta core.OpLog, store *blobs.Store, space core.Space, seq int64) (*oplog.Replica, error) {
 	replica, _, err := load(ctx, meta, store, space, seq)
+	return replica, err
+}
+
+// LoadHead is [Load] at a space's head. It fails if the log does not lead there.
+func LoadHead(ctx context.Context, meta core.OpLog, store *blobs.Store, space core.Space) (*oplog.Replica, error) {
+	replica, err := Load(ctx, meta, store, space, space.Head.Seq)
+	if err == nil && checkHead(replica, space.Head) != nil {
+		return nil, fmt.Errorf("the log of %s does not lead to its commit %d, so the database is damaged; `restore` a backup", space.Name, space.Head.Seq)
+	}
 	return replica, err
 }
 
@@ -103,22 +108,4 @@ func eachOp(from, to int64, read pager, visit func(core.LoggedOp) error) error {
 		}
 	}
 	return nil
-}
-
-// cutBase stores a base at a space's head. It builds a state of its own, so that no commit waits for it.
-func (h *Host) cutBase(ctx context.Context, id core.SpaceID) error {
-	space, err := h.Meta.Space(ctx, id)
-	if err != nil {
-		return err
-	}
-	replica, err := Load(ctx, h.Meta, h.Blobs, space, space.Head.Seq)
-	if err != nil {
-		return err
-	}
-	snapshot := replica.Snapshot()
-	stored, err := h.Blobs.PutFile(ctx, id, bytes.NewReader(snapshot), int64(len(snapshot)))
-	if err != nil {
-		return err
-	}
-	return h.Meta.SetBase(ctx, id, core.Base{Seq: space.Head.Seq, Manifest: stored.Blob})
 }
