@@ -78,8 +78,8 @@ func benchmark(ctx context.Context, o options, out, progress io.Writer) (results
 }
 
 func choose(o options) ([]scenario, error) {
-	all := slices.Concat(comparisons(o), growth(o), liveSpaces(o))
-	known := []string{compareGroup, growthGroup, liveGroup}
+	all := slices.Concat(comparisons(o), growth(o), liveSpaces(o), loads(o))
+	known := []string{compareGroup, growthGroup, liveGroup, loadGroup}
 	for _, s := range all {
 		known = append(known, s.name)
 	}

@@ -18,6 +18,11 @@ import (
 	"time"
 )
 
+func TestMain(m *testing.M) {
+	actAsNeighbour()
+	m.Run()
+}
+
 func tinyOptions(t *testing.T) options {
 	o := defaultOptions()
 	o.runs, o.scale, o.dir, o.timeout = 1, 0.001, t.TempDir(), 3*time.Minute
@@ -25,6 +30,7 @@ func tinyOptions(t *testing.T) options {
 }
 
 func TestTheRealProgramsPassAndNothingIsLeft(t *testing.T) {
+	t.Parallel()
 	o := tinyOptions(t)
 	o.only, o.with = []string{"small-wan", "restart", "api-read", "api-large", "tls-large", "live-save", "live-history", "live-crowd"}, []string{craftName}
 	var report strings.Builder

@@ -4,6 +4,7 @@
 //	go run ./tools/bench -list
 //	go run ./tools/bench -only compare
 //	go run ./tools/bench -only small,save -with craft,unison -runs 1 -scale 0.1
+//	go run ./tools/bench -only load -runs 1
 //	tools/services go run ./tools/bench -only stores-small,stores-large
 //
 // Every run starts its programs afresh, with folders A and B. Data is written and

@@ -33,6 +33,7 @@ func defaultOptions() options {
 }
 
 func main() {
+	actAsNeighbour()
 	o := parseFlags()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// Neither a closed pipe nor the death of "go run" may skip the cleaning up.
@@ -51,7 +52,7 @@ func main() {
 func parseFlags() options {
 	o := defaultOptions()
 	flag.BoolVar(&o.list, "list", false, "describe the scenarios, and run none")
-	flag.Func("only", "run only these `scenarios`, or the groups compare, growth and live, with commas between", func(text string) error {
+	flag.Func("only", "run only these `scenarios`, or the groups compare, growth, live and load, with commas between", func(text string) error {
 		o.only = strings.Split(text, ",")
 		return nil
 	})
@@ -60,7 +61,7 @@ func parseFlags() options {
 		return checkNames(o.with, defaultOptions().with)
 	})
 	flag.IntVar(&o.runs, "runs", o.runs, "report the median of this many runs")
-	flag.Float64Var(&o.scale, "scale", o.scale, "multiply every number of files and every large file's size by this")
+	flag.Float64Var(&o.scale, "scale", o.scale, "multiply every number of files, every large file's size and the length of a load by this")
 	flag.Func("huge", "the `size` of the huge file, before -scale (default 20GB)", func(text string) error {
 		size, err := humanize.ParseBytes(text)
 		if o.huge = int64(size); err != nil || o.huge <= 0 {
@@ -98,3 +99,8 @@ func (o options) count(full int) int { return max(1, int(float64(full)*o.scale))
 
 // size scales a large file.
 func (o options) size(full int64) int64 { return max(mib, int64(float64(full)*o.scale)) }
+
+// span scales a length of time.
+func (o options) span(full time.Duration) time.Duration {
+	return time.Duration(float64(full) * o.scale)
+}

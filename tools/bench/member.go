@@ -52,14 +52,19 @@ func (c *craft) grant(ctx context.Context, name string) error {
 
 // admit makes an account for a new member, and signs its machine in over A's link.
 func (c *craft) admit(ctx context.Context, name string) (machine, error) {
-	m := c.machine(name, c.path(name))
 	if err := c.administer(ctx, "user", "add", name); err != nil {
-		return m, err
+		return machine{}, err
 	}
 	if err := c.grant(ctx, name); err != nil {
-		return m, err
+		return machine{}, err
 	}
-	login := c.agent(name, "login", c.scheme+"://"+c.link.address.String(), "--user", name, "--space", liveSpace, "--folder", m.folder, "--device-name", name)
+	return c.signIn(ctx, c.scheme+"://"+c.link.address.String(), name, liveSpace, name)
+}
+
+// signIn makes a machine for one of an account's spaces.
+func (c *craft) signIn(ctx context.Context, url, account, space, name string) (machine, error) {
+	m := c.machine(name, c.path(name))
+	login := c.agent(name, "login", url, "--user", account, "--space", space, "--folder", m.folder, "--device-name", name)
 	_, err := output(command(ctx, login...), c.password)
 	return m, err
 }

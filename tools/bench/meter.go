@@ -129,6 +129,11 @@ func memory(pid int) (resident, peak int64) {
 	return field("VmRSS"), field("VmHWM")
 }
 
+func descriptors(pid int) int {
+	open, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+	return len(open)
+}
+
 func number(text string) int64 {
 	n, _ := strconv.ParseInt(text, 10, 64)
 	return n

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,9 +32,27 @@ func (c *craft) newScript(ctx context.Context) (script, error) {
 }
 
 func (c *craft) scriptIn(ctx context.Context, space string) (script, error) {
+	return c.scriptAs(ctx, user, space)
+}
+
+func (c *craft) scriptAs(ctx context.Context, account, space string) (script, error) {
 	s := script{url: c.url + "/api/v1/"}
-	login, err := exchange[api.LoginResponse](ctx, s, "auth/login", api.LoginRequest{Username: user, Password: c.password, DeviceName: "script"})
+	login, err := exchange[api.LoginResponse](ctx, s, "auth/login", api.LoginRequest{Username: account, Password: c.password, DeviceName: "script"})
 	return script{url: s.url + "spaces/" + space + "/", token: login.Token}, err
+}
+
+// addAccount returns a script in a new account's own space.
+func (c *craft) addAccount(ctx context.Context, name string) (script, error) {
+	if err := c.administer(ctx, "user", "add", name); err != nil {
+		return script{}, err
+	}
+	return c.scriptAs(ctx, name, api.OwnSpace)
+}
+
+// in is the same caller in another space.
+func (s script) in(space string) script {
+	server, _, _ := strings.Cut(s.url, "/api/v1/")
+	return script{url: server + "/api/v1/spaces/" + space + "/", token: s.token}
 }
 
 // call is a POST if it has a body.
@@ -52,12 +71,21 @@ func (s script) call(ctx context.Context, route string, body io.Reader, answer i
 		return err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		refusal, _ := io.ReadAll(response.Body)
-		return fmt.Errorf("%s: %s", route, refusal)
+	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusNoContent {
+		return fmt.Errorf("%s: %w", route, refusalIn(response))
 	}
 	_, err = io.Copy(answer, response.Body)
 	return err
+}
+
+// refusalIn has no code if the body is not one of the API's.
+func refusalIn(response *http.Response) *api.Error {
+	text, _ := io.ReadAll(response.Body)
+	var refusal api.Error
+	if json.Unmarshal(text, &refusal) != nil {
+		refusal.Message = string(text)
+	}
+	return &refusal
 }
 
 func fetch[Answer any](ctx context.Context, s script, route string, body io.Reader) (answer Answer, _ error) {

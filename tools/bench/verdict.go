@@ -58,6 +58,9 @@ func (r *result) verdict(t target) (v verdict, measured bool) {
 		return v, false
 	}
 	v = verdict{What: of.Name, Value: of.Median, Unit: of.Unit}
+	if len(r.Columns) > 1 {
+		v.What += ", " + t.of.variant
+	}
 	if t.over != (cell{}) {
 		over := r.at(t.over)
 		if over == nil || over.Median == 0 {
