@@ -167,8 +167,8 @@ Every agent now stops, and keeps its files and its unsent changes. On each machi
 Scripts that trust the old certificate need the new one too. If other servers use
 these stores, copy %s to each.
 
-To undo this, move %s back over that file.
-Delete it once every agent has signed in.
+To undo this, move %s back over tls.pem.
+Otherwise delete that tls-until file once every agent has signed in.
 `
 
 func (p *program) checkRotatable(cfg config.Config) error {
