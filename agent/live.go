@@ -69,7 +69,7 @@ func (s *session) join(ctx context.Context, server *client.Client, why purpose, 
 		return err
 	}
 	s.replica, err = replica.Open(ctx, replica.Config{
-		Path: path, Server: server, Root: s.space.Root, Device: s.account.Device, Log: log,
+		Path: path, Server: server, Vet: server.Probe, Root: s.space.Root, Device: s.account.Device, Log: log,
 		Now: time.Now, NewID: core.NewID[[16]byte], Limits: s.settings.Live.limits(), InUse: s.state.InUse, HoldOutbox: why == toAsk,
 	})
 	if err != nil {

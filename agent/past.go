@@ -30,8 +30,8 @@ func (a *Agent) past(ctx context.Context, typed string) (*past, error) {
 		return nil, err
 	}
 	p := &past{w, account.limitedClient(a.limit).In(w.space.Name), path}
-	if !w.space.Live() {
-		return p, p.explain(p.remote.Probe(ctx))
+	if err := p.remote.Probe(ctx); err != nil || !w.space.Live() {
+		return p, p.explain(err)
 	}
 	// From here on, "not found" is about what was asked for, and not about the space.
 	described, err := p.remote.Space(ctx)

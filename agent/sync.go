@@ -13,6 +13,7 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/agent/replica"
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/engine"
 )
 
@@ -100,10 +101,10 @@ const (
 
 func (s *session) sync(ctx context.Context, t task, requests <-chan Request) error {
 	s.lookedAt = time.Now()
-	offline := s.probe(ctx)
+	offline := s.waitingOut(ctx, func() error { return s.probe(ctx) })
 	if t.before != nil && !NeedsPerson(offline) {
 		if offline == nil {
-			offline = s.CatchUp(ctx)
+			offline = s.waitingOut(ctx, func() error { return s.CatchUp(ctx) })
 		}
 		if err := t.before(ctx, s.Engine); err != nil {
 			return cmp.Or(offline, err) // the server may know better
@@ -123,10 +124,12 @@ func (s *session) sync(ctx context.Context, t task, requests <-chan Request) err
 	}
 	settleAll := func() error {
 		work := func() error { return settle(ctx, s.Engine, requests, serve) }
-		if s.replica == nil {
-			return work()
-		}
-		return deliver(ctx, s.Engine, s.replica, work)
+		return s.waitingOut(ctx, func() error {
+			if s.replica == nil {
+				return work()
+			}
+			return deliver(ctx, s.Engine, s.replica, work)
+		})
 	}
 	err := settleAll()
 	// Nothing tells a one-off sync of work that is done during a long transfer.
@@ -147,11 +150,6 @@ func (s *session) sync(ctx context.Context, t task, requests <-chan Request) err
 
 // Settle runs rounds until the engine has nothing left to do.
 func Settle(ctx context.Context, e *engine.Engine) error { return settle(ctx, e, nil, nil) }
-
-// SettleLive is [Settle] for a live space. It ends only once the server has acknowledged everything.
-func SettleLive(ctx context.Context, e *engine.Engine, r *replica.Replica) error {
-	return deliver(ctx, e, r, func() error { return Settle(ctx, e) })
-}
 
 // deliver settles after each flush too, since that may bring news, or hand changes back.
 func deliver(ctx context.Context, e *engine.Engine, r *replica.Replica, settle func() error) error {
@@ -192,4 +190,31 @@ func at(t time.Time) <-chan time.Time {
 		return nil
 	}
 	return time.After(time.Until(t))
+}
+
+// busyPatience is how long a one-off sync waits for a server that keeps putting it off.
+const busyPatience = 20 * time.Second
+
+// waitingOut repeats work while the server says when to try again, and either that is soon or files get through.
+func (s *session) waitingOut(ctx context.Context, work func() error) error {
+	var giveUp time.Time
+	for done := s.Tally(); ; done = s.Tally() {
+		err := work()
+		refusal, refused := errors.AsType[*api.Error](err)
+		if !refused || refusal.RetryAfter <= 0 {
+			return err
+		}
+		if giveUp.IsZero() || s.Tally() != done {
+			giveUp = time.Now().Add(busyPatience)
+		}
+		if time.Until(giveUp) < refusal.RetryAfter {
+			return err
+		}
+		s.Log.Info("waiting as the server asks", "for", refusal.RetryAfter, "reason", refusal.Message)
+		select {
+		case <-time.After(refusal.RetryAfter):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }

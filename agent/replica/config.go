@@ -47,6 +47,8 @@ type Config struct {
 	Now    func() time.Time
 	NewID  func() [16]byte
 	Limits Limits
+	// Vet, if set, checks the server before each session.
+	Vet func(context.Context) error
 	// HoldOutbox has it send nothing before a Flush, for a command that only asks.
 	HoldOutbox bool
 	// InUse hands over each file of the engine's saved synced tree, and returns where that state stands.

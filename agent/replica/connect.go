@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/craft-cloud/craft-cloud/agent/client"
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/core/oplog"
@@ -48,7 +49,13 @@ func (r *Replica) connect(ctx context.Context) {
 	patience := firstPatience
 	for failures, mendings := 0, 0; ; {
 		began := time.Now()
-		err := r.mend(ctx, &due)
+		var err error
+		if r.config.Vet != nil {
+			err = r.config.Vet(ctx)
+		}
+		if err == nil {
+			err = r.mend(ctx, &due)
+		}
 		if err == nil {
 			err = r.converse(ctx, patience)
 		}
@@ -112,7 +119,9 @@ func isLasting(err error) bool {
 		code := refusal.Code
 		return code == api.CodeUnauthorized || code == api.CodeNotFound || code == api.CodeForbidden && !refusal.ReadOnly
 	}
-	return errors.Is(err, ErrDiverged) || errors.Is(err, ErrDamaged) || errors.Is(err, core.ErrNewerFormat)
+	_, untrusted := errors.AsType[*client.CertificateError](err)
+	return untrusted || errors.Is(err, client.ErrIncompatible) ||
+		errors.Is(err, ErrDiverged) || errors.Is(err, ErrDamaged) || errors.Is(err, core.ErrNewerFormat)
 }
 
 // mend gets the replica the ID and the base that it lacks, or that are due.
