@@ -7,14 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 
-	"modernc.org/sqlite"
-	codes "modernc.org/sqlite/lib"
-
-	"github.com/craft-cloud/craft-cloud/agent/internal/schema"
-	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/agent/internal/database"
 )
 
 //go:embed migrations/*.sql
@@ -26,40 +21,21 @@ var ErrDamaged = errors.New("the replica's file is damaged")
 // file runs statements, each prepared once, until one fails. After that it runs none and
 // finds no rows, so that its user needs to look at err only when the work is done.
 type file struct {
-	db       *sql.DB
+	db       *sql.DB // has one connection, and no statement is ever cancelled, so BEGIN and COMMIT meet the same one
 	prepared map[string]*sql.Stmt
 	lazy     bool // a commit is not flushed
 	err      error
 }
 
 func openFile(ctx context.Context, path string) (*file, error) {
-	// Locking before the first read spares a -shm file, for which a full disk has no room.
-	// The driver sorts the pragmas, so "main." is what puts the sizes after the lock.
-	const options = "?_pragma=locking_mode(exclusive)&_journal_mode=WAL&_synchronous=FULL&_pragma=fullfsync(1)" +
-		"&_pragma=main.cache_size(-4096)&_pragma=main.journal_size_limit(8388608)&_pragma=temp_store(memory)"
-	db, err := sql.Open("sqlite", "file:"+url.PathEscape(path)+options)
+	db, err := database.Open(ctx, database.File(path, 4<<10), embedded)
 	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(1) // and no statement is ever cancelled, so BEGIN and COMMIT meet the same one
-	if err := schema.Migrate(ctx, db, embedded); err != nil {
-		return nil, errors.Join(classify(err), db.Close())
+		return nil, classify(err)
 	}
 	return &file{db: db, prepared: map[string]*sql.Stmt{}}, nil
 }
 
-// classify names the failures that the agent treats apart.
-func classify(err error) error {
-	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
-		switch failure.Code() & 0xff {
-		case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB, codes.SQLITE_ERROR:
-			return fmt.Errorf("%w: %w", ErrDamaged, err)
-		case codes.SQLITE_FULL:
-			err = fmt.Errorf("%w on this machine's disk; free some, and syncing goes on", core.ErrNoSpace)
-		}
-	}
-	return fmt.Errorf("use the replica's file: %w", err)
-}
+func classify(err error) error { return database.Classify(err, ErrDamaged, "use the replica's file") }
 
 // Unsent counts the ops in the outbox of a replica that is not open.
 func Unsent(ctx context.Context, path string) (int, error) {
@@ -179,14 +155,4 @@ func decodeJSON[T any](f *file, text []byte) (value T) {
 	return value
 }
 
-// fixed scans an ID into its array.
-type fixed []byte
-
-func (f fixed) Scan(value any) error {
-	stored, _ := value.([]byte)
-	if len(stored) != len(f) {
-		return fmt.Errorf("an ID has %d bytes, not %d", len(stored), len(f))
-	}
-	copy(f, stored)
-	return nil
-}
+type fixed = database.Fixed

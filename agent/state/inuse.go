@@ -3,11 +3,9 @@ package state
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 
 	"github.com/craft-cloud/craft-cloud/core"
-	"github.com/craft-cloud/craft-cloud/engine"
 	"github.com/craft-cloud/craft-cloud/engine/tree"
 )
 
@@ -15,11 +13,7 @@ import (
 // saved remote tree had reached by then. Any goroutine may call it.
 func (d *DB) InUse(ctx context.Context, each func(core.NodeID, tree.Node)) (core.Position, error) {
 	l := loader{ctx: context.WithoutCancel(ctx), db: d.db}
-	var journal engine.Journal
-	l.each(`SELECT journal FROM journal`, func(r *sql.Rows) error {
-		var text []byte
-		return errors.Join(r.Scan(&text), json.Unmarshal(text, &journal))
-	})
+	journal := l.journal()
 	var id core.NodeID
 	var record sql.RawBytes
 	l.each(`SELECT id, record FROM synced`, func(r *sql.Rows) error {

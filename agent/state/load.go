@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/craft-cloud/craft-cloud/agent/internal/database"
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/engine"
 	"github.com/craft-cloud/craft-cloud/engine/tree"
@@ -48,10 +49,7 @@ func (d *DB) Load(ctx context.Context) (rows tree.Rows, journal engine.Journal, 
 		rows.Choices = append(rows.Choices, row)
 		return err
 	})
-	l.each(`SELECT journal FROM journal`, func(r *sql.Rows) error {
-		var text []byte
-		return errors.Join(r.Scan(&text), json.Unmarshal(text, &journal))
-	})
+	journal = l.journal()
 	return rows, journal, l.err
 }
 
@@ -79,6 +77,14 @@ func (l *loader) each(query string, scan func(*sql.Rows) error, args ...any) {
 		}
 	}
 	l.err = classify("read", rows.Err())
+}
+
+func (l *loader) journal() (journal engine.Journal) {
+	l.each(`SELECT journal FROM journal`, func(r *sql.Rows) error {
+		var text []byte
+		return errors.Join(r.Scan(&text), json.Unmarshal(text, &journal))
+	})
+	return journal
 }
 
 // readRecords returns a table in order of ID, each row having passed through adjust.
@@ -111,14 +117,4 @@ func (f *finder) find(id core.NodeID) *tree.Node {
 	return nil
 }
 
-// fixed scans an ID into its array. NULL leaves it zero.
-type fixed []byte
-
-func (f fixed) Scan(value any) error {
-	stored, _ := value.([]byte)
-	if value != nil && len(stored) != len(f) {
-		return fmt.Errorf("an ID has %d bytes, not %d", len(stored), len(f))
-	}
-	copy(f, stored)
-	return nil
-}
+type fixed = database.Fixed

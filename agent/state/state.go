@@ -5,15 +5,8 @@ import (
 	"context"
 	"database/sql"
 	"embed"
-	"errors"
-	"fmt"
-	"net/url"
 
-	"modernc.org/sqlite"
-	codes "modernc.org/sqlite/lib"
-
-	"github.com/craft-cloud/craft-cloud/agent/internal/schema"
-	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/agent/internal/database"
 	"github.com/craft-cloud/craft-cloud/engine"
 )
 
@@ -30,25 +23,16 @@ var _ engine.State = (*DB)(nil)
 
 // Open opens the state at path, creating and migrating it as needed.
 func Open(ctx context.Context, path string) (*DB, error) {
-	// Locking before the first read spares a -shm file, for which a full disk has no room.
-	// The driver sorts the pragmas, so "main." is what puts the sizes after the lock.
-	const options = "?_pragma=locking_mode(exclusive)&_journal_mode=WAL&_synchronous=FULL&_pragma=fullfsync(1)" +
-		"&_pragma=main.cache_size(-8192)&_pragma=main.journal_size_limit(8388608)&_pragma=temp_store(memory)"
-	// Slashes are escaped too, or the two that start a share's path would name a host.
-	return open(ctx, "file:"+url.PathEscape(path)+options)
+	return open(ctx, database.File(path, 8<<10))
 }
 
 // OpenMemory returns a state that lasts until it is closed.
 func OpenMemory(ctx context.Context) (*DB, error) { return open(ctx, ":memory:") }
 
 func open(ctx context.Context, source string) (*DB, error) {
-	db, err := sql.Open("sqlite", source)
+	db, err := database.Open(ctx, source, embedded)
 	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(1)
-	if err := schema.Migrate(ctx, db, embedded); err != nil {
-		return nil, errors.Join(classify("open", err), db.Close())
+		return nil, classify("open", err)
 	}
 	return &DB{db: db}, nil
 }
@@ -68,18 +52,9 @@ func (d *DB) Close() error {
 	return d.db.Close()
 }
 
-// classify names the failures that the agent treats apart.
 func classify(doing string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
-		switch failure.Code() & 0xff {
-		case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB, codes.SQLITE_ERROR:
-			return fmt.Errorf("%w: %w", engine.ErrDamagedState, err)
-		case codes.SQLITE_FULL:
-			err = fmt.Errorf("%w on this machine's disk; free some, and syncing goes on", core.ErrNoSpace)
-		}
-	}
-	return fmt.Errorf("%s the saved state: %w", doing, err)
+	return database.Classify(err, engine.ErrDamagedState, doing+" the saved state")
 }
