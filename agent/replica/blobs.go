@@ -3,14 +3,13 @@ package replica
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/core/oplog"
 	"github.com/craft-cloud/craft-cloud/core/weave"
-	"github.com/craft-cloud/craft-cloud/engine"
+	"github.com/craft-cloud/craft-cloud/engine/transfer"
 )
 
 // batchBytes is about the most content that is held in memory, or moved in one transaction.
@@ -152,25 +151,11 @@ func (r *Replica) downloadCached(ctx context.Context, kind core.BlobKind, ids []
 	return lacking, nil
 }
 
-// fetch returns exactly the server's blobs with some IDs, of which none is given twice.
+// fetch returns exactly the server's blobs with some IDs.
 func (r *Replica) fetch(ctx context.Context, kind core.BlobKind, ids []core.BlobID) (blobs []core.Blob, err error) {
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	due := map[core.BlobID]bool{}
-	for _, id := range ids {
-		due[id] = true
-	}
-	err = r.config.Server.Download(ctx, kind, ids, func(blob core.Blob) error {
-		if !due[blob.ID] || core.HashBlob(blob.Data) != blob.ID {
-			return fmt.Errorf("%w: %s %s is not what was asked for", engine.ErrDamagedData, kind, blob.ID)
-		}
-		delete(due, blob.ID)
+	err = transfer.Download(ctx, r.config.Server, kind, ids, func(blob core.Blob) error {
 		blobs = append(blobs, core.Blob{Kind: kind, ID: blob.ID, Data: bytes.Clone(blob.Data)})
 		return nil
 	})
-	if err == nil && len(due) > 0 {
-		err = fmt.Errorf("the server's answer ended %d blobs early", len(due))
-	}
 	return blobs, err
 }

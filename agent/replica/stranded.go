@@ -5,12 +5,13 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/core/manifest"
 	"github.com/craft-cloud/craft-cloud/engine"
+	"github.com/craft-cloud/craft-cloud/engine/transfer"
+	"github.com/craft-cloud/craft-cloud/platform/private"
 )
 
 // stranded is a saved version that neither the server nor its file has.
@@ -76,19 +77,18 @@ func (r *Replica) writeOut(ctx context.Context, file core.BlobID, path string) e
 		_, err := out.Write(data)
 		return err
 	})
-	return errors.Join(err, out.Sync(), out.Close(), flushFolders(folder, r.keptFolder(), filepath.Dir(r.keptFolder())))
+	err = errors.Join(err, out.Sync(), out.Close())
+	for _, dir := range []string{folder, r.keptFolder(), filepath.Dir(r.keptFolder())} {
+		err = errors.Join(err, private.FlushDir(dir))
+	}
+	return err
 }
 
 // readOut hands over a file's bytes in order, from the cache or else from the server.
 func (r *Replica) readOut(ctx context.Context, file core.BlobID, write func([]byte) error) error {
 	var chunks manifest.Manifest
 	read := func(kind core.BlobKind, id core.BlobID, use func([]byte) error) error {
-		return r.Download(ctx, kind, []core.BlobID{id}, func(blob core.Blob) error {
-			if core.HashBlob(blob.Data) != id {
-				return engine.ErrDamagedData
-			}
-			return use(blob.Data)
-		})
+		return transfer.Download(ctx, r, kind, []core.BlobID{id}, func(blob core.Blob) error { return use(blob.Data) })
 	}
 	err := read(core.BlobManifest, file, func(data []byte) (err error) {
 		chunks, err = manifest.Decode(data)
@@ -96,20 +96,6 @@ func (r *Replica) readOut(ctx context.Context, file core.BlobID, write func([]by
 	})
 	for i := 0; err == nil && i < len(chunks); i++ {
 		err = read(core.BlobChunk, chunks[i].ID, write)
-	}
-	return err
-}
-
-func flushFolders(paths ...string) (err error) {
-	if runtime.GOOS == "windows" {
-		return nil // flushing a file covers its name there
-	}
-	for _, path := range paths {
-		folder, failure := os.Open(path)
-		if failure != nil {
-			return failure
-		}
-		err = errors.Join(err, folder.Sync(), folder.Close())
 	}
 	return err
 }

@@ -14,7 +14,7 @@ import (
 // Manifests downloads and decodes manifests.
 func (l *Lane) Manifests(ctx context.Context, ids []core.BlobID) (map[core.BlobID]manifest.Manifest, error) {
 	found := make(map[core.BlobID]manifest.Manifest, len(ids))
-	err := l.download(ctx, core.BlobManifest, ids, func(blob core.Blob) (err error) {
+	err := Download(ctx, l.store, core.BlobManifest, ids, func(blob core.Blob) (err error) {
 		if found[blob.ID], err = manifest.Decode(blob.Data); err != nil {
 			return fmt.Errorf("%w: manifest %s: %w", ErrDamaged, blob.ID, err)
 		}
@@ -48,8 +48,8 @@ func (l *Lane) Partial(ctx context.Context, ids []core.BlobID) (map[core.BlobID]
 	return partial, err
 }
 
-// download hands over exactly the blobs asked for, each checked against its ID.
-func (l *Lane) download(ctx context.Context, kind core.BlobKind, ids []core.BlobID, each func(core.Blob) error) error {
+// Download hands over exactly the blobs asked for, each checked against its ID.
+func Download(ctx context.Context, store Store, kind core.BlobKind, ids []core.BlobID, each func(core.Blob) error) error {
 	due := make(map[core.BlobID]bool, len(ids))
 	ids = slices.DeleteFunc(slices.Clone(ids), func(id core.BlobID) bool {
 		repeated := due[id]
@@ -59,7 +59,7 @@ func (l *Lane) download(ctx context.Context, kind core.BlobKind, ids []core.Blob
 	if len(ids) == 0 {
 		return nil
 	}
-	err := l.store.Download(ctx, kind, ids, func(blob core.Blob) error {
+	err := store.Download(ctx, kind, ids, func(blob core.Blob) error {
 		if !due[blob.ID] || core.HashBlob(blob.Data) != blob.ID {
 			return fmt.Errorf("%w: %s %s is not what was asked for", ErrDamaged, kind, blob.ID)
 		}

@@ -101,7 +101,7 @@ func (l *Lane) fill(ctx context.Context, batch []*need, spots map[core.BlobID]Sp
 			ids, remote[n.ID] = append(ids, n.ID), n
 		}
 	}
-	return l.download(ctx, core.BlobChunk, ids, func(blob core.Blob) error {
+	return Download(ctx, l.store, core.BlobChunk, ids, func(blob core.Blob) error {
 		n := remote[blob.ID]
 		switch {
 		case len(blob.Data) != int(n.Size):

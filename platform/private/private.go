@@ -30,7 +30,7 @@ func WriteFile(path string, data []byte) error {
 	if err != nil {
 		return fmt.Errorf("save %s: %w", path, errors.Join(err, os.Remove(temp.Name())))
 	}
-	return flushDir(dir)
+	return FlushDir(dir)
 }
 
 // ReadFile reads a file that [WriteFile] may be replacing.
@@ -62,7 +62,7 @@ func MkdirAll(path string) error {
 		if err := mkdir(path); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
-		if err := flushDir(parent); err != nil {
+		if err := FlushDir(parent); err != nil {
 			return err
 		}
 	}

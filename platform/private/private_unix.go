@@ -17,7 +17,8 @@ func mkdir(path string) error { return os.Mkdir(path, 0o700) }
 // patiently has nothing to wait for: a reader and a rename are never in each other's way.
 func patiently(do func() error) error { return do() }
 
-func flushDir(path string) error {
+// FlushDir makes a folder's entries durable.
+func FlushDir(path string) error {
 	dir, err := os.Open(path)
 	if err != nil {
 		return err

@@ -64,8 +64,8 @@ func patiently(do func() error) error {
 	}
 }
 
-// flushDir does what it can: shares cannot flush a folder, and it takes the right to add files to it.
-func flushDir(path string) error {
+// FlushDir does what it can: shares cannot flush a folder, and it takes the right to add files to it.
+func FlushDir(path string) error {
 	dir, err := os.OpenFile(path, os.O_WRONLY|windows.O_FILE_FLAG_BACKUP_SEMANTICS, 0)
 	if err == nil {
 		err = errors.Join(dir.Sync(), dir.Close())
