@@ -10,6 +10,8 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
+var errUnreachable = errors.New("cannot be opened")
+
 // failure says what went wrong at path, in the terms of [core.Fs].
 // It passes on nil and io.EOF as they are.
 func failure(op string, path core.Path, err error) error {

@@ -81,8 +81,6 @@ func (r *flusher) flushVolume(fd int, stat inode) error {
 	return flush()
 }
 
-var errUnreachable = errors.New("cannot be opened")
-
 // atOpened calls do with the file or folder at path, or fails with errUnreachable.
 func (f *Fs) atOpened(path core.Path, do flushFunc) error {
 	reached := false

@@ -39,8 +39,6 @@ func (f *Fs) flushNearest(path core.Path) error {
 	}
 }
 
-var errUnreachable = errors.New("cannot be opened")
-
 func (f *Fs) flushEntry(dir windows.Handle, name string) error {
 	opened, err := f.openEntry(dir, name, opening{access: toAppend})
 	if err != nil {

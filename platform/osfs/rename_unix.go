@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -97,10 +96,6 @@ func lacksFlag(err error, from, to core.Path) bool {
 
 // isPrivate reports whether path is in the agent's own folder, of which each volume has one.
 func isPrivate(path core.Path) bool { return slices.Contains(path.Names(), names.Private) }
-
-func inside(path, dir core.Path) bool {
-	return strings.HasPrefix(names.Fold(string(path)), names.Fold(string(dir))+"/")
-}
 
 // isOtherSpelling reports whether a path that the disk calls taken is only the
 // entry beside it, spelt differently. Nothing but a listing tells.

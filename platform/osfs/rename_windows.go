@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 
 	"golang.org/x/sys/windows"
 
@@ -56,10 +55,6 @@ func (f *Fs) atBoth(from, to core.Path, do func(source, target place) error) err
 			return do(place{fromDir, fromName}, place{toDir, toName})
 		})
 	})
-}
-
-func inside(path, dir core.Path) bool {
-	return strings.HasPrefix(names.Fold(string(path)), names.Fold(string(dir))+"/")
 }
 
 // renameInfo is FILE_RENAME_INFORMATION.

@@ -33,6 +33,15 @@ func (b *backlog) first() (core.Hint, bool) {
 	return b.queue[0], true
 }
 
+// offer returns the two sides of a send in a select, which is never chosen while no hint waits.
+func (b *backlog) offer(consumer chan<- core.Hint) (chan<- core.Hint, core.Hint) {
+	next, waiting := b.first()
+	if !waiting {
+		return nil, next
+	}
+	return consumer, next
+}
+
 func (b *backlog) removeFirst() {
 	delete(b.queued, b.queue[0])
 	if b.queue = b.queue[1:]; len(b.queue) == 0 {

@@ -105,19 +105,18 @@ func TestOverflowIsLostOnlyOnceAllIsWatchedAgain(t *testing.T) {
 		t.Skip("the kernel's queue is too long to fill:", queueLimit, err)
 	}
 	makeFolders(t, "root/a", "root/b")
-	w := &Watcher{hints: make(chan core.Hint)}
-	check(t, w.start(t.Context(), "root"))
+	m, w := &mirror{}, &Watcher{hints: make(chan core.Hint)}
+	check(t, m.start(t.Context(), "root"))
 	// Nothing takes events yet. The kernel merges equal ones, so these alternate.
 	for range queueLimit/2 + 4096 {
 		check(t, os.Chmod("root/a", 0o755), os.Chmod("root/b", 0o755))
 	}
 	check(t, os.MkdirAll("root/missed/sub", 0o777))
 	stopped := make(chan error)
-	go func() { stopped <- w.run(t.Context()) }()
+	go func() { stopped <- m.run(t.Context(), w.hints) }()
 	t.Cleanup(func() {
 		<-stopped
-		w.tree.close()
-		w.mounts.close()
+		m.close()
 	})
 	waitFor(t, w, everythingLost)
 	wantWatched(t, w, "missed/sub")
