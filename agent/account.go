@@ -165,3 +165,16 @@ func (h Home) Spaces() (synced []Space, err error) {
 	}
 	return synced, err
 }
+
+// askServer makes requests about the account. A refusal of what the user typed is a [Refusal].
+func askServer[Answer any](h Home, ask func(*client.Client) (Answer, error)) (answer Answer, err error) {
+	a, err := h.account()
+	if err != nil {
+		return answer, err
+	}
+	answer, err = ask(a.client())
+	if refusal, ok := errors.AsType[*api.Error](err); ok && slices.Contains([]api.Code{api.CodeInvalid, api.CodeNotFound, api.CodeConflict, api.CodeTooLarge}, refusal.Code) {
+		return answer, refuse(CodeBadRequest, "%s", refusal.Message)
+	}
+	return answer, h.explain(err)
+}

@@ -46,3 +46,13 @@ func (a *Agent) exclusively(ctx context.Context, errand func() error) error {
 	defer lock.Close()
 	return errand()
 }
+
+func (a *Agent) changeAccount(ctx context.Context, change func() error) error {
+	return a.exclusively(ctx, func() error {
+		err := change()
+		if a.shift != nil {
+			a.beginBoards(everySpace)
+		}
+		return err
+	})
+}

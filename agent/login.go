@@ -125,16 +125,6 @@ func (a account) sameServer(other account) bool {
 		slices.ContainsFunc(a.spaces(), func(s space) bool { return slices.Contains(other.spaces(), s) })
 }
 
-func (a *Agent) changeAccount(ctx context.Context, change func() error) error {
-	return a.exclusively(ctx, func() error {
-		err := change()
-		if a.shift != nil {
-			a.beginBoards(everySpace)
-		}
-		return err
-	})
-}
-
 // DefaultFolder is in the user's home folder.
 const DefaultFolder = "Craft Cloud"
 
@@ -242,35 +232,4 @@ func (a *account) takeOver(ctx context.Context, wanted Space, adopt bool) error 
 			"Run `craft-cloud-agent logout` first, or give another --data-dir"}
 	}
 	return a.add(ctx, wanted, adopt)
-}
-
-// SignOut is a request to sign out.
-type SignOut struct {
-	Local bool `json:"local"` // without telling the server
-	Force bool `json:"force"` // even though an outbox holds something
-}
-
-// Logout revokes this device and forgets the account. The files stay.
-func (a *Agent) Logout(ctx context.Context, in SignOut) error {
-	h, command := a.home, "logout"
-	if in.Local {
-		command += " --local"
-	}
-	return a.changeAccount(ctx, func() error {
-		account, err := h.account()
-		if code := codeOf(err); err != nil && (!in.Local || code == "" || code == CodeNotSignedIn) {
-			return err
-		}
-		for _, s := range account.spaces() {
-			if err := s.checkSent(ctx, command); err != nil && !in.Force {
-				return err
-			}
-		}
-		if !in.Local {
-			if err := account.client().RevokeDevice(ctx, account.DeviceID); err != nil && api.CodeOf(err) != api.CodeUnauthorized {
-				return fmt.Errorf("%w. You are still signed in; `craft-cloud-agent logout --local` signs out without the server", h.explain(err))
-			}
-		}
-		return errors.Join(h.remove(accountFile, pauseFile), h.forgetSpaces())
-	})
 }

@@ -139,16 +139,7 @@ func (l *Loop) rest(now time.Time) {
 	l.Rest()
 }
 
-func passed(due, now time.Time) bool { return !due.IsZero() && !due.After(now) }
-
-// sooner moves a due time forward to t.
-func sooner(due *time.Time, t time.Time) {
-	if due.IsZero() || !t.IsZero() && t.Before(*due) {
-		*due = t
-	}
-}
-
-// work returns only a failure that ends the loop. Nothing cuts a backoff short,
+// work returns only a failure that ends the loop. No hint cuts a backoff short,
 // but the disk is followed meanwhile.
 func (l *Loop) work(ctx context.Context, now time.Time) (err error) {
 	switch retry := l.activity.NextTry; {

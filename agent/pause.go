@@ -40,21 +40,3 @@ func (a *Agent) haltAll(state State) {
 		d.board.halt(state, nil)
 	}
 }
-
-// Limit is a rate in each direction. Zero is none.
-type Limit struct {
-	BytesPerSecond int64 `json:"bytes_per_second"`
-}
-
-// SetLimit saves a rate as [ParseRate] reads it, and applies it to the transfers under way.
-func (a *Agent) SetLimit(typed string) (Limit, error) {
-	rate, err := ParseRate(typed)
-	if err != nil {
-		return Limit{}, refuse(CodeBadRequest, "%v", err)
-	}
-	if err := a.home.saveLimit(rate); err != nil {
-		return Limit{}, err
-	}
-	a.limit.Set(rate)
-	return Limit{rate}, nil
-}

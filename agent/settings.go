@@ -1,18 +1,15 @@
 package agent
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/agent/replica"
 	"github.com/craft-cloud/craft-cloud/engine"
 	"github.com/craft-cloud/craft-cloud/platform/poll"
-	"github.com/craft-cloud/craft-cloud/platform/private"
 	"github.com/craft-cloud/craft-cloud/platform/tomlfile"
 )
 
@@ -113,27 +110,4 @@ func (h Home) badSettings(err error) error {
 		return nil
 	}
 	return &Problem{CodeSettings, fmt.Sprintf("%s: %v", h.path(settingsFile), err), "Correct that file, or remove it to get the defaults"}
-}
-
-// saveLimit changes that one key. A file with a mistake elsewhere is left as it is.
-func (h Home) saveLimit(bytesPerSecond int64) error {
-	saved, err := h.readSettings()
-	if err == nil {
-		saved, err = tomlfile.Set(saved, "limit", FormatRate(bytesPerSecond))
-	}
-	if err != nil {
-		return h.badSettings(err)
-	}
-	if _, err := parseSettings(saved); err != nil {
-		_, asSaved := h.settings() // whose line numbers are those that the user sees
-		return cmp.Or(asSaved, err)
-	}
-	if err := private.MkdirAll(string(h)); err != nil {
-		return err
-	}
-	path := h.path(settingsFile)
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target // a link into someone's dotfiles stays a link
-	}
-	return private.WriteFile(path, []byte(saved))
 }

@@ -184,14 +184,6 @@ func settle(ctx context.Context, e *engine.Engine, requests <-chan Request, serv
 	}
 }
 
-// at returns a channel that is ready at the given time, or never if that is zero.
-func at(t time.Time) <-chan time.Time {
-	if t.IsZero() {
-		return nil
-	}
-	return time.After(time.Until(t))
-}
-
 // busyPatience is how long a one-off sync waits for a server that keeps putting it off.
 const busyPatience = 20 * time.Second
 

@@ -2,24 +2,11 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/names"
 )
-
-// CatchUp hears what has changed on the server, and carries nothing out.
-func (e *Engine) CatchUp(ctx context.Context) error {
-	if err := e.look(ctx); err != nil {
-		return err
-	}
-	e.Inquire()
-	if err := e.catchUp(ctx); err != nil {
-		return err
-	}
-	return e.inquire(ctx)
-}
 
 // child returns the node that the user would mean by a name in a folder: the one
 // on this disk, or else the server's.

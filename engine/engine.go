@@ -99,9 +99,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	if err := e.trees.Check(); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamagedState, err)
 	}
-	e.readiness = newReadiness()
-	e.problems.byNode, e.problems.surprises = map[core.NodeID]problem{}, map[core.NodeID]int{}
-	e.problems.freshTries, e.problems.withdrawals = map[core.NodeID]int{}, map[core.NodeID]int{}
+	e.readiness, e.problems = newReadiness(), newProblems()
 	e.guard = newGuard(e.trees, cmp.Or(config.Guard, DefaultGuardLimits))
 	e.feed.behind, e.parked, e.commitOps = true, parked{}, api.MaxCommitOps
 	e.inquiry.now, e.allowance = true, newAllowance()

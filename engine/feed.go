@@ -28,6 +28,18 @@ type news struct {
 	since core.Position
 }
 
+// CatchUp hears what has changed on the server, and carries nothing out.
+func (e *Engine) CatchUp(ctx context.Context) error {
+	if err := e.look(ctx); err != nil {
+		return err
+	}
+	e.Inquire()
+	if err := e.catchUp(ctx); err != nil {
+		return err
+	}
+	return e.inquire(ctx)
+}
+
 // catchUp makes the remote tree fit to plan on: no commit of ours is in doubt,
 // and none is missing from it.
 func (e *Engine) catchUp(ctx context.Context) error {

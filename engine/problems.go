@@ -29,6 +29,13 @@ type problems struct {
 	withdrawals map[core.NodeID]int
 }
 
+func newProblems() problems {
+	return problems{
+		byNode: map[core.NodeID]problem{}, surprises: map[core.NodeID]int{},
+		freshTries: map[core.NodeID]int{}, withdrawals: map[core.NodeID]int{},
+	}
+}
+
 type problem struct {
 	err      error
 	attempts int

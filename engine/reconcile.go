@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/craft-cloud/craft-cloud/core"
-	"github.com/craft-cloud/craft-cloud/core/names"
 	"github.com/craft-cloud/craft-cloud/engine/plan"
 	"github.com/craft-cloud/craft-cloud/engine/tree"
 )
@@ -84,25 +83,4 @@ func (e *Engine) forgetAgreement() {
 	clear(e.trees.Refused)
 	clear(e.transfers.receipts)
 	e.journal.Commit, e.unsaved.journal = nil, true
-}
-
-// stampPath holds a number that rises with each save of the synced tree or of an
-// intent to change it. A folder
-// or a state that was put back from a copy no longer matches the other.
-const stampPath core.Path = names.Private + "/stamp"
-
-func (e *Engine) checkStamp() error {
-	stamp, err := e.readNumber(stampPath)
-	if err != nil {
-		return err
-	}
-	// The folder is stamped first, so a crash can leave it one ahead.
-	if saved := e.journal.Stamp; saved == 0 || stamp == saved || stamp == saved+1 {
-		return nil
-	}
-	e.Log.Warn("the folder or the saved state was put back from a copy; comparing every file, and deleting none")
-	e.forgetAgreement()
-	e.journal.Stamp, e.feed.behind = 0, true
-	e.Notice(core.Hint{Kind: core.HintLost})
-	return nil
 }

@@ -1,11 +1,7 @@
 package engine
 
 import (
-	"encoding/binary"
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"math"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -30,47 +26,6 @@ func (e *Engine) identifyVolume(top core.Path, stat core.Stat, adopt bool) core.
 		return stat.ID
 	}
 	return core.FileID(mark)
-}
-
-// numberFormat starts a file that holds one number.
-const numberFormat = "CCS1"
-
-// readNumber returns zero if there is no file that can be read as one.
-func (e *Engine) readNumber(path core.Path) (uint64, error) {
-	file, err := e.Disk.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, nil
-	}
-	if err != nil {
-		return 0, fmt.Errorf("read %s: %w", path, err)
-	}
-	defer file.Close()
-	var data [len(numberFormat) + 8]byte
-	if _, err := file.ReadAt(data[:], 0); err != nil && !errors.Is(err, io.EOF) {
-		return 0, fmt.Errorf("read %s: %w", path, err)
-	}
-	if string(data[:len(numberFormat)]) != numberFormat {
-		return 0, nil
-	}
-	return binary.BigEndian.Uint64(data[len(numberFormat):]), nil
-}
-
-func (e *Engine) writeNumber(path core.Path, number uint64) error {
-	file, err := e.Disk.OpenDraft(path)
-	if err == nil {
-		_, err = file.WriteAt(binary.BigEndian.AppendUint64([]byte(numberFormat), number), 0)
-		err = errors.Join(err, file.Close())
-	}
-	if err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
-	}
-	return nil
-}
-
-// randomNumber leaves room to count up from it.
-func (e *Engine) randomNumber() uint64 {
-	random := e.NewID()
-	return binary.BigEndian.Uint64(random[8:]) >> 1
 }
 
 // room is what one job's downloads may still take of each volume, by draft folder.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -125,4 +126,18 @@ func withHome(run homeCommand) func(*cobra.Command, []string) error {
 		}
 		return run(cmd, agent.Home(dir), args)
 	}
+}
+
+// newGroup makes a command that only holds others, and shows the first example of each.
+func newGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
+	examples := make([]string, len(commands))
+	for i, command := range commands {
+		examples[i], _, _ = strings.Cut(command.Example, "\n")
+	}
+	group := &cobra.Command{
+		Use: name, Short: short, Example: strings.Join(examples, "\n"), Args: noArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	group.AddCommand(commands...)
+	return group
 }

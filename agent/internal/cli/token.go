@@ -17,20 +17,6 @@ import (
 	"github.com/craft-cloud/craft-cloud/platform/console"
 )
 
-// newGroup makes a command that only holds others, and shows the first example of each.
-func newGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
-	examples := make([]string, len(commands))
-	for i, command := range commands {
-		examples[i], _, _ = strings.Cut(command.Example, "\n")
-	}
-	group := &cobra.Command{
-		Use: name, Short: short, Example: strings.Join(examples, "\n"), Args: noArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	group.AddCommand(commands...)
-	return group
-}
-
 func newToken() *cobra.Command {
 	return newGroup("token", "Let scripts, render nodes and CI use your files over HTTP", newTokenCreate(), newTokenList(), newTokenRevoke())
 }
