@@ -85,13 +85,14 @@ func (e *Engine) choosable(path core.Path, choice tree.Choice) (core.NodeID, err
 }
 
 // isWithin reports whether a node is the given one, or takes its choice from it.
+// A deleted node keeps its choice but not its place, and is within the root alone.
 func (e *Engine) isWithin(id, top core.NodeID) bool {
 	for found := true; found; id, found = e.trees.Above(id) {
 		if id == top {
 			return true
 		}
 	}
-	return false
+	return top == e.Root
 }
 
 // sendThenEvict gives a choice of its own to all here that has yet to go up,
