@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -97,8 +98,12 @@ func (s space) diagnose(err error) *Problem {
 		return problem
 	}
 	if untrusted, ok := errors.AsType[*client.CertificateError](err); ok {
-		return &Problem{CodeCertificate, untrusted.Error(),
-			"Nothing was sent to it. If the server's admin confirms that fingerprint, " + loginAgain + " with --fingerprint; if not, a Wi-Fi sign-in page may be in the way, or someone may be posing as the server"}
+		// Neither advice is to pin: login does that only if no authority vouches for the certificate.
+		next := "If the server's admin confirms that fingerprint, " + loginAgain + "; if not, a Wi-Fi sign-in page may be in the way, or someone may be posing as the server"
+		if invalid, ok := errors.AsType[x509.CertificateInvalidError](untrusted.Cause); ok && invalid.Reason == x509.Expired {
+			next = "Check this machine's clock, or ask the server's admin to renew the certificate"
+		}
+		return &Problem{CodeCertificate, untrusted.Error(), "Nothing was sent to it. " + next}
 	}
 	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Disabled {
 		return &Problem{CodeDisabled, refusal.Message, "Your files are untouched, and a device that was signed in works again once it is enabled"}

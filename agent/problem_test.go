@@ -1,9 +1,12 @@
 package agent
 
 import (
+	"crypto/x509"
 	"os"
+	"strings"
 	"testing"
 
+	"github.com/craft-cloud/craft-cloud/agent/client"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/engine"
 )
@@ -31,5 +34,12 @@ func TestADisabledAccountIsNotARevokedDevice(t *testing.T) {
 		if got := (space{}).diagnose(&api.Error{Code: api.CodeUnauthorized, Disabled: disabled}); got.Code != want {
 			t.Errorf("got %v, want %s", got, want)
 		}
+	}
+}
+
+func TestAnExpiredCertificateIsNotToBePinned(t *testing.T) {
+	expired := &client.CertificateError{Cause: x509.CertificateInvalidError{Reason: x509.Expired}}
+	if got := (space{}).diagnose(expired); got.Code != CodeCertificate || !strings.Contains(got.Next, "renew") || strings.Contains(got.Next, "login") {
+		t.Errorf("got %+v", got)
 	}
 }

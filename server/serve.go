@@ -3,8 +3,10 @@ package server
 import (
 	"context"
 	"errors"
+	"log"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -25,7 +27,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		ReadTimeout:       time.Duration(s.limits.StallTimeout), // for a body that no route reads; the others extend it
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
-		ErrorLog:          s.log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Warn}),
+		ErrorLog:          log.New(connectionLog{s.log}, "", 0),
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- web.Serve(listener) }()
@@ -46,4 +48,16 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	<-ended
 	return err
+}
+
+// connectionLog takes the reports of package http. Every port scan fails a handshake, so that is no warning.
+type connectionLog struct{ log hclog.Logger }
+
+func (l connectionLog) Write(report []byte) (int, error) {
+	level, text := hclog.Warn, strings.TrimSpace(string(report))
+	if strings.HasPrefix(text, "http: TLS handshake error") {
+		level = hclog.Debug
+	}
+	l.log.Log(level, "a connection failed", "error", text)
+	return len(report), nil
 }
