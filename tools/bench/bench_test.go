@@ -29,9 +29,21 @@ func tinyOptions(t *testing.T) options {
 	return o
 }
 
-func TestTheRealProgramsPassAndNothingIsLeft(t *testing.T) {
-	t.Parallel()
+func TestTheRealPrograms(t *testing.T) {
 	o := tinyOptions(t)
+	var err error
+	if o.bin, err = findOrBuild(t.Context(), o, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	t.Run("pass, and nothing is left", func(t *testing.T) {
+		t.Parallel()
+		passAndLeaveNothing(t, o)
+	})
+	runLoads(t, o)
+}
+
+func passAndLeaveNothing(t *testing.T, o options) {
+	o.dir = t.TempDir()
 	o.only, o.with = []string{"small-wan", "restart", "api-read", "api-large", "tls-large", "live-save", "live-history", "live-crowd"}, []string{craftName}
 	var report strings.Builder
 	results, err := benchmark(t.Context(), o, &report, io.Discard)

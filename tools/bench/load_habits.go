@@ -37,7 +37,7 @@ type habit struct {
 // An act calls achieved, with the bytes that it moved, once it counts.
 type act func(ctx context.Context, n *neighbour, achieved func(size int64)) error
 
-// A slow neighbour's signed-in connections add up to the default of requests_per_user.
+// A slow neighbour's signed-in connections pass the default of requests_per_user, even if its listings get through.
 var habits = map[manner][]habit{
 	greedy: {
 		{"large uploads", 24, completing(uploadFile)},
@@ -53,7 +53,7 @@ var habits = map[manner][]habit{
 		{"trickled small batches", 48, trickling(posting("batch", 64*kib))},
 		{"trickled large batches", 48, trickling(posting("batch", 8*mib))},
 		{"trickled files", 48, trickling(posting("blobs", gib))},
-		{"trickled commits", 48, trickling(posting("commit", 64*kib))},
+		{"trickled commits", 144, trickling(posting("commit", 64*kib))},
 		{"unread downloads", 88, notReading(footageRoute)},
 		{"unread listings", 44, notReading("tree")},
 		{"unread old trees", 44, notReading("versions/head/tree")},
@@ -131,7 +131,7 @@ func (c *byteCount) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// holding counts connections. Each reads only a status, and is replaced if it is refused or closed.
+// holding counts the connections that it opens. Each reads only a status, and is replaced if it is refused or closed.
 func holding(request func(context.Context, *neighbour) io.Reader) act {
 	return func(ctx context.Context, n *neighbour, achieved func(int64)) error {
 		held, hangUp := context.WithCancel(ctx)
@@ -144,7 +144,7 @@ func holding(request func(context.Context, *neighbour) io.Reader) act {
 		if outcome := w.outcome(); outcome == "200" || outcome == "101" {
 			return sleep(ctx, 2*phaseLength)
 		}
-		return sleep(ctx, 100*time.Millisecond)
+		return sleep(ctx, time.Second)
 	}
 }
 

@@ -4,20 +4,13 @@ package main
 
 import (
 	"context"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 )
 
-func TestLoads(t *testing.T) {
-	t.Parallel()
-	o := tinyOptions(t)
-	var err error
-	if o.bin, err = findOrBuild(t.Context(), o, io.Discard); err != nil {
-		t.Fatal(err)
-	}
+func runLoads(t *testing.T, o options) {
 	run := func(t *testing.T, v variant) error {
 		return runTrial(t.Context(), o, 0, v, &column{})
 	}

@@ -53,11 +53,8 @@ func (s script) head(method, route string, headers ...string) string {
 		_, space, _ := strings.Cut(s.url, "/api/v1")
 		route = space + route
 	}
-	text := fmt.Sprintf("%s /api/v1%s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n", method, route, s.token)
-	for _, header := range headers {
-		text += header + "\r\n"
-	}
-	return text + "\r\n"
+	lines := append([]string{method + " /api/v1" + route + " HTTP/1.1", "Host: localhost", "Authorization: Bearer " + s.token}, headers...)
+	return strings.Join(lines, "\r\n") + "\r\n\r\n"
 }
 
 func length(size int64) string { return fmt.Sprint("Content-Length: ", size) }
