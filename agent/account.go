@@ -36,16 +36,13 @@ type account struct {
 	home        Home
 }
 
-// spacesFormat is that of an account with any spaces but just the personal one. A release
-// that knows of no others must refuse it, or its logout would drop their outboxes unseen.
+// spacesFormat has any set of spaces. Format 1 always has the personal one, and no other.
 const spacesFormat = 2
 
 func (account) newestFormat() int { return spacesFormat }
 
 func (a account) save() error {
-	if a.header = thisFormat; a.Folder == "" || len(a.Live) > 0 {
-		a.Format = spacesFormat
-	}
+	a.Format = spacesFormat
 	return writeDocument(a.home.path(accountFile), a)
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 )
 
-func TestAnAccountHasTheReleasedFormatOnlyWithJustThePersonalSpace(t *testing.T) {
+func TestAnAccountOfTheFirstFormatTakesAndDropsSpaces(t *testing.T) {
 	h, art := Home(t.TempDir()), filepath.Join(t.TempDir(), "art")
 	released := `{
   "format": 1,
@@ -35,24 +35,20 @@ func TestAnAccountHasTheReleasedFormatOnlyWithJustThePersonalSpace(t *testing.T)
 	for i, step := range []struct {
 		change func(*account, space)
 		space  space
-		format int
 		want   []space
 	}{
-		{(*account).put, studio, 2, []space{own, studio}},
-		{(*account).drop, own, 2, []space{studio}},
-		{(*account).drop, studio, 2, nil},
-		{(*account).put, own, 1, []space{own}},
+		{(*account).put, studio, []space{own, studio}},
+		{(*account).drop, own, []space{studio}},
+		{(*account).drop, studio, nil},
+		{(*account).put, own, []space{own}},
 	} {
 		a, _ := h.account()
 		step.change(&a, step.space)
 		if err := a.save(); err != nil {
 			t.Fatal(err)
 		}
-		if a, err = h.account(); err != nil || a.Format != step.format || !slices.Equal(a.spaces(), step.want) {
+		if a, err = h.account(); err != nil || a.Format != spacesFormat || !slices.Equal(a.spaces(), step.want) {
 			t.Fatalf("step %d: format %d with %+v, %v", i, a.Format, a.spaces(), err)
 		}
-	}
-	if saved, err := os.ReadFile(h.path(accountFile)); string(saved) != released {
-		t.Errorf("saved as %s, %v", saved, err)
 	}
 }
