@@ -3,7 +3,7 @@ info:
   title: Craft Cloud agent control API
   version: "1"
   description: >-
-    For launchers and apps on the same machine. control.md says how to find and start the agent.
+    For launchers and apps on the same machine. apps.md says how to find and start the agent.
     A path in a request is absolute, and so chooses its space, or else relative to the first space's
     folder. A path in an answer is relative to its space's folder, with /. A call without a path
     takes a `space`, whose default is the first in the status. Answers may gain fields.
@@ -41,7 +41,7 @@ paths:
         Send it without a password first. If the answer has `untrusted`, show the fingerprint, and send it
         back only if the user confirms it. Once the answer is `needs_password`, add the password.
         No password reaches a server that is not trusted. With `by_key`, the answer is `to_sign` instead:
-        sign that as access.md says, and send it back as `proof`. The agent never sees a private key.
+        sign that as api.md says, and send it back as `proof`. The agent never sees a private key.
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/SignIn"}}}}
       responses:
         "200": {description: Done., content: {application/json: {schema: {$ref: "#/components/schemas/SignedIn"}}}}
@@ -306,7 +306,7 @@ components:
     path: {name: path, in: query, schema: {type: string}, description: The default is the first space's folder.}
     space: {name: space, in: query, schema: {type: string}, description: The default is the first.}
   responses:
-    failure: {description: control.md lists the codes., content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}}
+    failure: {description: apps.md lists the codes., content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}}
   schemas:
     Nothing:
       type: object

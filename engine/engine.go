@@ -2,9 +2,9 @@
 //
 // It works in rounds, all on the caller's goroutine and in a fixed order: look at
 // what changed on the disk (observe, match), hear what changed on the server, and
-// carry out the planner's steps until none can go on. Only the moving of content
-// (transfer) and the wait for news run beside it, as jobs whose results the next
-// round takes in.
+// carry out the planner's steps until none can go on. What has to wait, such as the
+// moving of content (transfer) and the server's news, runs beside it, as jobs whose
+// results the next round takes in.
 //
 // It sees a core.Fs, a [Remote], a [State] and a clock, and nothing else.
 // docs/architecture.md gives the rules that it keeps.

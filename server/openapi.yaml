@@ -551,7 +551,7 @@ paths:
       summary: A snapshot of the newest version, for a replica to start from
       responses:
         "200":
-          description: The base, in the format of docs/protocol.md
+          description: The base, in the format of docs/formats.md
           headers:
             Craft-Base-Position: {required: true, description: "Its Position, as JSON", schema: {type: string}}
           content: {application/octet-stream: {schema: {$ref: "#/components/schemas/Bytes"}}}

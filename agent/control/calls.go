@@ -1,4 +1,4 @@
-// Package control is the agent's local API, which docs/control.md describes.
+// Package control is the agent's local API, which docs/apps.md describes.
 //
 // Each call is declared once. The server mounts it, and a [Conn] makes it: over
 // HTTP while an agent is at work, and otherwise in this process.

@@ -31,7 +31,7 @@ type Backend struct {
 var _ core.BlobBackend = (*Backend)(nil)
 
 // Open signs in and checks that the server can keep the promises of a backend.
-// The options are those of docs/sftp.md.
+// The options are those of docs/backends.md.
 func Open(ctx context.Context, options map[string]string) (*Backend, error) {
 	settings, err := parseOptions(options)
 	if err != nil {

@@ -58,7 +58,7 @@ func TestFormatsOfTodayHaveFixtures(t *testing.T) {
 		t.Run(format.name, func(t *testing.T) {
 			written, kept := highest(t, format.source(t, os.DirFS("../.."))), highest(t, format.stored(t, stored))
 			if written != kept {
-				t.Errorf("the programs write version %d, and the newest set has %d; add a set, as docs/formats.md says", written, kept)
+				t.Errorf("the programs write version %d, and the newest set has %d; add a set, as docs/contributing.md says", written, kept)
 			}
 		})
 	}

@@ -19,7 +19,7 @@ import (
 
 // guideBlock returns the first block in a language from the guide's section on proxies.
 func guideBlock(t testing.TB, language string) string {
-	guide, err := os.ReadFile("../../docs/tls.md")
+	guide, err := os.ReadFile("../../docs/self-hosting.md")
 	match := regexp.MustCompile("(?s)## Behind a reverse proxy\n.*?```" + language + "\n(.*?)```").FindSubmatch(guide)
 	if match == nil {
 		t.Fatalf("the guide has no %s block: %v", language, err)

@@ -99,7 +99,7 @@ func TestWhatIsPacked(t *testing.T) {
 		dir = filepath.Join(dir, name)
 		wantAll(t, read(t, dir, "craft-cloud-plugin-sftp"), "sftp for linux/arm64")
 		wantAll(t, must(t, dir, "find", ".", "-type", "f", "-printf", `%m %P %TF\n`),
-			"755 craft-cloud-server 2026-05-0", "644 "+noticesName, "644 LICENSE-MIT", "644 docs/install.md", "644 systemd/craft-cloud-server.service")
+			"755 craft-cloud-server 2026-05-0", "644 "+noticesName, "644 LICENSE-MIT", "644 docs/self-hosting.md", "644 systemd/craft-cloud-server.service")
 
 		// The archive is the image's build context.
 		for line := range strings.Lines(read(t, dir, "container/Containerfile")) {

@@ -1,5 +1,5 @@
 // Craft-cloud-plugin-sftp is a blob store plugin that keeps a server's file
-// contents on an SFTP server, such as a NAS. docs/sftp.md lists its options.
+// contents on an SFTP server, such as a NAS. docs/backends.md lists its options.
 package main
 
 import (

@@ -1,5 +1,5 @@
 # The server with a Postgres beside it, and an S3 bucket of yours. First write the
-# five files in secrets/, as docs/install.md shows. Then:
+# five files in secrets/, as docs/self-hosting.md shows. Then:
 #
 #   docker compose run --rm server init --admin NAME
 #   docker compose up --detach
