@@ -20,11 +20,13 @@ func (s *Server) guard(c *call, r route) error {
 		return err
 	}
 	defer s.lastUsed.note(c.device)
-	requests := s.users.get(c.user.ID).requests
-	if !requests.TryAcquire(1) {
+	load := s.users.get(c.user.ID)
+	if !load.requests.TryAcquire(1) {
 		return tooMany(time.Second, "this account already has %d requests under way; send fewer at once", s.limits.RequestsPerUser)
 	}
-	defer requests.Release(1)
+	defer load.requests.Release(1)
+	defer load.share.Attend()()
+	c.ctx = core.WithTurns(c.ctx, load.share)
 	if r.need == needsCredential {
 		return r.handle(c)
 	}

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/craft-cloud/craft-cloud/core/api"
+	"github.com/craft-cloud/craft-cloud/server/internal/fair"
 )
 
 // What one user or space may hold at once, beside what [Limits] sets. Nothing is shared
@@ -28,6 +29,7 @@ const (
 )
 
 type userLoad struct {
+	share     *fair.Share
 	requests  *semaphore.Weighted
 	bodies    gate
 	downloads *semaphore.Weighted // each holds its list of blobs while it waits to be sent
@@ -43,6 +45,7 @@ type userLoad struct {
 func (s *Server) newUserLoad() *userLoad {
 	l := s.limits
 	return &userLoad{
+		share:     s.fair.NewShare(),
 		requests:  semaphore.NewWeighted(l.RequestsPerUser),
 		bodies:    newGate(l.BodiesPerUser, int64(l.BodyBytesPerUser)),
 		downloads: semaphore.NewWeighted(queuedPerDownload * l.DownloadsPerUser),

@@ -23,6 +23,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
 	"github.com/craft-cloud/craft-cloud/server/internal/collect"
 	"github.com/craft-cloud/craft-cloud/server/internal/config"
+	"github.com/craft-cloud/craft-cloud/server/internal/fair"
 	"github.com/craft-cloud/craft-cloud/server/internal/live"
 )
 
@@ -49,6 +50,9 @@ type Options struct {
 	PasswordCost PasswordCost
 	// Limits are [DefaultLimits] if zero.
 	Limits Limits
+	// StoreCalls is how many reads, and how many writes, one account may have in the
+	// metadata store at once. Zero means one, which suits a store that works in this process.
+	StoreCalls int
 	// Audit records sign-ins and changes of access. If it is nil, only the log does.
 	Audit *audit.Trail
 	// MetricsToken opens /metrics. Without one, nothing is counted.
@@ -89,6 +93,7 @@ type Server struct {
 	mux      *http.ServeMux
 	live     *live.Host
 
+	fair     *fair.Store
 	users    registry[core.UserID, userLoad]
 	spaces   registry[core.SpaceID, spaceLoad]
 	lastUsed *lastUsed
@@ -111,6 +116,7 @@ func New(meta core.MetaStore, backend core.BlobBackend, options Options) *Server
 		blobs:    blobs.New(meta, backend, options.Mark),
 		accounts: auth.New(meta, cmp.Or(options.PasswordCost, auth.DefaultCost)),
 		limits:   cmp.Or(options.Limits, DefaultLimits()),
+		fair:     fair.New(cmp.Or(options.StoreCalls, 1)),
 		audit:    options.Audit,
 		log:      options.Log,
 		proxies:  options.TrustedProxies,

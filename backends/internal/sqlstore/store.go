@@ -112,6 +112,11 @@ func (s *Store) Close() error {
 // transact commits what work did, or nothing if it fails. The error starts with what.
 // Work that writes may be run again, unless it is a WriteAll.
 func (s *Store) transact(ctx context.Context, access Access, what string, work func(txn) error) error {
+	done, err := core.TakeTurn(ctx, access != Read && access != ReadAll)
+	if err != nil {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	defer done()
 	watched, watch := newWatchdog(ctx, s.options.Patience)
 	defer watch.release()
 	for attempt := 1; ; attempt++ {
