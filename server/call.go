@@ -73,9 +73,26 @@ func (c *call) sendJSON(status int, value any) error {
 	if err != nil {
 		return err
 	}
+	return c.sendEncoded(status, body)
+}
+
+// sendList encodes in one of the account's turns, since that costs as much as reading the list did.
+func sendList[T any](c *call, list T) error {
+	done, err := core.TakeTurn(c.ctx, false)
+	if err != nil {
+		return err
+	}
+	body, err := json.Marshal(list)
+	if done(); err != nil {
+		return err
+	}
+	return c.sendEncoded(http.StatusOK, body)
+}
+
+func (c *call) sendEncoded(status int, body []byte) error {
 	c.describe("application/json", int64(len(body)))
 	c.sendStatus(status)
-	_, err = c.Write(body)
+	_, err := c.Write(body)
 	return err
 }
 

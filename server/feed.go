@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"strconv"
 	"time"
 
@@ -57,6 +56,7 @@ func (s *Server) tree(c *call) error {
 	if err != nil {
 		return err
 	}
+	c.ctx = core.WithTurns(c.ctx, s.users.get(c.user.ID).share.Listings)
 	return s.sendPage(c, l, false, func(core.Space) error { return nil })
 }
 
@@ -136,5 +136,5 @@ func (s *Server) sendPage(c *call, l listing, withDeleted bool, check func(core.
 	if page.Nodes == nil {
 		page.Nodes = []core.Node{}
 	}
-	return c.sendJSON(http.StatusOK, page)
+	return sendList(c, page)
 }

@@ -1,8 +1,6 @@
 package server
 
 import (
-	"net/http"
-
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/server/internal/past"
@@ -40,11 +38,12 @@ func search[T any](s *Server, c *call, find func(past.Reader) (T, error)) error 
 	}
 	defer searches.Release(1)
 	defer s.rest.postpone()
+	c.ctx = core.WithTurns(c.ctx, s.users.get(c.user.ID).share.Searches)
 	found, err := find(past.NewReader(s.meta, c.space))
 	if err != nil {
 		return err
 	}
-	return c.sendJSON(http.StatusOK, found)
+	return sendList(c, found)
 }
 
 func (c *call) nodeID() (id core.NodeID, err error) {

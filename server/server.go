@@ -50,8 +50,8 @@ type Options struct {
 	PasswordCost PasswordCost
 	// Limits are [DefaultLimits] if zero.
 	Limits Limits
-	// StoreCalls is how many reads, and how many writes, one account may have in the
-	// metadata store at once. Zero means one, which suits a store that works in this process.
+	// StoreCalls is how many calls of each kind one account may have in the metadata
+	// store at once. Zero means one, which suits a store that works in this process.
 	StoreCalls int
 	// Audit records sign-ins and changes of access. If it is nil, only the log does.
 	Audit *audit.Trail

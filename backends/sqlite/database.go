@@ -27,7 +27,7 @@ const (
 
 	// Every commit empties the readers' caches, so large ones would gain little.
 	readerOptions = "_query_only=1&_pragma=cache_size(-2048)"
-	readerCount   = 4
+	readerCount   = 8
 )
 
 // database implements [sqlstore.Database]. SQLite admits one writer at a time, and

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/plugins/internal/pb"
 	"github.com/craft-cloud/craft-cloud/plugins/internal/wire"
 )
 
@@ -120,12 +123,23 @@ func (s *supervisor) close() error {
 }
 
 func (s *supervisor) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
+	if takesTurn(method) {
+		done, err := core.TakeTurn(ctx, false) // Which calls write is the plugin's affair.
+		if err != nil {
+			return err
+		}
+		defer done()
+	}
 	now := s.state.Load()
 	if now.err != nil {
 		return now.err
 	}
 	defer now.running.expectAnswer(method)()
 	return now.running.conn.Invoke(ctx, method, request, reply, options...)
+}
+
+func takesTurn(method string) bool {
+	return strings.HasPrefix(method, "/"+pb.Meta_ServiceDesc.ServiceName+"/") && !openEnded[method]
 }
 
 // NewStream takes a stream to last as long as its context, which package wire always ends.

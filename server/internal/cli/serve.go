@@ -16,6 +16,9 @@ import (
 	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
 
+// remoteStoreCalls hides the round trips to a store in another process, and leaves others a part of Postgres's ten connections.
+const remoteStoreCalls = 3
+
 func (p *program) serveCommand() *cobra.Command {
 	var readOnly bool
 	cmd := &cobra.Command{
@@ -73,6 +76,9 @@ func (p *program) serve(ctx context.Context, cfg config.Config, readOnly bool, l
 		Log: log, TrustedProxies: cfg.Proxies(), Mark: pair.Mark, StoredBytesPerUser: int64(cfg.StoredBytesPerUser), AtRest: releaseMemory,
 		ReadOnly: readOnly, PublicURL: cfg.PublicURL, BehindProxy: cfg.BehindProxy, Certificate: shown,
 		Limits: cfg.Limits, Audit: audit.In(cfg.DataDir), MetricsToken: cfg.Metrics.Token,
+	}
+	if cfg.Meta.Backend != config.BackendSQLite {
+		options.StoreCalls = remoteStoreCalls
 	}
 	s := server.New(pair.Meta, pair.Blobs, options)
 	defer s.Close()
