@@ -62,6 +62,7 @@ func withJSON[T any](s *Server, handle func(*call, T) error) handler {
 
 func (b *body) Read(into []byte) (int, error) {
 	defer b.call.watchdog.pause()()
+	b.call.pace(b.call.received)
 	now, stall := time.Now(), time.Duration(b.call.limits.StallTimeout)
 	if b.due.IsZero() {
 		// A time that overflowed would have passed already.

@@ -13,6 +13,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
+	"github.com/craft-cloud/craft-cloud/server/internal/fair"
 )
 
 const (
@@ -38,6 +39,7 @@ type call struct {
 	// Who calls, and their space as the request began. Set on signed-in routes.
 	device core.Device
 	user   core.User
+	share  *fair.Share
 	space  core.Space
 	scope  core.Scope // the least of the grant, the token's and a read-only server's
 }
@@ -101,6 +103,7 @@ func (c *call) Write(data []byte) (written int, err error) {
 	defer c.watchdog.pause()()
 	c.status = cmp.Or(c.status, http.StatusOK)
 	for written < len(data) && err == nil {
+		c.pace(c.sent + int64(written))
 		c.extendWriteDeadline()
 		var n int
 		n, err = c.w.Write(data[written:min(written+writeStep, len(data))])

@@ -56,7 +56,7 @@ func (s *Server) tree(c *call) error {
 	if err != nil {
 		return err
 	}
-	c.ctx = core.WithTurns(c.ctx, s.users.get(c.user.ID).share.Listings)
+	c.ctx = core.WithTurns(c.ctx, c.share.Listings)
 	return s.sendPage(c, l, false, func(core.Space) error { return nil })
 }
 

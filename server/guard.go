@@ -26,7 +26,7 @@ func (s *Server) guard(c *call, r route) error {
 	}
 	defer load.requests.Release(1)
 	defer load.share.Attend()()
-	c.ctx = core.WithTurns(c.ctx, load.share.Ordinary)
+	c.share, c.ctx = load.share, core.WithTurns(c.ctx, load.share.Ordinary)
 	if r.need == needsCredential {
 		return r.handle(c)
 	}

@@ -38,7 +38,7 @@ func search[T any](s *Server, c *call, find func(past.Reader) (T, error)) error 
 	}
 	defer searches.Release(1)
 	defer s.rest.postpone()
-	c.ctx = core.WithTurns(c.ctx, s.users.get(c.user.ID).share.Searches)
+	c.ctx = core.WithTurns(c.ctx, c.share.Searches)
 	found, err := find(past.NewReader(s.meta, c.space))
 	if err != nil {
 		return err

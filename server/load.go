@@ -72,6 +72,13 @@ func (c *call) await(turns *semaphore.Weighted) error {
 	return turns.Acquire(c.ctx, 1)
 }
 
+// pace has a body that has proved large give way to other accounts' saves.
+func (c *call) pace(moved int64) {
+	if moved > smallBytes && c.share != nil {
+		c.share.GiveWay()
+	}
+}
+
 // pass waits until a gate has room for size bytes.
 func (c *call) pass(g gate, size int64) (leave func(), err error) {
 	defer c.watchdog.pause()()

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/craft-cloud/craft-cloud/core/lull"
 )
 
 func TestTransfersGiveWayButAreNotStopped(t *testing.T) {
@@ -19,19 +21,19 @@ func TestTransfersGiveWayButAreNotStopped(t *testing.T) {
 		_ = turns.read(t.Context(), 1, nothing)
 		wantWait(0)
 		_ = turns.write(t.Context(), 1, nothing)
-		wantWait(lull)
+		wantWait(betweenSteps)
 
 		go func() {
 			for range 100 {
 				_ = turns.write(t.Context(), 1, nothing)
-				time.Sleep(lull / 2)
+				time.Sleep(betweenSteps / 2)
 			}
 		}()
 		synctest.Wait()
-		wantWait(patience)
+		wantWait(lull.Patience)
 		wantWait(0)
-		time.Sleep(patience)
-		wantWait(patience)
-		time.Sleep(100 * lull)
+		time.Sleep(lull.Patience)
+		wantWait(lull.Patience)
+		time.Sleep(100 * betweenSteps)
 	})
 }
