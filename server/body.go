@@ -23,6 +23,7 @@ type body struct {
 func (c *call) body(limit int64) (*body, error) {
 	b := &body{size: c.r.ContentLength, limit: limit, call: c}
 	if b.size > limit {
+		c.w.Header().Set("Connection", "close") // Or package http would wait for a short body before it answers.
 		return nil, b.tooLarge()
 	}
 	if b.size < 0 {

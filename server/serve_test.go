@@ -107,6 +107,7 @@ func TestStalledRequestsAreCutOff(t *testing.T) {
 			_, err := io.ReadAll(c)
 			must(t, err)
 		})
+		takes(t, 0, func() { must(t, w.begin("POST", "auth/login", 16<<10+1).expect(http.StatusRequestEntityTooLarge)) })
 		takes(t, time.Minute, func() { must(t, w.begin("POST", "batch", 100).expect(http.StatusRequestTimeout)) })
 		takes(t, 90*time.Second, func() {
 			c := w.begin("POST", "commit", 100)

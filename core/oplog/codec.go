@@ -207,7 +207,14 @@ func (r *reader) count(least int) int { return r.atMost(max(len(r.data)-1, 0) / 
 func (r *reader) flag() bool { return r.number() != 0 }
 
 // few is count, for items that have a limit too.
-func (r *reader) few(limit int) int { return r.atMost(min(limit, len(r.data))) }
+func (r *reader) few(limit int, what string) int {
+	n := r.atMost(len(r.data))
+	if n > limit {
+		r.data, r.err = nil, fmt.Errorf("it has %d %s, and the limit is %d", n, what, limit)
+		return 0
+	}
+	return n
+}
 
 func (r *reader) atMost(limit int) int {
 	n := r.number()

@@ -117,7 +117,7 @@ func TestFramesUpToTheLimits(t *testing.T) {
 			"bytes":    {Ops: [][]byte{make([]byte, filler+over)}},
 		} {
 			f.Kind = Push
-			if _, err := DecodeFrame(f.Encode()); (err != nil) != (over > 0) {
+			if _, err := DecodeFrame(f.Encode()); (err != nil) != (over > 0) || err != nil && !strings.Contains(err.Error(), name) {
 				t.Errorf("%s, %d over the limit: got %v", name, over, err)
 			}
 		}

@@ -135,13 +135,13 @@ func DecodeFrame(data []byte) (f Frame, err error) {
 	}
 	r := newReader(data, frameFormat)
 	f.Kind, f.Replica, f.At, f.Scope = FrameKind(r.atMost(int(Pong))), r.replica(), r.position(), core.Scope(r.text())
-	for range r.few(maxMerges) {
+	for range r.few(maxMerges, "patterns") {
 		f.Merges = append(f.Merges, r.text())
 	}
-	for range r.few(MaxFrameOps) {
+	for range r.few(MaxFrameOps, "ops") {
 		f.Ops = append(f.Ops, r.bytes())
 	}
-	for range r.few(maxFrameBlobs) {
+	for range r.few(maxFrameBlobs, "blobs") {
 		blob := core.Blob{Kind: core.BlobKind(r.atMost(int(core.BlobManifest)))}
 		r.raw(blob.ID[:])
 		blob.Data = r.bytes()
