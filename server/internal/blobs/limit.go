@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
@@ -16,7 +15,7 @@ type limit struct {
 	bytes int64
 	// Within one process a space's uploads are weighed in turn, so that two of which
 	// only one fits are not both refused.
-	turns [16]*semaphore.Weighted
+	turns spaceTurns
 }
 
 // Limit caps what each space's packs add up to, unless bytes is zero. Call it before any other use.
@@ -24,10 +23,7 @@ func (s *Store) Limit(bytes int64) {
 	if bytes == 0 {
 		return
 	}
-	s.limit = &limit{bytes: bytes}
-	for i := range s.limit.turns {
-		s.limit.turns[i] = semaphore.NewWeighted(1)
-	}
+	s.limit = &limit{bytes: bytes, turns: spaceTurns{most: 1}}
 }
 
 // Storage returns what a space stores and may store, or nil if there is no limit.
@@ -48,11 +44,11 @@ func (s *Store) beginWithinLimit(ctx context.Context, pack core.Pack) error {
 	if s.limit == nil {
 		return s.index.BeginPack(ctx, pack)
 	}
-	turn := s.limit.turns[int(pack.Space[len(pack.Space)-1])%len(s.limit.turns)]
-	if err := turn.Acquire(ctx, 1); err != nil {
+	leave, err := s.limit.turns.enter(ctx, pack.Space)
+	if err != nil {
 		return err
 	}
-	defer turn.Release(1)
+	defer leave()
 	if err := s.index.BeginPack(ctx, pack); err != nil {
 		return err
 	}

@@ -9,6 +9,9 @@ import (
 	"github.com/craft-cloud/craft-cloud/core/manifest"
 )
 
+// LimitChecks bounds how many uploads to one space have their manifests checked at once. Call it before any other use.
+func (s *Store) LimitChecks(most int64) { s.checks.most = most }
+
 // checkManifests gives each manifest's entry the size of its file, and refuses the
 // upload unless every chunk that they list is in it or in the space. A damaged one counts.
 // Only indexing the pack keeps those chunks from being collected.

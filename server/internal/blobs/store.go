@@ -33,7 +33,7 @@ type Store struct {
 	buffers buffers
 	packIDs *packIDs
 	limit   *limit // nil if a space may store any amount
-	checks  checks
+	checks  spaceTurns
 }
 
 // New returns a store that keeps bytes in backend, which has mark, and their places in index.
