@@ -16,7 +16,8 @@ func call(t *testing.T, turns core.Turns, writes bool, length time.Duration) tim
 	start := time.Now()
 	done, err := turns.Take(t.Context(), writes)
 	if err != nil {
-		t.Fatal(err)
+		t.Error(err)
+		return 0
 	}
 	defer done()
 	defer time.Sleep(length)
