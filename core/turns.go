@@ -15,6 +15,12 @@ func WithTurns(ctx context.Context, turns Turns) context.Context {
 	return context.WithValue(ctx, turnsKey{}, turns)
 }
 
+// WithoutTurns is for calls that are made while holding what other accounts wait for,
+// who would otherwise queue behind all that this account has asked.
+func WithoutTurns(ctx context.Context) context.Context {
+	return context.WithValue(ctx, turnsKey{}, nil)
+}
+
 // TakeTurn is called just before a store works for a call, and not around any waiting for a change.
 func TakeTurn(ctx context.Context, writes bool) (done func(), err error) {
 	if turns, ok := ctx.Value(turnsKey{}).(Turns); ok {

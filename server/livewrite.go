@@ -79,6 +79,7 @@ func describeWrite(space core.SpaceID, plan *edits.Plan, result live.Result) api
 // the ID that the client chose, so a receipt leads from that to the commit.
 func (s *Server) undoLive(c *call, u undoing) (outcome api.Outcome, _ error) {
 	key := core.ReceiptKey(blake3.Sum256(slices.Concat([]byte(receiptFormat), []byte("undo"), u.id[:])))
+	c.ctx = core.WithoutTurns(c.ctx) // The plan reads under it, in the space's turn.
 	err := s.live.Write(c.ctx, live.Write{
 		By: c.author(), Base: live.AtHead,
 		Plan: func(ctx context.Context, space core.Space) (_ []api.Op, err error) {

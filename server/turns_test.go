@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/server"
 )
 
@@ -76,5 +78,66 @@ func TestListingsQueueBehindTheirOwnAccount(t *testing.T) {
 		if rest := time.Since(start); rest < 6*time.Second {
 			t.Errorf("the other listings took only %v more, so they ran at once", rest)
 		}
+	})
+}
+
+func TestAMemberWhoQueuesDoesNotHoldUpALiveSpace(t *testing.T) {
+	for name, ask := range map[string]func(*client) answer{
+		"a base":   func(c *client) answer { return c.get("base") },
+		"a rewind": func(c *client) answer { return c.post("rewind", api.Rewind{Time: time.Now(), DryRun: true}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inStudio(t, func(t *testing.T, s *studio, ana, bo *client) {
+				slow := s.start(slowListings{s.meta, t}, server.Options{})
+				ana, bo = s.on(slow, ana), s.on(slow, bo)
+				var answered atomic.Bool
+				var listings sync.WaitGroup
+				for range 3 {
+					listings.Go(func() {
+						for !answered.Load() {
+							ana.get("changes")
+						}
+					})
+				}
+				time.Sleep(time.Second / 2)
+				asked := later(func() answer { defer answered.Store(true); return ask(ana) })
+				for !answered.Load() {
+					takes(t, 0, func() { bo.get("base").is(http.StatusOK) })
+					time.Sleep(time.Second / 2)
+				}
+				listings.Wait()
+				(<-asked).is(http.StatusOK)
+			})
+		})
+	}
+}
+
+type slowCommits struct{ core.MetaStore }
+
+// Apply takes a turn as a store does, and keeps it for a minute.
+func (m slowCommits) Apply(ctx context.Context, space core.SpaceID, change core.ChangeSet) error {
+	done, err := core.TakeTurn(ctx, true)
+	if err != nil {
+		return err
+	}
+	time.Sleep(time.Minute)
+	done()
+	return m.MetaStore.Apply(ctx, space, change)
+}
+
+func TestAPasswordChangeThatQueuesDoesNotHoldUpSignIns(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig, ana *client) {
+		limits := server.DefaultLimits()
+		limits.PasswordChecks = 1
+		slow := r.start(slowCommits{r.meta}, server.Options{Limits: limits})
+		ana, bo := ana.via(slow), r.newUser("bo").via(slow)
+		committed := later(func() answer { return ana.commit(ana.mkdir("a")) })
+		changed := later(func() answer {
+			return ana.post("auth/password", api.PasswordChange{Current: password, New: "battery staple"})
+		})
+		signedIn := bo.login("bo", password)
+		(<-committed).is(http.StatusOK)
+		(<-changed).is(http.StatusNoContent)
+		signedIn.is(http.StatusOK)
 	})
 }

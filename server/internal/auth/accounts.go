@@ -121,6 +121,7 @@ func (a *Accounts) ChangePassword(ctx context.Context, user core.User, change ap
 		return err
 	}
 	defer a.hashing.Release(1)
+	ctx = core.WithoutTurns(ctx) // Everybody's sign-ins wait for the hashing.
 	_, err := a.checkCredentials(ctx, user.Name, change.Current, from)
 	if api.CodeOf(err) == api.CodeUnauthorized {
 		return api.Errorf(api.CodeForbidden, "the current password is wrong")

@@ -33,7 +33,7 @@ func (s *space) atHead(ctx context.Context, look func()) error {
 		return err
 	}
 	defer s.turn.Release(1)
-	if _, err := s.refresh(ctx); err != nil {
+	if _, err := s.refresh(core.WithoutTurns(ctx)); err != nil {
 		return err
 	}
 	look()
