@@ -78,17 +78,22 @@ func (c *call) sendJSON(status int, value any) error {
 	return c.sendEncoded(status, body)
 }
 
-// sendList encodes in one of the account's turns, since that costs as much as reading the list did.
 func sendList[T any](c *call, list T) error {
-	done, err := core.TakeTurn(c.ctx, false)
+	body, err := encodeInTurn(c.ctx, list)
 	if err != nil {
 		return err
 	}
-	body, err := json.Marshal(list)
-	if done(); err != nil {
-		return err
-	}
 	return c.sendEncoded(http.StatusOK, body)
+}
+
+// encodeInTurn takes one of the account's turns, since encoding a list costs as much as reading it did.
+func encodeInTurn[T any](ctx context.Context, list T) ([]byte, error) {
+	done, err := core.TakeTurn(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	return json.Marshal(list)
 }
 
 func (c *call) sendEncoded(status int, body []byte) error {

@@ -11,7 +11,8 @@ import (
 var errStoreSilent = fmt.Errorf("a store is %w: it did not answer within limits.store_timeout", core.ErrUnavailable)
 
 // watchdog cancels a request whose stores have stopped answering, so that it gives back
-// what it holds. Time spent on the client, or waiting for a turn, does not count.
+// what it holds. Time spent on the client, or waiting for room under a limit, does not count.
+// A wait in one of the account's lanes does, as part of the store's answer.
 type watchdog struct {
 	patience time.Duration
 	timer    *time.Timer

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// Patience is the longest that long work waits. It then goes on for as long regardless,
-// so a stream of small changes can at worst halve its speed.
+// Patience is the longest that a step of long work waits. The work then goes on for as
+// long regardless, so a lull that never ends halves its speed.
 const Patience = 150 * time.Millisecond
 
 // Lull is a time in which long work waits. The zero value has none, and is safe for concurrent use.

@@ -16,7 +16,7 @@ import (
 	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
 
-// remoteStoreCalls hides the round trips to a store in another process, and leaves others a part of Postgres's ten connections.
+// remoteStoreCalls hides the round trips to a store in another process. No lane alone can take Postgres's ten connections.
 const remoteStoreCalls = 3
 
 func (p *program) serveCommand() *cobra.Command {
