@@ -12,7 +12,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -167,19 +166,6 @@ func TestARotationIsShown(t *testing.T) {
 		r.expectShown(string(pem.EncodeToMemory(cert)))
 		r.expectLog("showing a new certificate", "with --fingerprint "+r.Fingerprint())
 	})
-}
-
-func TestAnotherUsersCertificateIsNotRotated(t *testing.T) {
-	if runtime.GOOS != "linux" || os.Geteuid() != 0 {
-		t.Skip("needs root")
-	}
-	cfg := newRig(t).config("listen = '192.0.2.7:8420'")
-	_, err := EnsureOwn(cfg, Subject{})
-	must(t, err)
-	must(t, os.Chown(OwnPath(cfg), 1234, -1))
-	if _, err := RotateOwn(cfg, Subject{}); err == nil || !strings.Contains(err.Error(), "sudo -u '#1234'") {
-		t.Errorf("got %v", err)
-	}
 }
 
 func TestTheEndIsWarnedOfDaily(t *testing.T) {

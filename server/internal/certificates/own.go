@@ -53,9 +53,6 @@ func RotateOwn(cfg config.Config, subject Subject) (retired string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if err := checkOwner(OwnPath(cfg)); err != nil {
-		return "", err
-	}
 	retired = filepath.Join(cfg.DataDir, "tls-until-"+time.Now().Format(time.DateOnly)+"-"+rand.Text()[:8]+".pem")
 	if err := private.WriteFile(retired, old); err != nil {
 		return "", err

@@ -38,7 +38,7 @@ func (p *program) auditAll(parent *cobra.Command) {
 func (p *program) record(cmd *cobra.Command, args []string, failed bool) {
 	cfg, err := p.loadConfig()
 	if err != nil {
-		return // So the command has reached no server.
+		return // So the command has reached no data folder.
 	}
 	event := audit.Event{Action: strings.TrimPrefix(cmd.CommandPath(), programName+" "), Failed: failed, Operator: operator()}
 	if !failed { // What was refused may be a secret in the wrong place.

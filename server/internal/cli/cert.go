@@ -45,7 +45,7 @@ func (p *program) certShowCommand() *cobra.Command {
   craft-cloud-server cert show --json`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := p.loadConfig()
+			cfg, err := p.readConfig()
 			if err != nil {
 				return err
 			}

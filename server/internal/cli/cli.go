@@ -124,7 +124,16 @@ func usageError(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 }
 
+// loadConfig is for a command that may make files in the data folder, as opening a store does.
 func (p *program) loadConfig() (config.Config, error) {
+	cfg, err := p.readConfig()
+	if err != nil {
+		return cfg, err
+	}
+	return cfg, checkOwner(cfg.DataDir)
+}
+
+func (p *program) readConfig() (config.Config, error) {
 	cfg, err := config.Load(p.configPath)
 	if errors.Is(err, fs.ErrNotExist) {
 		return cfg, fmt.Errorf("there is no config file %s; name yours with --config, or make one with `%s`",

@@ -19,7 +19,7 @@ func (p *program) configCheckCommand() *cobra.Command {
 		Example: "  craft-cloud-server config check --config /etc/craft-cloud.toml",
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := p.loadConfig()
+			cfg, err := p.readConfig()
 			if err != nil {
 				return err
 			}

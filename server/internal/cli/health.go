@@ -22,7 +22,7 @@ func (p *program) healthCommand() *cobra.Command {
 		Example: "  craft-cloud-server health",
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := p.loadConfig()
+			cfg, err := p.readConfig()
 			if err != nil {
 				return err
 			}

@@ -63,6 +63,9 @@ func (p *program) initialise(cmd *cobra.Command, flags initFlags) error {
 	if err != nil {
 		return err
 	}
+	if err := checkOwner(cfg.DataDir); err != nil {
+		return err
+	}
 	choice := stores.Choose(cfg, quietLog(cmd, cfg))
 	if err := choice.Check(); err != nil {
 		return err

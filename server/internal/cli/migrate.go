@@ -44,6 +44,9 @@ Agents stay signed in, and upload nothing again.`,
 			} else if err != nil {
 				return err
 			}
+			if err := checkOwner(to.DataDir); err != nil {
+				return err
+			}
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
 			if err := p.migrate(ctx, cmd, from, to, skipDamaged); err != nil && ctx.Err() != nil {

@@ -31,6 +31,9 @@ again: it goes on where it stopped. Agents then upload what is newer than the ba
 			} else if err != nil {
 				return err
 			}
+			if err := checkOwner(cfg.DataDir); err != nil {
+				return err
+			}
 			saved, folder, err := openBackup(ctx, args[0])
 			if err != nil {
 				return err
