@@ -4,31 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/craft-cloud/craft-cloud/server/internal/backup"
 	"github.com/craft-cloud/craft-cloud/server/internal/certificates"
-	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
-
-// interruptible makes a RunE of a long command that holds the whole blob index in memory.
-func interruptible(run func(context.Context, *cobra.Command, []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		// The index has no pointers, so collecting often costs little.
-		defer debug.SetGCPercent(debug.SetGCPercent(50))
-		ctx, stop := untilSignal(cmd.Context())
-		defer stop()
-		err := run(ctx, cmd, args)
-		if err != nil && ctx.Err() != nil {
-			return errors.New("interrupted; run the same command again")
-		}
-		return err
-	}
-}
 
 func (p *program) backupCommand() *cobra.Command {
 	var options backup.Options
@@ -65,9 +47,9 @@ func (p *program) backup(ctx context.Context, cmd *cobra.Command, dir string, op
 			return fmt.Errorf("%s is within the server's own folder %s, and would be lost with it; name a folder elsewhere, best on another drive", dir, own)
 		}
 	}
-	pair, err := stores.Choose(cfg, quietLog(cmd, cfg)).Open(ctx)
+	pair, err := p.openStores(ctx, cmd, cfg)
 	if err != nil {
-		return p.suggestInit(err)
+		return err
 	}
 	defer pair.Close()
 	source := backup.Source{Meta: pair.Meta, Blobs: pair.Blobs, Mark: pair.Mark}
@@ -101,24 +83,6 @@ func (p *program) backup(ctx context.Context, cmd *cobra.Command, dir string, op
 			count(int64(damaged), "damaged pack"), p.command("verify"))
 	}
 	return nil
-}
-
-// liesWithin follows links, and does not need path to exist yet.
-func liesWithin(path, folder string) bool {
-	path, _ = filepath.Abs(path) // It fails only without a working folder, and so will the backup.
-	for {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil {
-			path = resolved
-		}
-		if sameFolder(path, folder) {
-			return true
-		}
-		parent := filepath.Dir(path)
-		if parent == path {
-			return false
-		}
-		path = parent
-	}
 }
 
 func openBackup(ctx context.Context, dir string) (*backup.Backup, *backup.Folder, error) {

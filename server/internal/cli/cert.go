@@ -15,10 +15,6 @@ import (
 	"github.com/craft-cloud/craft-cloud/server/internal/config"
 )
 
-func (p *program) certCommands() []*cobra.Command {
-	return []*cobra.Command{p.certShowCommand(), p.certRotateCommand()}
-}
-
 // certReport is the JSON form of `cert show`.
 type certReport struct {
 	Source      string    `json:"source"`

@@ -3,14 +3,10 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -71,7 +67,7 @@ func newRoot() *cobra.Command {
 		group("device", "List and revoke signed-in devices", p.deviceListCommand(), p.deviceRevokeCommand()),
 		group("token", "List and revoke the tokens of scripts", p.tokenListCommand(), p.tokenRevokeCommand()),
 		group("key", "List and remove the SSH keys that can sign in", p.keyListCommand(), p.keyRemoveCommand()),
-		group("cert", "Show or replace the TLS certificate", p.certCommands()...),
+		group("cert", "Show or replace the TLS certificate", p.certShowCommand(), p.certRotateCommand()),
 		p.gcCommand(),
 		p.verifyCommand(),
 		p.backupCommand(),
@@ -140,13 +136,6 @@ func (p *program) readConfig() (config.Config, error) {
 			p.configPath, p.command("init --admin NAME"))
 	}
 	return cfg, err
-}
-
-// untilSignal ends the context on the first Ctrl-C or SIGTERM. A second ends the program.
-func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
 }
 
 // command spells out a command line that uses the same config file.

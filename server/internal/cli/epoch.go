@@ -9,7 +9,6 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/server/internal/collect"
-	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
 
 func (p *program) resetEpochCommand() *cobra.Command {
@@ -41,9 +40,9 @@ func (p *program) resetEpoch(cmd *cobra.Command) error {
 		return err
 	}
 	ctx := cmd.Context()
-	pair, err := stores.Choose(cfg, quietLog(cmd, cfg)).Open(ctx)
+	pair, err := p.openStores(ctx, cmd, cfg)
 	if err != nil {
-		return p.suggestInit(err)
+		return err
 	}
 	defer pair.Close()
 	lost, err := collect.Reconcile(ctx, pair.Meta, pair.Blobs, pair.Mark)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -50,9 +49,9 @@ func (p *program) gc(cmd *cobra.Command, flags gcFlags) error {
 	}
 	ctx, stop := untilSignal(cmd.Context())
 	defer stop()
-	pair, err := stores.Choose(cfg, quietLog(cmd, cfg)).Open(ctx)
+	pair, err := p.openStores(ctx, cmd, cfg)
 	if err != nil {
-		return p.suggestInit(err)
+		return err
 	}
 	defer pair.Close()
 	lock, err := pair.LockForServing()
@@ -87,9 +86,7 @@ func collectOptions(cfg config.Config, pair *stores.Pair) collect.Options {
 
 func printCollected(out io.Writer, r collect.Report, flags gcFlags) error {
 	if flags.asJSON {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(struct {
+		return printJSON(out, struct {
 			DryRun bool  `json:"dry_run"`
 			Freed  int64 `json:"bytes_freed"`
 			collect.Report

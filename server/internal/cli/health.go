@@ -41,12 +41,8 @@ func askHealth(cfg config.Config) error {
 	if cfg.Transport() == config.PlainHTTP {
 		address.Scheme = "http"
 	}
-	public, err := url.Parse(cfg.PublicURL)
-	if err != nil {
-		return err
-	}
 	// Nothing is sent that must be kept from an impostor, and the certificate need not name this address.
-	unchecked := &tls.Config{InsecureSkipVerify: true, ServerName: public.Hostname()}
+	unchecked := &tls.Config{InsecureSkipVerify: true}
 	client := http.Client{Timeout: healthTimeout, Transport: &http.Transport{TLSClientConfig: unchecked}}
 	response, err := client.Get(address.String())
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -107,10 +106,4 @@ func (p *program) migrate(ctx context.Context, cmd *cobra.Command, from, to conf
 	}
 	migration.SkipDamaged = skipDamaged
 	return migration.Run(ctx)
-}
-
-func sameFolder(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
 }

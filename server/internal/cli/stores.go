@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/craft-cloud/craft-cloud/core"
+	"github.com/craft-cloud/craft-cloud/server/internal/config"
 	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 )
 
@@ -15,6 +17,12 @@ func (p *program) suggestInit(err error) error {
 		return fmt.Errorf("%w; check %s and that its drives are mounted, or run `%s`", err, p.configPath, p.command("init --admin NAME"))
 	}
 	return err
+}
+
+// openStores is for a command that needs the content too.
+func (p *program) openStores(ctx context.Context, cmd *cobra.Command, cfg config.Config) (*stores.Pair, error) {
+	pair, err := stores.Choose(cfg, quietLog(cmd, cfg)).Open(ctx)
+	return pair, p.suggestInit(err)
 }
 
 // withMeta makes a command's RunE of a function that needs only the metadata.

@@ -104,11 +104,7 @@ signed in until they are revoked.
 The password is asked for, or read from the first line of standard input.`,
 		Example: "  craft-cloud-server user reset-password bo",
 		Args:    oneArg,
-		RunE: p.withMeta(func(cmd *cobra.Command, args []string, meta core.MetaStore) error {
-			user, err := p.findUser(cmd.Context(), meta, args[0])
-			if err != nil {
-				return err
-			}
+		RunE: p.withUser(func(cmd *cobra.Command, _ []string, meta core.MetaStore, user core.User) error {
 			password, err := askNewPassword(cmd, user.Name)
 			if err != nil {
 				return err

@@ -13,7 +13,6 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/backends/sqlite"
 	"github.com/craft-cloud/craft-cloud/server/internal/backup"
-	"github.com/craft-cloud/craft-cloud/server/internal/stores"
 	"github.com/craft-cloud/craft-cloud/server/internal/verify"
 )
 
@@ -47,9 +46,9 @@ func (p *program) verifyStores(ctx context.Context, cmd *cobra.Command, asJSON b
 	if err != nil {
 		return err
 	}
-	pair, err := stores.Choose(cfg, quietLog(cmd, cfg)).Open(ctx)
+	pair, err := p.openStores(ctx, cmd, cfg)
 	if err != nil {
-		return p.suggestInit(err)
+		return err
 	}
 	defer pair.Close()
 	report, err := verify.Run(ctx, pair.Meta, pair.Blobs, pair.Mark, cmd.ErrOrStderr())
