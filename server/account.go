@@ -8,47 +8,8 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/api"
-	"github.com/craft-cloud/craft-cloud/core/chunker"
-	"github.com/craft-cloud/craft-cloud/core/manifest"
 	"github.com/craft-cloud/craft-cloud/server/internal/audit"
 )
-
-// maxLoginBytes is small because anyone may send that body.
-const maxLoginBytes = 16 << 10
-
-func (s *Server) info(c *call) error {
-	return c.sendJSON(http.StatusOK, api.Info{
-		Product:     api.Product,
-		MinProtocol: api.Protocol,
-		MaxProtocol: api.Protocol,
-		Chunkers:    []string{chunker.Name},
-		Limits: api.Limits{
-			ChunkBytes: chunker.MaxSize,
-			FileBytes:  manifest.MaxFileSize,
-			BatchBytes: api.MaxBatchBytes,
-			JSONBytes:  api.MaxJSONBytes,
-			CommitOps:  api.MaxCommitOps,
-			IDs:        int(s.limits.MissingIDs),
-			PageNodes:  api.MaxPageNodes,
-			Depth:      core.MaxDepth,
-		},
-	})
-}
-
-// withSmallJSON is [withJSON] for a body that needs no turn.
-func withSmallJSON[T any](handle func(*call, T) error) handler {
-	return func(c *call) error {
-		body, err := c.body(maxLoginBytes)
-		if err != nil {
-			return err
-		}
-		var request T
-		if err := body.decodeJSON(&request); err != nil {
-			return err
-		}
-		return handle(c, request)
-	}
-}
 
 func (s *Server) login(c *call, request api.LoginRequest) error {
 	response, err := s.accounts.SignIn(c.ctx, request, clientAddress(c.r, s.proxies))

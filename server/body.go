@@ -38,7 +38,7 @@ func (s *Server) admit(c *call, limit int64) (b *body, leave func(), err error) 
 	if b, err = c.body(limit); err != nil {
 		return nil, nil, err
 	}
-	release, err := c.pass(s.users.get(c.user.ID).bodies, b.size)
+	release, err := c.pass(c.load.bodies, b.size)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -53,6 +53,24 @@ func withJSON[T any](s *Server, handle func(*call, T) error) handler {
 			return err
 		}
 		defer leave()
+		var request T
+		if err := body.decodeJSON(&request); err != nil {
+			return err
+		}
+		return handle(c, request)
+	}
+}
+
+// maxSmallJSONBytes is small because anyone may send such a body, to sign in.
+const maxSmallJSONBytes = 16 << 10
+
+// withSmallJSON is [withJSON] for a body that needs no turn.
+func withSmallJSON[T any](handle func(*call, T) error) handler {
+	return func(c *call) error {
+		body, err := c.body(maxSmallJSONBytes)
+		if err != nil {
+			return err
+		}
 		var request T
 		if err := body.decodeJSON(&request); err != nil {
 			return err

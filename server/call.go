@@ -4,16 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"net/http"
 	"strconv"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
-	"github.com/craft-cloud/craft-cloud/core/api"
-	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
-	"github.com/craft-cloud/craft-cloud/server/internal/fair"
 )
 
 const (
@@ -39,7 +34,7 @@ type call struct {
 	// Who calls, and their space as the request began. Set on signed-in routes.
 	device core.Device
 	user   core.User
-	share  *fair.Share
+	load   *userLoad
 	space  core.Space
 	scope  core.Scope // the least of the grant, the token's and a read-only server's
 }
@@ -120,53 +115,4 @@ func (c *call) Write(data []byte) (written int, err error) {
 
 func (c *call) extendWriteDeadline() {
 	_ = c.control.SetWriteDeadline(time.Now().Add(time.Duration(c.limits.StallTimeout))) // A recorder has no deadlines.
-}
-
-// fail answers with an error. What is not meant for the client goes to the log.
-func (s *Server) fail(c *call, err error) {
-	log := s.log.With("method", c.r.Method, "path", c.r.URL.EscapedPath(), "user", c.user.Name)
-	err = s.blame(c.ctx, err)
-	refusal, meant := errors.AsType[*api.Error](err)
-	silent := errors.Is(context.Cause(c.ctx), errStoreSilent)
-	switch {
-	case meant:
-		log.Debug("refused", "error", err)
-	case silent:
-		s.outages.note(log, fmt.Errorf("%w: %w", errStoreSilent, err))
-		refusal = refusalFor(errStoreSilent)
-	case c.gone || c.ctx.Err() != nil:
-		log.Debug("the client went away", "error", err)
-		refusal = api.Errorf(api.CodeUnavailable, "the request was cancelled; try again")
-	case errors.Is(err, core.ErrUnavailable) || errors.Is(err, core.ErrNoSpace):
-		s.outages.note(log, err)
-		refusal = refusalFor(err)
-	default:
-		log.Error("request failed", "error", err)
-		refusal = refusalFor(err)
-	}
-	if c.status != 0 {
-		return // The body is short of its length, so net/http breaks the connection.
-	}
-	if refusal.RetryAfter > 0 {
-		c.w.Header().Set("Retry-After", strconv.Itoa(int(refusal.RetryAfter.Seconds())))
-	}
-	if refusal.Code == api.CodeUnauthorized {
-		c.w.Header().Set("WWW-Authenticate", "Bearer")
-	}
-	_ = c.sendJSON(refusal.Code.Status(), refusal) // There is nobody left to tell.
-}
-
-func refusalFor(err error) *api.Error {
-	if damage, ok := errors.AsType[*blobs.DamageError](err); ok {
-		return api.Errorf(api.CodeInternal, "the server's copy of %s %s is damaged or lost; tell its admin", damage.Entry.Kind, damage.Entry.ID)
-	}
-	if errors.Is(err, core.ErrNoSpace) {
-		return api.Errorf(api.CodeUnavailable, "the server has no storage space left; ask its admin to make room")
-	}
-	if errors.Is(err, core.ErrUnavailable) {
-		refusal := api.Errorf(api.CodeUnavailable, "the server cannot reach its storage for now; try again")
-		refusal.RetryAfter = time.Second
-		return refusal
-	}
-	return api.Errorf(api.CodeInternal, "the server failed; its log says why")
 }

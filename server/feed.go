@@ -56,7 +56,7 @@ func (s *Server) tree(c *call) error {
 	if err != nil {
 		return err
 	}
-	c.ctx = core.WithTurns(c.ctx, c.share.Listings)
+	c.ctx = core.WithTurns(c.ctx, c.load.share.Listings)
 	return s.sendPage(c, l, false, func(core.Space) error { return nil })
 }
 
@@ -107,11 +107,10 @@ func (s *Server) waitForChange(c *call, l listing) error {
 
 // sendPage answers with one page, if the space as it was read with it passes check.
 func (s *Server) sendPage(c *call, l listing, withDeleted bool, check func(core.Space) error) error {
-	pages := s.users.get(c.user.ID).pages
-	if err := c.await(pages); err != nil {
+	if err := c.await(c.load.pages); err != nil {
 		return err
 	}
-	defer pages.Release(1)
+	defer c.load.pages.Release(1)
 
 	// One more tells whether this page is the last.
 	query := core.NodeQuery{After: l.after, Limit: l.limit + 1, Deleted: withDeleted}

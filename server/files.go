@@ -20,7 +20,7 @@ func (s *Server) putFile(c *call) error {
 	if err != nil {
 		return err
 	}
-	leave, err := c.pass(s.users.get(c.user.ID).filesIn, blobs.PutFileMemory(body.size))
+	leave, err := c.pass(c.load.filesIn, blobs.PutFileMemory(body.size))
 	if err != nil {
 		return err
 	}
@@ -96,18 +96,17 @@ func (s *Server) sendFile(c *call, version string, find func(past.Snapshot) (pas
 
 // stream takes room for a part at a time, so that a long download holds up no other.
 func (s *Server) stream(c *call, file core.BlobID, answer *fileAnswer) error {
-	load := s.users.get(c.user.ID)
-	if err := c.await(load.filesOut); err != nil {
+	if err := c.await(c.load.filesOut); err != nil {
 		return err
 	}
-	defer load.filesOut.Release(1)
+	defer c.load.filesOut.Release(1)
 	defer s.rest.postpone()
 	parts, err := s.blobs.Parts(c.ctx, c.space.ID, file, answer.offset, answer.length)
 	if err != nil {
 		return err
 	}
 	for _, part := range parts {
-		leave, err := c.pass(load.sending, part.Memory())
+		leave, err := c.pass(c.load.sending, part.Memory())
 		if err != nil {
 			return err
 		}

@@ -20,13 +20,13 @@ func (s *Server) guard(c *call, r route) error {
 		return err
 	}
 	defer s.lastUsed.note(c.device)
-	load := s.users.get(c.user.ID)
-	if !load.requests.TryAcquire(1) {
+	c.load = s.users.get(c.user.ID)
+	if !c.load.requests.TryAcquire(1) {
 		return tooMany(time.Second, "this account already has %d requests under way; send fewer at once", s.limits.RequestsPerUser)
 	}
-	defer load.requests.Release(1)
-	defer load.share.Attend()()
-	c.share, c.ctx = load.share, core.WithTurns(c.ctx, load.share.Ordinary)
+	defer c.load.requests.Release(1)
+	defer c.load.share.Attend()()
+	c.ctx = core.WithTurns(c.ctx, c.load.share.Ordinary)
 	if r.need == needsCredential {
 		return r.handle(c)
 	}

@@ -1,16 +1,13 @@
 package server
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/craft-cloud/craft-cloud/core"
-	"github.com/craft-cloud/craft-cloud/core/api"
 	"github.com/craft-cloud/craft-cloud/server/internal/blobs"
 )
 
@@ -43,16 +40,4 @@ func (h *health) check(ctx context.Context, store *blobs.Store) error {
 		h.err, h.asked = store.Check(ctx), time.Now()
 	}
 	return h.err
-}
-
-// blame returns the stores' own fault in place of a verdict that rests on them. A
-// database that was replaced knows no device, and a blob store that was has no pack.
-func (s *Server) blame(ctx context.Context, err error) error {
-	if _, damaged := errors.AsType[*blobs.DamageError](err); damaged {
-		return cmp.Or(s.blobs.Check(ctx), err)
-	}
-	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Code.Status() == http.StatusUnauthorized {
-		return cmp.Or(s.mark.CheckIndex(ctx, s.meta), err)
-	}
-	return err
 }

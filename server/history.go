@@ -32,13 +32,12 @@ func (s *Server) trash(c *call) error {
 
 // search answers with what find reads of the past, in one of the user's slots for that.
 func search[T any](s *Server, c *call, find func(past.Reader) (T, error)) error {
-	searches := s.users.get(c.user.ID).searches
-	if err := c.await(searches); err != nil {
+	if err := c.await(c.load.searches); err != nil {
 		return err
 	}
-	defer searches.Release(1)
+	defer c.load.searches.Release(1)
 	defer s.rest.postpone()
-	c.ctx = core.WithTurns(c.ctx, c.share.Searches)
+	c.ctx = core.WithTurns(c.ctx, c.load.share.Searches)
 	found, err := find(past.NewReader(s.meta, c.space))
 	if err != nil {
 		return err

@@ -94,11 +94,10 @@ func (s *Server) enrol(c *call) error {
 }
 
 func (s *Server) sendBase(c *call) error {
-	searches := s.users.get(c.user.ID).searches
-	if err := c.await(searches); err != nil {
+	if err := c.await(c.load.searches); err != nil {
 		return err
 	}
-	defer searches.Release(1)
+	defer c.load.searches.Release(1)
 	defer s.rest.postpone()
 	snapshot, at, err := s.live.Snapshot(c.ctx, c.space.ID)
 	if err != nil {

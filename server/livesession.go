@@ -78,7 +78,7 @@ func (s *Server) openSocket(c *call) error {
 	c.status = http.StatusSwitchingProtocols
 	defer c.watchdog.pause()() // A session's commits have a deadline of their own.
 	ws.SetReadLimit(oplog.MaxFrameBytes)
-	conn := &socket{ws: ws, room: s.users.get(c.user.ID).pushes, leave: func() {}}
+	conn := &socket{ws: ws, room: c.load.pushes, leave: func() {}}
 	defer conn.Close()
 	_ = s.runSession(c.ctx, bearerToken(c.r), c.space, conn) // The client has been told.
 	return nil

@@ -26,11 +26,10 @@ func (c *call) author() auth.Pass {
 // writeLive has a script's edits written as a replica that stood at their base would write them.
 func (s *Server) writeLive(c *call, base past.Snapshot, all []api.Edit, once once) (api.Written, error) {
 	// A plan may be large, so it is made and kept in one of the user's slots.
-	searches := s.users.get(c.user.ID).searches
-	if err := c.await(searches); err != nil {
+	if err := c.await(c.load.searches); err != nil {
 		return api.Written{}, err
 	}
-	defer searches.Release(1)
+	defer c.load.searches.Release(1)
 	plan, err := edits.Translate(c.ctx, base, all, time.Now())
 	if err != nil {
 		return api.Written{}, err

@@ -74,8 +74,8 @@ func (c *call) await(turns *semaphore.Weighted) error {
 
 // pace has a body that has proved large give way to other accounts' saves.
 func (c *call) pace(moved int64) {
-	if moved > smallBytes && c.share != nil {
-		c.share.GiveWay()
+	if moved > smallBytes && c.load != nil {
+		c.load.share.GiveWay()
 	}
 }
 

@@ -101,11 +101,10 @@ func (s *Server) getBlob(kind core.BlobKind) handler {
 // download finds the wanted blobs, and sends them once the user has the memory for it.
 func (s *Server) download(kind core.BlobKind, wanted func(*call) (api.IDList, error), send func(*call, *blobs.Download) error) handler {
 	return func(c *call) error {
-		load := s.users.get(c.user.ID)
-		if err := c.await(load.downloads); err != nil {
+		if err := c.await(c.load.downloads); err != nil {
 			return err
 		}
-		defer load.downloads.Release(1)
+		defer c.load.downloads.Release(1)
 		asked, err := wanted(c)
 		if err != nil {
 			return err
@@ -115,7 +114,7 @@ func (s *Server) download(kind core.BlobKind, wanted func(*call) (api.IDList, er
 			return err
 		}
 		d.Unchecked = asked.Unchecked
-		leave, err := c.pass(load.sending, d.Memory)
+		leave, err := c.pass(c.load.sending, d.Memory)
 		if err != nil {
 			return err
 		}
