@@ -76,10 +76,43 @@ func (f File) checkKeys(known kinds) error {
 	return nil
 }
 
+// unknownKey says where the key belongs, or else what its table takes.
 func unknownKey(key toml.Key, known kinds) error {
 	name := key[len(key)-1]
 	if _, misplaced := known[strings.ToLower(name)]; misplaced {
 		return fmt.Errorf("unknown key %s; move %s above the first [table]", key, name)
 	}
-	return fmt.Errorf("unknown key %s; the keys are %s", key, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+	if tables := known.tablesWith(strings.ToLower(name)); len(tables) > 0 {
+		return fmt.Errorf("unknown key %s; move %s below %s", key, name, strings.Join(tables, " or "))
+	}
+	for table := key[:len(key)-1]; len(table) > 0; table = table[:len(table)-1] {
+		if members := known.members(strings.ToLower(table.String()) + "."); len(members) > 0 {
+			return fmt.Errorf("unknown key %s; the keys of [%s] are %s", key, table, strings.Join(members, ", "))
+		}
+	}
+	return fmt.Errorf("unknown key %s; the keys are %s", key, strings.Join(known.members(""), ", "))
+}
+
+func (k kinds) tablesWith(name string) (tables []string) {
+	for key := range k {
+		if table, found := strings.CutSuffix(key, "."+name); found {
+			tables = append(tables, "["+table+"]")
+		}
+	}
+	slices.Sort(tables)
+	return tables
+}
+
+// members lists the keys that follow a prefix, and then the tables.
+func (k kinds) members(prefix string) []string {
+	var keys, tables []string
+	for _, key := range slices.Sorted(maps.Keys(k)) {
+		rest, within := strings.CutPrefix(key, prefix)
+		if name, _, nested := strings.Cut(rest, "."); within && nested {
+			tables = append(tables, "["+prefix+name+"]")
+		} else if within {
+			keys = append(keys, name)
+		}
+	}
+	return append(keys, slices.Compact(tables)...)
 }

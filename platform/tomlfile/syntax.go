@@ -47,6 +47,7 @@ var slips = []struct {
 	{regexp.MustCompile(`^[^#]*[\x{a0}\x{2000}-\x{200d}\x{202f}\x{3000}\x{feff}]`), "has a no-break or invisible space, as text pasted from a web page may; type the line anew"},
 	{regexp.MustCompile(`^[^#']*"[^"]*\\`), backslashAdvice},
 	{regexp.MustCompile(`^[^#=]*=\s*(True|TRUE|False|FALSE)\s*(#|$)`), "has true or false with capitals; write it in lower case"},
+	{regexp.MustCompile(`^[^#=]*=\s*\d+(,\d+)+\s*(#|$)`), "has a comma in a number; write only its digits"},
 	{regexp.MustCompile(`^[^#=]*=\s*([^\s"'\[{#\d+-]|[\d.]+\s*[^\s\d.#_])`), `has a value without quotes; write text as "text", and a path as 'path'`},
 }
 
