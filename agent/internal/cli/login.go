@@ -114,7 +114,7 @@ func (c caller) signIn(answers io.Reader, in agent.SignIn, key ssh.Signer) (*age
 
 func askTrust(answers io.Reader, out printer, shown *agent.Certificate) error {
 	refused := &agent.Problem{Code: agent.CodeCertificate, What: shown.Reason,
-		Next: "Your password was not sent. If the server printed the same fingerprint when it started, add --fingerprint " + shown.Fingerprint}
+		Next: "Your password was not sent. If `craft-cloud-server cert show` prints the same fingerprint on the server, add --fingerprint " + shown.Fingerprint}
 	if !console.IsTerminal(answers) {
 		return refused
 	}
@@ -125,7 +125,7 @@ func askTrust(answers io.Reader, out printer, shown *agent.Certificate) error {
 		out.line("This machine does not know the server's certificate. Its SHA-256 fingerprint is")
 	}
 	out.line("  %s", shown.Fingerprint)
-	trusted, err := console.Confirm(answers, out.w, "Is that what the server printed when it started?")
+	trusted, err := console.Confirm(answers, out.w, "Is that what `craft-cloud-server cert show` prints on the server?")
 	if err == nil && !trusted {
 		return refused
 	}
