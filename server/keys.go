@@ -10,6 +10,10 @@ import (
 )
 
 func (s *Server) addKey(c *call, request api.KeyRequest) error {
+	if err := c.await(c.load.adding); err != nil {
+		return err
+	}
+	defer c.load.adding.Release(1)
 	key, err := s.accounts.AddKey(c.ctx, c.user.ID, request.PublicKey)
 	if err != nil {
 		return err

@@ -99,7 +99,7 @@ func (s *Server) sendBase(c *call) error {
 	}
 	defer c.load.searches.Release(1)
 	defer s.rest.postpone()
-	snapshot, at, err := s.live.Snapshot(c.ctx, c.space.ID)
+	snapshot, at, err := s.snapshotInTurn(c)
 	if err != nil {
 		return err
 	}
@@ -111,6 +111,16 @@ func (s *Server) sendBase(c *call) error {
 	c.describe("application/octet-stream", int64(len(snapshot)))
 	_, err = c.Write(snapshot)
 	return err
+}
+
+// snapshotInTurn counts as one call of the account's, since every member's commits wait for it.
+func (s *Server) snapshotInTurn(c *call) ([]byte, core.Position, error) {
+	done, err := c.load.share.Searches.Take(c.ctx, false)
+	if err != nil {
+		return nil, core.Position{}, err
+	}
+	defer done()
+	return s.live.Snapshot(c.ctx, c.space.ID)
 }
 
 func (s *Server) sendLog(c *call) error {

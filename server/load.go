@@ -39,7 +39,8 @@ type userLoad struct {
 	pages     *semaphore.Weighted
 	searches  *semaphore.Weighted // of history, old trees and the trash
 	sessions  *semaphore.Weighted
-	pushes    gate // the large frames of those
+	pushes    gate                // the large frames of those
+	adding    *semaphore.Weighted // tokens and keys, one at a time so that a burst keeps their bounds
 }
 
 func (s *Server) newUserLoad() *userLoad {
@@ -56,6 +57,7 @@ func (s *Server) newUserLoad() *userLoad {
 		searches:  semaphore.NewWeighted(searchSlots),
 		sessions:  semaphore.NewWeighted(l.SessionsPerUser),
 		pushes:    newGate(pushSlots, largeFileBytes),
+		adding:    semaphore.NewWeighted(1),
 	}
 }
 

@@ -8,6 +8,10 @@ import (
 )
 
 func (s *Server) createToken(c *call, request api.TokenRequest) error {
+	if err := c.await(c.load.adding); err != nil {
+		return err
+	}
+	defer c.load.adding.Release(1)
 	token, err := s.accounts.CreateToken(c.ctx, c.user, request)
 	if err != nil {
 		return err

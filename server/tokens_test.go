@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -91,6 +92,19 @@ func TestATokenOfAnotherSpace(t *testing.T) {
 		Access: core.Access{Scope: core.ScopeWrite, Space: r.newUser("bo").space.ID},
 	}))
 	ana.withAuthorization("Bearer elsewhere").get("tree").refused(api.CodeForbidden, "another space")
+}
+
+func TestABurstOfTokensKeepsTheBound(t *testing.T) {
+	simulate(t, func(t *testing.T, _ *rig, ana *client) {
+		var burst sync.WaitGroup
+		for range 2 * api.MaxTokens {
+			burst.Go(func() { ana.post("tokens", api.TokenRequest{Scope: core.ScopeRead}) })
+		}
+		burst.Wait()
+		if tokens := decode[api.Tokens](ana.get("tokens")).Tokens; len(tokens) != api.MaxTokens {
+			t.Errorf("%d tokens, want %d", len(tokens), api.MaxTokens)
+		}
+	})
 }
 
 func TestExpiredTokensMakeRoom(t *testing.T) {

@@ -88,6 +88,7 @@ func TestAMemberWhoQueuesDoesNotHoldUpALiveSpace(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inStudio(t, func(t *testing.T, s *studio, ana, bo *client) {
+				s.join(ana).save("create notes.txt first")
 				slow := s.start(slowListings{s.meta, t}, server.Options{})
 				ana, bo = s.on(slow, ana), s.on(slow, bo)
 				var answered atomic.Bool
@@ -102,7 +103,10 @@ func TestAMemberWhoQueuesDoesNotHoldUpALiveSpace(t *testing.T) {
 				time.Sleep(time.Second / 2)
 				asked := later(func() answer { defer answered.Store(true); return ask(ana) })
 				for !answered.Load() {
-					takes(t, 0, func() { bo.get("base").is(http.StatusOK) })
+					start := time.Now()
+					if bo.get("base").is(http.StatusOK); time.Since(start) > time.Second {
+						t.Errorf("waited %v, which is more than a rewind's own listing", time.Since(start))
+					}
 					time.Sleep(time.Second / 2)
 				}
 				listings.Wait()
@@ -139,5 +143,39 @@ func TestAPasswordChangeThatQueuesDoesNotHoldUpSignIns(t *testing.T) {
 		(<-committed).is(http.StatusOK)
 		(<-changed).is(http.StatusNoContent)
 		signedIn.is(http.StatusOK)
+	})
+}
+
+// slowHeads takes a second to find a space by its ID, as a live space does in its own turn.
+type slowHeads struct{ core.MetaStore }
+
+func (m slowHeads) Space(ctx context.Context, id core.SpaceID) (core.Space, error) {
+	time.Sleep(time.Second)
+	return m.MetaStore.Space(ctx, id)
+}
+
+func TestAMembersBasesHoldUpALiveSpaceOneAtATime(t *testing.T) {
+	inStudio(t, func(t *testing.T, s *studio, ana, bo *client) {
+		slow := s.start(slowHeads{s.meta}, server.Options{})
+		ana, bo = s.on(slow, ana), s.on(slow, bo)
+		var bases sync.WaitGroup
+		for range 4 {
+			bases.Go(func() { ana.get("base").is(http.StatusOK) })
+		}
+		time.Sleep(time.Second / 2)
+		takes(t, time.Second, func() { bo.get("base").is(http.StatusOK) })
+		bases.Wait()
+	})
+}
+
+func TestATokenThatQueuesDoesNotHoldUpAnothers(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig, ana *client) {
+		slow := r.start(slowCommits{r.meta}, server.Options{})
+		ana, bo := ana.via(slow), r.newUser("bo").via(slow)
+		committed := later(func() answer { return ana.commit(ana.mkdir("a")) })
+		created := later(func() answer { return ana.post("tokens", api.TokenRequest{Scope: core.ScopeRead}) })
+		takes(t, 0, func() { bo.token(core.ScopeRead) })
+		(<-committed).is(http.StatusOK)
+		(<-created).is(http.StatusOK)
 	})
 }

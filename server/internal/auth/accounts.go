@@ -12,7 +12,6 @@ import (
 	"net/netip"
 	"regexp"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -36,8 +35,6 @@ type Accounts struct {
 	cost    Cost
 	limits  config.Limits
 	hashing *semaphore.Weighted
-	// adding keeps a burst of requests within the bounds on tokens and keys. Each further process can pass them by one.
-	adding sync.Mutex
 }
 
 // New returns the accounts in meta. New passwords are hashed at the given cost.

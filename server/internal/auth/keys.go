@@ -25,6 +25,7 @@ func hashKey(key ssh.PublicKey) core.KeyHash { return sha256.Sum256(key.Marshal(
 func keyID(key core.SSHKey) string { return hex.EncodeToString(key.Hash[:keyIDBytes]) }
 
 // AddKey lets the holder of a key sign in as the user. text is that of a .pub file.
+// Calls for one user that overlap can each pass the bound on keys by one.
 func (a *Accounts) AddKey(ctx context.Context, user core.UserID, text string) (api.Key, error) {
 	public, comment, err := keyproof.ParseKey([]byte(text))
 	if err != nil {
@@ -37,8 +38,6 @@ func (a *Accounts) AddKey(ctx context.Context, user core.UserID, text string) (a
 	if err := checkName("a key's comment", key.Name); err != nil {
 		return api.Key{}, err
 	}
-	a.adding.Lock()
-	defer a.adding.Unlock()
 	keys, err := a.meta.Keys(ctx, user)
 	if err != nil {
 		return api.Key{}, err

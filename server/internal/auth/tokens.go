@@ -22,6 +22,7 @@ func expired(device core.Device, now time.Time) bool {
 }
 
 // CreateToken makes a credential that reaches one space, and not the account.
+// Calls for one user that overlap can each pass the bound on tokens by one.
 func (a *Accounts) CreateToken(ctx context.Context, user core.User, request api.TokenRequest) (api.NewToken, error) {
 	name, now := cmp.Or(request.Name, defaultTokenName), time.Now().UTC().Truncate(time.Microsecond)
 	access, err := accessFor(request, now)
@@ -36,8 +37,6 @@ func (a *Accounts) CreateToken(ctx context.Context, user core.User, request api.
 		return api.NewToken{}, OnlyReads(space)
 	}
 	access.Space = space.ID
-	a.adding.Lock()
-	defer a.adding.Unlock()
 	if err := a.makeRoomForToken(ctx, user.ID); err != nil {
 		return api.NewToken{}, err
 	}
