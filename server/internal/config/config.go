@@ -104,6 +104,9 @@ func Starter(listen, dataDir string) (string, error) {
 
 // starterUpkeep is in comments, so that a key added at the end of the file is not in a table.
 const starterUpkeep = `
+# On a server that others use, this keeps one account's files from filling the disk.
+# stored_bytes_per_user = "100GiB"
+
 # How long history and the trash are kept. These are the defaults.
 # [retention]
 # all = "24h"
