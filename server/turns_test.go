@@ -66,7 +66,7 @@ func TestListingsQueueBehindTheirOwnAccount(t *testing.T) {
 		slow := r.start(slowListings{r.meta, t}, server.Options{})
 		ana, bo := ana.via(slow), r.newUser("bo").via(slow)
 		var listings []chan answer
-		for range 8 {
+		for range 7 { // One more would fill the slots for pages.
 			listings = append(listings, later(func() answer { return ana.get("tree") }))
 		}
 		takes(t, time.Second, func() { bo.get("tree").is(http.StatusOK) })
@@ -75,7 +75,7 @@ func TestListingsQueueBehindTheirOwnAccount(t *testing.T) {
 		for _, listing := range listings {
 			(<-listing).is(http.StatusOK)
 		}
-		if rest := time.Since(start); rest < 6*time.Second {
+		if rest := time.Since(start); rest < 5*time.Second {
 			t.Errorf("the other listings took only %v more, so they ran at once", rest)
 		}
 	})
