@@ -69,6 +69,18 @@ func newArtist(t *trial, r *room, name string, reader script, seed uint64) *arti
 	return &artist{trial: t, room: r, name: name, reader: reader, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), times: map[deed][]time.Duration{}}
 }
 
+// stock makes files that are not counted as work.
+func (a *artist) stock(ctx context.Context, files int) error {
+	for range files {
+		if err := a.do(ctx, create); err != nil {
+			return fmt.Errorf("a first file of %s: %w", a.name, err)
+		}
+	}
+	a.written = 0
+	clear(a.times)
+	return nil
+}
+
 // work keeps to a timetable, so a server that falls behind shows in the time that it takes.
 func (a *artist) work(ctx context.Context, span time.Duration) error {
 	start, count := time.Now(), max(len(everyDeed), int(span/betweenDeeds))

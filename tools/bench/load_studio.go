@@ -20,6 +20,7 @@ import (
 const (
 	devicesEach   = 4
 	membersEach   = 10 // of a live space
+	firstFiles    = 20 // of an artist: in an empty space, a team's usual deletes would be a fifth of all, and wait for approval
 	betweenDeeds  = 6 * time.Second
 	middleThird   = "middle third: "
 	lastThird     = "last third: "
@@ -61,7 +62,7 @@ func studioDay(ctx context.Context, t *trial) error {
 	return errors.Join(s.administer(ctx, "verify"), checkLogs(t.root))
 }
 
-// open returns once every agent is connected and idle.
+// open returns once every agent is connected, and has its first files.
 func (s *studio) open(ctx context.Context, accounts int) error {
 	var shared *room
 	for i := range accounts {
@@ -91,6 +92,11 @@ func (s *studio) open(ctx context.Context, accounts int) error {
 	}
 	for _, r := range s.rooms {
 		if err := awaitIdle(ctx, r.machines...); err != nil {
+			return err
+		}
+	}
+	for _, a := range s.artists {
+		if err := a.stock(ctx, s.count(firstFiles)); err != nil {
 			return err
 		}
 	}
