@@ -9,7 +9,7 @@ const hugePage = 2 << 20
 var emptied []*Buffer
 
 func allocate() *Buffer {
-	if buf := pop(&emptied); buf != nil {
+	if buf, found := pop(&emptied); found {
 		return buf
 	}
 	mapped, err := syscall.Mmap(-1, 0, Size+hugePage, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)

@@ -6,7 +6,9 @@
 package pages
 
 import (
+	"slices"
 	"sync"
+	"time"
 	"unsafe"
 )
 
@@ -20,17 +22,26 @@ const (
 // Buffer starts on a [Block].
 type Buffer [Size]byte
 
+// idleLife is how long an unused buffer keeps its memory. A program that never comes to
+// rest would otherwise hold for ever what its busiest moment took.
+const idleLife = 10 * time.Second
+
+type idleBuffer struct {
+	*Buffer
+	since time.Time
+}
+
 var pool struct {
 	sync.Mutex
-	warm []*Buffer // the latest last, as it may still be in the processor's cache
+	warm []idleBuffer // the latest last, as it may still be in the processor's cache
 }
 
 // Get returns a buffer with whatever it last held. Only [Put] frees it.
 func Get() *Buffer {
 	pool.Lock()
 	defer pool.Unlock()
-	if buf := pop(&pool.warm); buf != nil {
-		return buf
+	if idle, found := pop(&pool.warm); found {
+		return idle.Buffer
 	}
 	return allocate()
 }
@@ -39,24 +50,30 @@ func Get() *Buffer {
 func Put(buf *Buffer) {
 	pool.Lock()
 	defer pool.Unlock()
-	pool.warm = append(pool.warm, buf)
+	now := time.Now()
+	for len(pool.warm) > 0 && now.Sub(pool.warm[0].since) > idleLife {
+		free(pool.warm[0].Buffer)
+		pool.warm = slices.Delete(pool.warm, 0, 1)
+	}
+	pool.warm = append(pool.warm, idleBuffer{buf, now})
 }
 
 // Release gives the memory of the idle buffers back. A program calls it when it comes to rest.
 func Release() {
 	pool.Lock()
 	defer pool.Unlock()
-	for _, buf := range pool.warm {
-		free(buf)
+	for _, idle := range pool.warm {
+		free(idle.Buffer)
 	}
 	pool.warm = nil
 }
 
-func pop(stack *[]*Buffer) (top *Buffer) {
-	if n := len(*stack); n > 0 {
+func pop[T any](stack *[]T) (top T, found bool) {
+	n := len(*stack)
+	if n > 0 {
 		top, *stack = (*stack)[n-1], (*stack)[:n-1]
 	}
-	return top
+	return top, n > 0
 }
 
 // Aligned reports whether data starts on a [Block].

@@ -2,6 +2,8 @@ package pages_test
 
 import (
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/craft-cloud/craft-cloud/core/pages"
 )
@@ -29,4 +31,25 @@ func TestReleaseEmptiesOnlyIdleBuffers(t *testing.T) {
 	if pages.Get()[0] != 0 {
 		t.Error("an idle buffer kept its memory")
 	}
+}
+
+func TestWhatAPeakTookIsGivenBackWhileWorkGoesOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pages.Release()
+		defer pages.Release()
+		spare, busy := pages.Get(), pages.Get()
+		spare[0], busy[0] = 1, 1
+		pages.Put(spare)
+		for range 60 {
+			pages.Put(busy)
+			time.Sleep(time.Second)
+			busy = pages.Get()
+		}
+		if busy[0] != 1 {
+			t.Error("a buffer in steady use lost its memory")
+		}
+		if pages.Get()[0] != 0 {
+			t.Error("a buffer kept its memory through a minute without use")
+		}
+	})
 }
