@@ -82,14 +82,19 @@ func (a *artist) stock(ctx context.Context, files int) error {
 }
 
 // work keeps to a timetable, so a server that falls behind shows in the time that it takes.
+// Each third has the same deeds, so that what the server holds in each can be compared.
 func (a *artist) work(ctx context.Context, span time.Duration) error {
 	start, count := time.Now(), max(len(everyDeed), int(span/betweenDeeds))
+	timetable := make([]deed, (count+2)/3)
+	for i := range timetable {
+		timetable[i] = usualDeeds[a.random.IntN(len(usualDeeds))]
+	}
 	for i := range count {
 		due := spread(span, i, count) + time.Duration(a.random.Float64()*float64(span)/float64(count))
 		if err := sleep(ctx, due-time.Since(start)); err != nil {
 			return err
 		}
-		d := usualDeeds[a.random.IntN(len(usualDeeds))]
+		d := timetable[i%len(timetable)]
 		switch {
 		case a.seed == 0 && i < len(everyDeed): // so that the shortest run has each
 			d = everyDeed[i]
