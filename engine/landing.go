@@ -100,6 +100,9 @@ func (e *Engine) changeFiles(ctx context.Context, steps []plan.Step) (progress b
 		return progress, err
 	}
 	for _, step := range harmless {
+		if err := e.saveBefore(ctx, step); err != nil {
+			return progress, err
+		}
 		progress = plan.Next(t, step.Node) == step && e.take(step.Node, step) || progress
 	}
 	return progress, nil

@@ -93,11 +93,8 @@ func (e *Engine) advance(ctx context.Context, id core.NodeID) (next plan.Step, a
 			e.keep(id, step)
 			return step, advanced, nil
 		default:
-			// A conflict name must not be mistaken, after a crash, for a move of the node it was parted from.
-			if step.Op == plan.AsideLocal && e.unsaved.detached {
-				if err := e.save(ctx); err != nil {
-					return plan.Step{}, advanced, err
-				}
+			if err := e.saveBefore(ctx, step); err != nil {
+				return plan.Step{}, advanced, err
 			}
 			if e.take(id, step) {
 				advanced = true
@@ -188,6 +185,9 @@ func (e *Engine) record(step plan.Step, out plan.Outcome) {
 	e.needsNameFlush(step.Node)
 	plan.Record(e.trees, step, out)
 	e.needsNameFlush(step.Node)
+	if after := e.trees.Local.Get(step.Node); before != nil && (after == nil || after.Place != before.Place) {
+		e.unsaved.leave(before.Place)
+	}
 	e.followRules(step.Node, before)
 	e.problems.clear(step.Node)
 	e.tally.countLocal(step)
