@@ -99,10 +99,10 @@ func (e *Engine) changeFiles(ctx context.Context, steps []plan.Step) (progress b
 	if progress = progress || destroyed; err != nil {
 		return progress, err
 	}
+	if err := e.saveBefore(ctx, harmless...); err != nil {
+		return progress, err
+	}
 	for _, step := range harmless {
-		if err := e.saveBefore(ctx, step); err != nil {
-			return progress, err
-		}
 		progress = plan.Next(t, step.Node) == step && e.take(step.Node, step) || progress
 	}
 	return progress, nil

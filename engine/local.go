@@ -183,11 +183,9 @@ func (e *Engine) take(id core.NodeID, step plan.Step) bool {
 func (e *Engine) record(step plan.Step, out plan.Outcome) {
 	before := e.trees.Local.Get(step.Node)
 	e.needsNameFlush(step.Node)
+	e.noteLeaving(step)
 	plan.Record(e.trees, step, out)
 	e.needsNameFlush(step.Node)
-	if after := e.trees.Local.Get(step.Node); before != nil && (after == nil || after.Place != before.Place) {
-		e.unsaved.leave(before.Place)
-	}
 	e.followRules(step.Node, before)
 	e.problems.clear(step.Node)
 	e.tally.countLocal(step)

@@ -8,14 +8,13 @@ import (
 
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/names"
-	"github.com/craft-cloud/craft-cloud/engine/plan"
 )
 
 // unsaved is what the next save must cover, beside the trees' own rows.
 type unsaved struct {
 	journal  bool
 	detached bool                // a file has been parted from its node
-	left     map[core.Place]bool // by steps, so the saved state still has their nodes there
+	left     map[core.Place]bool // which the saved state may still give to the nodes that had them
 	files    []FileChunks
 	folders  map[core.Path]bool // whose entries must be durable before the state says so
 }
@@ -38,22 +37,6 @@ func (e *Engine) needsNameFlush(id core.NodeID) {
 			return
 		}
 	}
-}
-
-func (u *unsaved) leave(place core.Place) {
-	if u.left == nil {
-		u.left = map[core.Place]bool{}
-	}
-	u.left[place] = true
-}
-
-// saveBefore saves if the scan after a crash would otherwise misread a step: a conflict name
-// as a move of the node that it was parted from, or an entry as the node whose name it took.
-func (e *Engine) saveBefore(ctx context.Context, step plan.Step) error {
-	if step.Op == plan.AsideLocal && e.unsaved.detached || e.unsaved.left[step.To] {
-		return e.save(ctx)
-	}
-	return nil
 }
 
 func (e *Engine) saveIfChanged(ctx context.Context) error {
