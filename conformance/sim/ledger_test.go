@@ -237,6 +237,8 @@ func (l *ledger) submits(m *machine, commit api.Commit) {
 		case e == nil, e.content == "":
 		case m.resolving:
 			e.destroyed = e.destroyed || op.Kind == api.OpUpdate || len(commit.Ops) == 1
+			// A live space may refuse the delete, which is then sent again later.
+			e.movedOn[m.name] = e.movedOn[m.name] || op.Kind == api.OpDelete
 		case op.Kind == api.OpDelete && !e.movedOn[m.name] && !m.keepsAsBackup(e.content):
 			l.breach = fmt.Errorf("%s deletes %.40q, which its user has not touched", m.name, e.content)
 		}
