@@ -14,7 +14,7 @@ func (e *Engine) saveBefore(ctx context.Context, steps ...plan.Step) error {
 	misleads := false
 	for _, step := range steps {
 		e.endClaim(step)
-		misleads = misleads || e.unsaved.left[step.To] || step.Op == plan.AsideLocal && e.unsaved.detached
+		misleads = misleads || e.unsaved.mayHaveLeft(step.To) || step.Op == plan.AsideLocal && e.unsaved.detached
 	}
 	if misleads {
 		return e.save(ctx)
@@ -26,8 +26,11 @@ func (e *Engine) saveBefore(ctx context.Context, steps ...plan.Step) error {
 func (e *Engine) endClaim(step plan.Step) {
 	t := e.trees
 	id, vacated := t.Vacated(step.To)
-	if !vacated || id == step.Node || !t.Local.Has(id) && !t.Synced.Has(id) {
+	if !vacated || id == step.Node {
 		return
+	}
+	if step.Op != plan.MoveLocal && !t.Local.Has(id) && !t.Synced.Has(id) {
+		return // A new entry that is taken for a node which is no more is adopted by its own.
 	}
 	trace := *t.Traces.Get(id)
 	trace.Left = slices.DeleteFunc(slices.Clone(trace.Left), func(place core.Place) bool { return place == step.To })
@@ -52,4 +55,8 @@ func (u *unsaved) leave(places ...core.Place) {
 	for _, place := range places {
 		u.left[place] = true
 	}
+}
+
+func (u *unsaved) mayHaveLeft(place core.Place) bool {
+	return u.left[place] || u.folderMoved && place.Name != ""
 }

@@ -73,6 +73,9 @@ func (e *Engine) scan() error {
 		if !e.problems.restless(change.Node) {
 			e.problems.clear(change.Node)
 		}
+		if local := e.trees.Local.Get(change.Node); change.Kind == match.Moved && local != nil && local.Dir() {
+			e.unsaved.folderMoved = true
+		}
 		e.startWait(change, now)
 	}
 	e.scope = &observe.Scope{}

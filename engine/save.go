@@ -12,11 +12,12 @@ import (
 
 // unsaved is what the next save must cover, beside the trees' own rows.
 type unsaved struct {
-	journal  bool
-	detached bool                // a file has been parted from its node
-	left     map[core.Place]bool // which the saved state may still give to the nodes that had them
-	files    []FileChunks
-	folders  map[core.Path]bool // whose entries must be durable before the state says so
+	journal     bool
+	detached    bool                // a file has been parted from its node
+	left        map[core.Place]bool // which the saved state may still give to the nodes that had them
+	folderMoved bool                // by the user, which leaves no trace of the place that it had
+	files       []FileChunks
+	folders     map[core.Path]bool // whose entries must be durable before the state says so
 }
 
 func (e *Engine) needsFlush(folders ...core.Path) {

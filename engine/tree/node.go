@@ -111,7 +111,7 @@ func (r Reason) StandsIn() bool { return r == Link || r == Special || r == Unmou
 // not in the local tree, or else by a move. Either may be half of a save.
 type Trace struct {
 	Last Local        // the entry just before it left
-	Left []core.Place // Last.Place, and the places it left shortly before
+	Left []core.Place // the places that it has just left, and that no other node has been given
 	At   time.Time
 	// HeldBy names what may hide the node, which may then not be deleted after all.
 	HeldBy []core.NodeID
