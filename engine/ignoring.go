@@ -108,11 +108,10 @@ func (e *Engine) awaitsRules(step plan.Step) bool {
 }
 
 func (e *Engine) rulesAreComing(folder core.NodeID) bool {
-	id, found := e.trees.RemoteAt(core.Place{Parent: folder, Name: names.Rules})
-	if _, failed := e.problems.byNode[id]; !found || failed || e.trees.Guarded.Has(id) {
-		return false
-	}
-	return plan.Next(e.trees, id).Op == plan.Land
+	return slices.ContainsFunc(e.trees.RemoteRulesIn(folder), func(id core.NodeID) bool {
+		_, failed := e.problems.byNode[id]
+		return !failed && !e.trees.Guarded.Has(id) && plan.Next(e.trees, id).Op == plan.Land
+	})
 }
 
 // followRules has a folder looked at again if a step may have changed what is ignored in it.

@@ -140,8 +140,8 @@ func (e *Engine) skipReasons() map[core.NodeID]string {
 		}
 	}
 	for _, id := range t.RuleFiles() {
-		if rules := e.ignoring.book.In(t, t.Local.Get(id).Parent); rules != nil && rules.Fault != "" {
-			reasons[id] = rules.Fault
+		if fault := e.ignoring.book.FaultOf(t, id); fault != "" {
+			reasons[id] = fault
 		}
 	}
 	return reasons

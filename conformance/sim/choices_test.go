@@ -66,7 +66,7 @@ func (p *person) dropRules() {
 
 func (m *machine) ruleFiles() (files []memfs.Item) {
 	for _, item := range m.items() {
-		if _, name := item.Path.Split(); name == names.Rules && item.Type == core.TypeFile {
+		if _, name := item.Path.Split(); names.IsRules(name) && item.Type == core.TypeFile {
 			files = append(files, item)
 		}
 	}

@@ -58,22 +58,32 @@ func (s selection) wants(at core.Path) bool {
 }
 
 // ignores knows as much of the syntax as [person.writeRules] uses.
-func (s selection) ignores(at core.Path, dir bool) (ignored bool) {
-	parts := at.Names()
-	if len(parts) == 0 {
+func (s selection) ignores(at core.Path, dir bool) bool {
+	if at == "" {
 		return false
 	}
 	folder, name := at.Split()
-	if above := s.ignores(folder, true); above || name == names.Rules && !dir {
+	if above := s.ignores(folder, true); above || names.IsRules(name) && !dir {
 		return above
 	}
+	former := folder.Names()
+	for i := range former {
+		former[i] = names.Unlabelled(former[i])
+	}
+	looksLikeCopy := false
+	for i := range former {
+		looksLikeCopy = looksLikeCopy || s.matches(folder, former[:i+1], true)
+	}
+	return s.matches(folder, at.Names(), dir) || !looksLikeCopy && s.matches(folder, append(former, name), dir)
+}
+
+// matches tries a path against the rules that are on the way to a folder.
+func (s selection) matches(folder core.Path, parts []string, dir bool) (ignored bool) {
 	for i := range parts {
-		file := core.Path(strings.Join(parts[:i], "/")).Join(names.Rules)
-		text := cmp.Or(s.here[file].Content, s.ledger.text(s.there[file].Version.Manifest))
-		for line := range strings.FieldsSeq(strings.ToLower(text)) {
+		for line := range strings.FieldsSeq(strings.ToLower(s.rulesIn(core.Path(strings.Join(folder.Names()[:i], "/"))))) {
 			pattern, negated := strings.CutPrefix(line, "!")
 			pattern, dirsOnly := strings.CutSuffix(pattern, "/")
-			subject := name
+			subject := parts[len(parts)-1]
 			if strings.Contains(pattern, "/") {
 				subject = strings.Join(parts[i:], "/")
 			}
@@ -85,6 +95,22 @@ func (s selection) ignores(at core.Path, dir bool) (ignored bool) {
 	return ignored
 }
 
+// rulesIn joins a folder's own files of rules, conflict copies first.
+func (s selection) rulesIn(folder core.Path) (text string) {
+	files := slices.AppendSeq(slices.Collect(maps.Keys(s.here)), maps.Keys(s.there))
+	files = slices.DeleteFunc(files, func(at core.Path) bool { return !isRulesOf(folder, at) })
+	slices.Sort(files)
+	for _, file := range slices.Compact(files) {
+		text = cmp.Or(s.here[file].Content, s.ledger.text(s.there[file].Version.Manifest)) + "\n" + text
+	}
+	return text
+}
+
+func isRulesOf(folder, at core.Path) bool {
+	in, name := at.Split()
+	return in == folder && names.IsRules(name)
+}
+
 // explained reports whether status tells why a path on the server is not here.
 func (s selection) explained(at core.Path) bool {
 	return slices.ContainsFunc(s.activity.Skipped, func(skip engine.Skip) bool { return names.IsWithin(at, skip.Path) })
@@ -94,7 +120,7 @@ func (s selection) explained(at core.Path) bool {
 func (s selection) occupied(dir core.Path) bool {
 	below := func(at core.Path) bool { return strings.HasPrefix(string(at), string(dir)+"/") }
 	for at := range s.here {
-		if below(at) && at != dir.Join(names.Rules) {
+		if below(at) && !isRulesOf(dir, at) {
 			return true
 		}
 	}
@@ -111,7 +137,7 @@ func (s selection) checkNode(at core.Path, node core.Node) string {
 	folder, name := at.Split()
 	dir := node.Kind == core.KindDir
 	_, hasFolder := s.here[folder]
-	switch due := s.wants(at) || name == names.Rules && (hasFolder || folder == ""); {
+	switch due := s.wants(at) || names.IsRules(name) && (hasFolder || folder == ""); {
 	case s.ignores(at, dir), s.explained(at):
 	case due && (!has || dir != (item.Type == core.TypeDir)):
 		return "is missing"
@@ -123,8 +149,11 @@ func (s selection) checkNode(at core.Path, node core.Node) string {
 
 func (s selection) checkItem(item memfs.Item) string {
 	node, has := s.there[item.Path]
+	folder, name := item.Path.Split()
+	_, folderIsThere := s.there[folder]
 	switch dir := item.Type == core.TypeDir; {
 	case s.ignores(item.Path, dir), dir && s.occupied(item.Path): // what it holds is checked in its turn
+	case names.IsRules(name) && folder != "" && !folderIsThere && s.occupied(folder): // they outlast its delete
 	case !has, dir != (node.Kind == core.KindDir), !dir && node.Version.Manifest != manifestOf(item.Content):
 		return "is not on the server"
 	case !dir && item.Exec() != node.Version.Exec && !s.lacks(core.LacksExec):

@@ -63,6 +63,22 @@ func ConflictOrigin(name, device string) (original string, madeByDevice bool) {
 	return parts[1] + parts[3], parts[2] == cleanDevice(device)
 }
 
+var labels = regexp.MustCompile(`(?:` + conflictLabel.String() + `|~[0-9a-f]{6}|~[0-9a-f]{32}-\d+)+(?P<ext>\.[^. ]*)?$`)
+
+// Unlabelled returns a name as it was before any clash: without the labels of
+// [Conflict], and without the IDs that a live space gives to [Suffixed].
+func Unlabelled(name string) string {
+	if !MayBeLabelled(name) {
+		return name
+	}
+	return labels.ReplaceAllString(name, "${ext}")
+}
+
+// MayBeLabelled is a quick test that is false only if [Unlabelled] would change no name in a text.
+func MayBeLabelled(text string) bool {
+	return strings.Contains(text, "~") || strings.Contains(text, " (conflict, ")
+}
+
 // extension returns the last dot and what follows it. The dots that start a name
 // mark no extension, and nor does the one in "Dr. Okafor".
 func extension(name string) string {

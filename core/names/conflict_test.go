@@ -60,6 +60,34 @@ func TestConflictCleansTheDevice(t *testing.T) {
 	}
 }
 
+func TestUnlabelled(t *testing.T) {
+	const short, long = "9c1e04", "0199c3a4e1f07b2c8d5e6f708a9c1e04-2"
+	for _, name := range []string{"poster.psd", "a.tar.gz", "Makefile", ".craftignore", "v1.2", "Dr. Okafor", "Song.logicx", "a (1)", "~$doc", "a~", "a~12345", "a~9c1e04 b"} {
+		for _, dir := range []bool{false, true} {
+			copied := names.Conflict(name, dir, "Studio's Mac.local", at, 2)
+			for _, labelled := range []string{
+				name, copied, names.Conflict(copied, dir, "laptop", at, 1),
+				names.Suffixed(name, dir, short), names.Suffixed(name, dir, long), names.Suffixed(copied, dir, short),
+			} {
+				if got := names.Unlabelled(labelled); got != name {
+					t.Errorf("Unlabelled(%q) = %q, want %q", labelled, got, name)
+				}
+			}
+		}
+	}
+}
+
+func TestConflictCopiesOfRulesAreRules(t *testing.T) {
+	for name, want := range map[string]bool{
+		".craftignore": true, ".CraftIgnore": true, ".craftignore~9c1e04": true, names.Conflict(names.Rules, false, "laptop", at, 1): true,
+		".craftignore~": false, ".craftignore.txt": false, ".craftignore (old)": false, ".craftignore~9c1e04.bak": false, ".craft": false,
+	} {
+		if got := names.IsRules(name); got != want {
+			t.Errorf("IsRules(%q) = %t, want %t", name, got, want)
+		}
+	}
+}
+
 func TestIsBundle(t *testing.T) {
 	for name, want := range map[string]bool{
 		"Paint.app": true, "My Film.FCPBundle": true, "v1.2.scriv": true,

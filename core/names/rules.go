@@ -5,5 +5,8 @@ import "strings"
 // Rules is the file that holds a folder's ignore rules.
 const Rules = ".craftignore"
 
-// IsRules reports whether a name is [Rules], in any ASCII case.
-func IsRules(name string) bool { return len(name) == len(Rules) && strings.EqualFold(name, Rules) }
+// IsRules reports whether a name is [Rules], in any ASCII case, or a conflict copy of that.
+// A copy counts, or else all that only its rules leave out would go up.
+func IsRules(name string) bool {
+	return len(name) >= len(Rules) && strings.EqualFold(name[:len(Rules)], Rules) && Unlabelled(name[len(Rules):]) == ""
+}

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -57,13 +58,42 @@ func (r *Rules) Judge(dir core.Path, name string, kind core.EntryType) (tree.Rea
 	if r.unread != nil {
 		return tree.Unruled, Rule{}
 	}
-	switch own, ignores, found := r.match(dir.Join(name), kind == core.TypeDir); {
+	own, ignores, found := r.match(dir.Join(name), kind == core.TypeDir)
+	if former, was := r.ignoredBeforeClash(dir, name, kind); was && !ignores {
+		own, ignores, found = former, true, true
+	}
+	switch {
 	case found && !ignores:
 		return tree.Known, own
 	case found && reason != tree.Litter:
 		return tree.Ignored, own
 	}
 	return reason, rule
+}
+
+// ignoredBeforeClash reports whether a rule names an entry by the path that it had before a
+// folder above it got a conflict name. Nobody chose that name, so it must let nothing out.
+func (r *Rules) ignoredBeforeClash(dir core.Path, name string, kind core.EntryType) (Rule, bool) {
+	former := formerPath(dir)
+	if former == dir {
+		return Rule{}, false
+	}
+	if _, ignores, _ := r.match(former, true); ignores {
+		return Rule{}, false // nothing renames an ignored folder, so this one only looks like a copy
+	}
+	rule, ignores, _ := r.match(former.Join(name), kind == core.TypeDir)
+	return rule, ignores
+}
+
+func formerPath(dir core.Path) core.Path {
+	if !names.MayBeLabelled(string(dir)) {
+		return dir
+	}
+	var former core.Path
+	for _, name := range dir.Names() {
+		former = former.Join(cmp.Or(names.Unlabelled(name), name))
+	}
+	return former
 }
 
 // IsLitter reports whether a file is one that a system leaves in folders by itself.

@@ -54,13 +54,22 @@ func (b *Rulebook) In(t *tree.Trees, dir core.NodeID) (rules *Rules) {
 	if local := t.Local.Get(dir); local != nil {
 		rules = b.In(t, local.Parent)
 	}
-	if file := t.RulesIn(dir); file != nil {
+	for _, file := range t.RulesIn(dir) {
 		rules = b.below(rules, t.PathOf(file.Place), file.Stat)
 	}
 	return rules
 }
 
-// below adds a file's rules to those of the folder above its own.
+// FaultOf tells the user what is wrong with one of the local tree's files of rules, if anything is.
+func (b *Rulebook) FaultOf(t *tree.Trees, id core.NodeID) string {
+	rules, file := b.In(t, t.Local.Get(id).Parent), t.LocalPath(id)
+	for rules.file != file {
+		rules = rules.outer
+	}
+	return rules.Fault
+}
+
+// below adds a file's rules to those that it overrides.
 func (b *Rulebook) below(outer *Rules, file core.Path, stat core.Stat) *Rules {
 	if r := b.known[file]; r != nil && r.outer == outer && r.stat == stat {
 		return r
@@ -121,7 +130,10 @@ func (r *Rules) addTo(matcher *gitignore.Matcher) {
 		r.outer.addTo(matcher)
 	}
 	dir, _ := r.file.Split()
-	matcher.AddPatternsWithSource([]byte(names.LowerASCII(strings.Join(r.lines, "\n"))), names.LowerASCII(string(dir)), string(r.file))
+	patterns := []byte(names.LowerASCII(strings.Join(r.lines, "\n")))
+	for _, dir := range slices.Compact([]core.Path{dir, formerPath(dir)}) {
+		matcher.AddPatternsWithSource(patterns, names.LowerASCII(string(dir)), string(r.file))
+	}
 }
 
 // windowsPath finds a backslash that escapes nothing which a synced name could hold.

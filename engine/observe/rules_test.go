@@ -68,6 +68,19 @@ func TestRulesActAlikeHoweverTheyAreSaved(t *testing.T) {
 	}
 }
 
+func TestRulesGoByAFoldersNameBeforeAClash(t *testing.T) {
+	const copied = " (conflict, laptop, 2026-10-11 14-03)"
+	rules := rulesFrom(t, "!*.txt\n/P/deep/*.txt\nRenders/\nQ~*/own\n")
+	for path, want := range map[core.Path]tree.Reason{
+		"P" + copied + "/deep/a.txt": tree.Ignored, "P~9c1e04/deep" + copied + "/a.txt": tree.Ignored, "Q~9c1e04/own": tree.Ignored,
+		"P~9c1e04/deep/a.psd": tree.Known, "P~old/deep/a.txt": tree.Known, "Renders~202610/a.exr": tree.Known,
+	} {
+		if reason, _ := rules.judgeFile(path); reason != want {
+			t.Errorf("%q is judged %d, want %d", path, reason, want)
+		}
+	}
+}
+
 func TestAMistakeIsNamedAndTheOtherLinesHold(t *testing.T) {
 	for text, want := range map[string]string{
 		"*.mp4\nrenders\\cache\n": `has a \ on line 2`,

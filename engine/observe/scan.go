@@ -113,16 +113,20 @@ func (s *scanner) look(dir *Entry, at spot) error {
 
 // rulesFor adds a folder's own rules to those from above.
 func (s *scanner) rulesFor(dir *Entry, at spot) *Rules {
+	rules := at.rules
 	// A change to the rules has the whole folder listed, so otherwise they are as last seen.
 	if known := s.trees.RulesIn(at.node); known != nil && !dir.Listed {
-		return s.book.below(at.rules, at.path.Join(known.Name), known.Stat)
+		for _, file := range known {
+			rules = s.book.below(rules, at.path.Join(file.Name), file.Stat)
+		}
+		return rules
 	}
 	for _, child := range slices.Backward(dir.Children) {
 		if names.IsRules(child.Name) && child.Stat.Type == core.TypeFile {
-			return s.book.below(at.rules, at.path.Join(child.Name), child.Stat)
+			rules = s.book.below(rules, at.path.Join(child.Name), child.Stat)
 		}
 	}
-	return at.rules
+	return rules
 }
 
 func (s *scanner) list(dir core.Path) ([]Entry, error) {

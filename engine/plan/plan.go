@@ -160,10 +160,18 @@ func (p planner) deletedThere(n sides) Step {
 		return Step{Op: Read, Node: n.id}
 	case !n.local.Dir() && (n.local.Content(n.synced) != n.synced.Content || n.local.Place != n.synced.Place):
 		return Step{Op: Forget, Node: n.id} // work done here wins over the delete
+	case p.RulesLostFolder(n.id) && !p.Synced.Has(n.local.Parent):
+		return Step{Op: Forget, Node: n.id} // they come back with their folder
+	case p.RulesLostFolder(n.id) && p.holdsMoreThanRules(n.local.Parent):
+		return wait(n.id, nobody, Ordinary) // they go last, or what they leave out would go up
 	case n.local.Racy:
 		return wait(n.id, nobody, Unsure)
 	}
 	return Step{Op: RemoveLocal, Node: n.id}
+}
+
+func (p planner) holdsMoreThanRules(dir core.NodeID) bool {
+	return p.AnyLocalChild(dir, func(id core.NodeID) bool { return p.Local.Get(id).Unknown != tree.Litter && !p.RulesLostFolder(id) })
 }
 
 func (p planner) deletedHere(n sides) Step {

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/craft-cloud/craft-cloud/core"
 	"github.com/craft-cloud/craft-cloud/core/names"
 	"github.com/craft-cloud/craft-cloud/engine/tree"
@@ -14,7 +16,7 @@ func (p planner) decideCloudOnly(n sides) (step Step, decided bool) {
 		return Step{Node: n.id}, !p.Needed[n.id] && !p.rulesApply(n)
 	case n.synced == nil, n.local.Place != n.synced.Place, n.local.Content(n.synced) != n.synced.Content:
 		return Step{}, false
-	case n.local.Dir() && p.folderStays(n.id, nobody), p.rulesApply(n):
+	case n.local.Dir() && p.folderStays(n.id, nil), p.rulesApply(n):
 		return Step{Node: n.id}, n.agreed()
 	case n.local.Racy:
 		return wait(n.id, nobody, Unsure), true
@@ -26,22 +28,24 @@ func (p planner) decideCloudOnly(n sides) (step Step, decided bool) {
 // on this disk. Without them, what they leave out would go up.
 func (p planner) rulesApply(n sides) bool {
 	folder := n.remote.Parent
-	return names.IsRules(n.remote.Name) && !n.remote.Dir && (folder == p.Root || p.Local.Has(folder) && p.folderStays(folder, n.id))
+	return names.IsRules(n.remote.Name) && !n.remote.Dir && (folder == p.Root || p.Local.Has(folder) && p.folderStays(folder, p.RemoteRulesIn(folder)))
 }
 
-// folderStays reports whether a local folder has a reason to be here, other than one node in it.
-func (p planner) folderStays(dir, besides core.NodeID) bool {
-	holds := func(id core.NodeID) bool { return id != besides && p.Local.Get(id).Unknown != tree.Litter }
+// folderStays reports whether a local folder has a reason to be here, other than some nodes in it.
+func (p planner) folderStays(dir core.NodeID, besides []core.NodeID) bool {
+	holds := func(id core.NodeID) bool {
+		return !slices.Contains(besides, id) && p.Local.Get(id).Unknown != tree.Litter
+	}
 	return p.Wanted(dir) || p.Chosen(dir) == tree.Hollow || p.Local.Get(dir).Stat.Mount ||
 		p.AnyLocalChild(dir, holds) || p.leadsSomewhere(dir, besides)
 }
 
 // leadsSomewhere reports whether anything below a remote folder is on this disk, or is to be.
-func (p planner) leadsSomewhere(dir, besides core.NodeID) bool {
+func (p planner) leadsSomewhere(dir core.NodeID, besides []core.NodeID) bool {
 	return p.AnyRemoteChild(dir, func(id core.NodeID) bool {
 		local := p.Local.Get(id)
 		here := local != nil && local.Unknown != tree.Litter
-		return id != besides && (here || p.Needed[id] || p.Chosen(id) == tree.Pinned || p.leadsSomewhere(id, besides))
+		return !slices.Contains(besides, id) && (here || p.Needed[id] || p.Chosen(id) == tree.Pinned || p.leadsSomewhere(id, nil))
 	})
 }
 

@@ -2,7 +2,6 @@ package tree
 
 import (
 	"github.com/craft-cloud/craft-cloud/core"
-	"github.com/craft-cloud/craft-cloud/core/names"
 )
 
 // Choice says whether a node, and all below it that has no choice of its own, is kept on this disk.
@@ -75,8 +74,10 @@ func (t *Trees) Stir() {
 		if t.Local.Has(id) && !t.Wanted(id) {
 			t.Agenda.Add(id)
 		}
-		if rules, found := t.RemoteAt(core.Place{Parent: id, Name: names.Rules}); found && !t.Wanted(rules) {
-			t.Agenda.Add(rules)
+		for _, rules := range t.RemoteRulesIn(id) {
+			if !t.Wanted(rules) {
+				t.Agenda.Add(rules)
+			}
 		}
 	}
 	t.reweighed = Set{}

@@ -60,19 +60,6 @@ func (t *Trees) AnyRemoteChild(dir core.NodeID, test func(core.NodeID) bool) boo
 	return t.remoteNames.anyWithin(dir, test)
 }
 
-// RulesIn returns a local folder's own file of ignore rules, or nil.
-func (t *Trees) RulesIn(dir core.NodeID) (rules *Local) {
-	if !t.HasRules() {
-		return nil
-	}
-	for _, id := range t.LocalAt(core.Place{Parent: dir, Name: names.Rules}) {
-		if _, is := t.ruleFiles[id]; is && (rules == nil || t.Local.Get(id).Name > rules.Name) {
-			rules = t.Local.Get(id)
-		}
-	}
-	return rules
-}
-
 // RemoteIsEmpty reports whether a remote folder has no children.
 func (t *Trees) RemoteIsEmpty(dir core.NodeID) bool { return len(t.remoteNames.first[dir]) == 0 }
 

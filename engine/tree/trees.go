@@ -47,10 +47,10 @@ type Trees struct {
 	lostFiles   []core.FileID // left the local tree since the last save
 	unknown     map[Reason]map[core.NodeID]struct{}
 	conflicts   map[core.NodeID]struct{}
-	ruleFiles   map[core.NodeID]struct{} // on this disk
+	localRules  ruleFiles
+	remoteRules ruleFiles
 	unpinned    map[core.NodeID]struct{}
 	ruleChanges int
-	remoteRules int
 	syncedFiles int
 	unsentFiles int
 	remoteBytes int64
@@ -74,7 +74,8 @@ func New(root core.NodeID, rows Rows) *Trees {
 		Refused:     map[core.NodeID]core.VersionID{},
 		Needed:      map[core.NodeID]bool{},
 		PassedOver:  map[core.NodeID]bool{},
-		ruleFiles:   map[core.NodeID]struct{}{},
+		localRules:  ruleFiles{},
+		remoteRules: ruleFiles{},
 		unpinned:    map[core.NodeID]struct{}{},
 		remoteNames: newFolders(),
 		localNames:  newFolders(),
@@ -143,18 +144,6 @@ func unsent(local *Local, synced *Node) int {
 	return 1
 }
 
-// HasRules reports whether this disk has any file of ignore rules.
-func (t *Trees) HasRules() bool { return len(t.ruleFiles) > 0 }
-
-// RuleChanges rises whenever one of them comes, goes, moves or changes.
-func (t *Trees) RuleChanges() int { return t.ruleChanges }
-
-// RemoteHasRules reports whether the server has any.
-func (t *Trees) RemoteHasRules() bool { return t.remoteRules > 0 }
-
-// RuleFiles lists those on this disk.
-func (t *Trees) RuleFiles() []core.NodeID { return SortedKeys(t.ruleFiles) }
-
 // RemoteBytes adds up the sizes of the files in the remote tree.
 func (t *Trees) RemoteBytes() int64 { return t.remoteBytes }
 
@@ -178,11 +167,11 @@ func (t *Trees) remoteChanged(id core.NodeID, before, after *Node) {
 	t.move(t.remoteNames, id, before.place(), after.place())
 	if before != nil {
 		t.remoteBytes -= before.Size
-		t.remoteRules -= rulesAt(before.Place)
+		t.remoteRules.remove(id, before.Place)
 	}
 	if after != nil {
 		t.remoteBytes += after.Size
-		t.remoteRules += rulesAt(after.Place)
+		t.remoteRules.add(id, after.Place)
 	}
 	if t.Choices.Len() == 0 || before == nil || after != nil && before.Place == after.Place {
 		return
@@ -190,13 +179,6 @@ func (t *Trees) remoteChanged(id core.NodeID, before, after *Node) {
 	if t.reweighed.Add(before.Parent); after != nil && before.Parent != after.Parent {
 		t.stirred.Add(id)
 	}
-}
-
-func rulesAt(place core.Place) int {
-	if names.IsRules(place.Name) {
-		return 1
-	}
-	return 0
 }
 
 func (t *Trees) syncedChanged(id core.NodeID, before, after *Node) {
@@ -228,7 +210,7 @@ func (t *Trees) localChanged(id core.NodeID, before, after *Local) {
 		t.unindexFile(before.Stat.ID, id)
 		delete(t.unknown[before.Unknown], id)
 		delete(t.conflicts, id)
-		delete(t.ruleFiles, id)
+		t.localRules.remove(id, before.Place)
 		if !before.Dir() && (after == nil || after.Stat.ID != before.Stat.ID) {
 			t.lostFiles = append(t.lostFiles, before.Stat.ID)
 		}
@@ -242,8 +224,8 @@ func (t *Trees) localChanged(id core.NodeID, before, after *Local) {
 	if names.IsConflict(after.Name) {
 		t.conflicts[id] = struct{}{}
 	}
-	if names.IsRules(after.Name) && after.Stat.Type == core.TypeFile && after.Unknown == Known {
-		t.ruleFiles[id] = struct{}{}
+	if after.Stat.Type == core.TypeFile && after.Unknown == Known {
+		t.localRules.add(id, after.Place)
 	}
 	if after.Unknown != Known {
 		if t.unknown[after.Unknown] == nil {
