@@ -103,7 +103,16 @@ func (e *Engine) changeFiles(ctx context.Context, steps []plan.Step) (progress b
 		return progress, err
 	}
 	for _, step := range harmless {
-		progress = plan.Next(t, step.Node) == step && e.take(step.Node, step) || progress
+		if plan.Next(t, step.Node) != step {
+			continue
+		}
+		// A journal's new name may have been left by an earlier one of these steps.
+		if step.Op == plan.MoveLocal {
+			if err := e.saveBefore(ctx, e.journalMoves(t.Local.Get(step.Node), step)...); err != nil {
+				return progress, err
+			}
+		}
+		progress = e.take(step.Node, step) || progress
 	}
 	return progress, nil
 }

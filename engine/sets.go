@@ -146,17 +146,24 @@ func (e *Engine) setsOf(ids []core.NodeID) map[set]bool {
 
 // takeJournalsAlong renames the journals that only this disk has, after their database.
 func (e *Engine) takeJournalsAlong(database *tree.Local, moved plan.Step) {
+	for _, step := range e.journalMoves(database, moved) {
+		e.take(step.Node, step)
+	}
+}
+
+func (e *Engine) journalMoves(database *tree.Local, moved plan.Step) (steps []plan.Step) {
 	if database.Dir() || !names.MayBeDatabase(database.Stat.Size) || !e.trees.HasJournals() {
-		return
+		return nil
 	}
 	for _, suffix := range names.DatabaseSuffixes[1:] {
 		id, local := e.trees.LocalNamed(core.Place{Parent: database.Parent, Name: database.Name + suffix})
 		to := core.Place{Parent: moved.To.Parent, Name: moved.To.Name + suffix}
 		follows := moved.Cause == plan.Collision || !e.trees.Remote.Has(id)
 		if local != nil && !local.Dir() && local.Unknown == tree.Known && follows && id != moved.Node && names.Check(to.Name) == nil && len(e.trees.LocalAt(to)) == 0 {
-			e.take(id, plan.Step{Op: plan.AsideLocal, Node: id, To: to, Cause: moved.Cause})
+			steps = append(steps, plan.Step{Op: plan.AsideLocal, Node: id, To: to, Cause: moved.Cause})
 		}
 	}
+	return steps
 }
 
 // vouchForDatabase returns a new version of a database that has not changed while
