@@ -63,44 +63,64 @@ func (b fusedBackend) Put(ctx context.Context, key core.Key, data []byte) error 
 }
 
 func TestProperty2AckImpliesDurable(t *testing.T) {
-	// With a restart the crash is real. Without, the store comes back to a server that is in doubt.
-	for _, restart := range []bool{true, false} {
-		for moment, blown := int64(0), true; blown; moment++ {
-			inStudio(t, func(t *testing.T, s *studio, ana, bo *client) {
-				first := s.join(ana)
-				first.save("create a.txt 1\n2\n3\n")
-				f := &fuse{}
-				f.left.Store(moment)
-				doomed := server.New(fusedMeta{s.meta, f}, fusedBackend{s.backend, f}, server.Options{})
-				defer doomed.Close()
-				p := s.join(s.on(doomed, bo))
-				o := p.author("set-content a.txt 1\n2\nbo\n", "create b new")
-				first.save("set-content a.txt ana\n2\n3\n")
-
-				reason := p.push(o)
-				if blown = reason != ""; blown && reason != oplog.ReasonUnavailable {
-					t.Fatalf("at moment %d the push was refused as %s", moment, reason)
-				}
-				if restart {
-					doomed.Close()
-					p.until(oplog.Bye)
-					p.client = bo
-				}
-				if has := s.recompute(ana).Has; has(o.ops[0].ID) != has(o.ops[1].ID) || p.Has(o.ops[0].ID) && !has(o.ops[0].ID) {
-					t.Fatalf("at moment %d the log has half of a push, or lacks one that was acknowledged", moment)
-				}
-				s.checkDerived(ana)
-
-				// The outage may have ended the session too.
-				synctest.Wait()
-				f.left.Store(1 << 30)
-				p.dial()
-				expect(ana, p.push(o), "")
-				expect(ana, ana.file("head", "a.txt").Body.String(), "ana\n2\nbo\n")
-				s.checkDerived(p.client)
-			})
+	seeds(t, 4, func(t *testing.T, random *rand.Rand) {
+		work := random.Uint64()
+		// With a restart the crash is real. Without, the store comes back to a server that is in doubt.
+		for _, restart := range []bool{true, false} {
+			for moment := int64(0); crashDuringPush(t, rand.New(rand.NewPCG(work, 0)), moment, restart); {
+				moment++
+			}
 		}
-	}
+	})
+}
+
+// crashDuringPush reports whether the moment came before the push was acknowledged.
+func crashDuringPush(t *testing.T, random *rand.Rand, moment int64, restart bool) (blown bool) {
+	inStudio(t, func(t *testing.T, s *studio, ana, bo *client) {
+		first := s.join(ana)
+		for range random.IntN(10) {
+			first.save(first.randomEdit(random, 2))
+		}
+		edit := first.randomEdit(random, 2)
+		first.save("create a.txt 1\n2\n3\n")
+		f := &fuse{}
+		f.left.Store(moment)
+		doomed := server.New(fusedMeta{s.meta, f}, fusedBackend{s.backend, f}, server.Options{})
+		defer doomed.Close()
+		p := s.join(s.on(doomed, bo))
+		o := p.author("set-content a.txt 1\n2\nbo\n", "create b new", edit)
+		first.save("set-content a.txt ana\n2\n3\n")
+
+		reason := p.push(o)
+		if blown = reason != ""; blown && reason != oplog.ReasonUnavailable {
+			t.Fatalf("at moment %d the push was refused as %s", moment, reason)
+		}
+		if restart {
+			doomed.Close()
+			p.until(oplog.Bye)
+			p.client = bo
+		}
+		log := s.recompute(ana)
+		kept := log.Has(o.ops[0].ID)
+		for _, op := range o.ops {
+			if log.Has(op.ID) != kept || p.Has(op.ID) && !kept {
+				t.Fatalf("at moment %d the log has a part of a push, or lacks one that was acknowledged", moment)
+			}
+		}
+		if kept {
+			expect(ana, ana.file("head", "b").Body.String(), "new")
+		}
+		s.checkDerived(ana)
+
+		// The outage may have ended the session too.
+		synctest.Wait()
+		f.left.Store(1 << 30)
+		p.dial()
+		expect(ana, p.push(o), "")
+		expect(ana, ana.file("head", "a.txt").Body.String(), "ana\n2\nbo\n")
+		s.checkDerived(p.client)
+	})
+	return blown
 }
 
 func TestProperty9DerivedDataEqualsRecomputation(t *testing.T) {
