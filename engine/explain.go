@@ -67,7 +67,7 @@ func (e *Engine) Explain(path core.Path) Explanation {
 			why.State, why.Reason = PathSkipped, skips[id]
 			return why
 		case reason == tree.Unruled:
-			why.State, why.Reason = PathSkipped, "is in a folder whose "+names.Rules+" cannot be read; correct that file or remove it"
+			why.State, why.Reason = PathSkipped, "is in a folder whose ignore rules cannot be read; correct the file that `craft-cloud-agent status` names, or remove it"
 			return why
 		}
 	}
@@ -134,6 +134,8 @@ func (e *Engine) waitsFor(id core.NodeID) string {
 		return "leaves this disk once the server confirms that it has all of it"
 	case step.Op != plan.Wait, local == nil && !t.Synced.Has(id):
 		return "has a change on the server that is not here yet"
+	case local != nil && t.RulesHoldBack(id):
+		return "was deleted elsewhere with its folder, and stays until the ignored files in that are gone"
 	case step.Cause == plan.Ordinary && local != nil && local.Dir() && (t.Remote.Has(id) == t.Synced.Has(id)):
 		return "" // it only follows what it holds
 	}

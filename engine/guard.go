@@ -62,8 +62,8 @@ func (g *guard) judge(id core.NodeID) (direction, bool) {
 	case local == nil:
 		return up, remote != nil && remote.Content == synced.Content && len(t.Holders(id)) == 0 && !t.Spared(id)
 	case remote == nil:
-		// One that only makes room for its successor does not wait. Rules wait for the rest of their folder.
-		return down, keptHere && local.Place == synced.Place && !t.RemoteHasPath(t.LocalPath(id)) && !t.RulesLostFolder(id)
+		// One that only makes room for its successor does not wait, and rules that stay are no deletion.
+		return down, keptHere && local.Place == synced.Place && !t.RemoteHasPath(t.LocalPath(id)) && !t.RulesHoldBack(id)
 	case synced.Size > 0 && local.Stat.Size == 0:
 		return up, remote.Content == synced.Content
 	}

@@ -132,6 +132,26 @@ func (e *Engine) followRules(id core.NodeID, before *tree.Local) {
 	}
 }
 
+// keepRules follows news. It has the rules go up again that were deleted
+// with a folder, if the folder has stayed or come back without them.
+func (e *Engine) keepRules(before []tree.Row[tree.Node], outlived []core.NodeID) {
+	t := e.trees
+	if !t.HasRules() {
+		return
+	}
+	files := slices.Clone(outlived)
+	for _, row := range before {
+		if row.Value == nil {
+			files = append(files, t.RulesIn(row.ID)...)
+		}
+	}
+	for _, id := range files {
+		if local := t.Local.Get(id); local != nil && names.IsRules(local.Name) && !t.Remote.Has(id) {
+			plan.Record(t, plan.Step{Op: plan.Forget, Node: id}, plan.Outcome{})
+		}
+	}
+}
+
 // rulesApplied follows a scan. If the rules or the paths have changed, what was passed over is judged again.
 func (e *Engine) rulesApplied(changes []match.Change) {
 	t, i := e.trees, &e.ignoring

@@ -132,7 +132,7 @@ func (r gatedReplica) Commit(ctx context.Context, commit api.Commit, known core.
 		return core.Position{}, err
 	}
 	at, err := r.Replica.Commit(ctx, commit, known)
-	if err == nil {
+	if err == nil && r.m.w.witness != nil {
 		r.m.w.witness.accepts(commit)
 	}
 	return at, r.answer("recorded", err)

@@ -14,15 +14,19 @@ import (
 
 // liveRun is [randomRun] for a team, whose members have an account each.
 func liveRun(w *world) {
-	h := w.host
+	w.host.goLive()
+	randomRun(w)
+}
+
+// goLive puts a live space in the place of the personal one, before any machine is there.
+func (h *host) goLive() {
 	h.space = core.Space{
 		ID: h.newID(), Root: h.newID(), Head: core.Position{Epoch: h.newID()},
 		Name: "team", Merges: strings.Join(oplog.DefaultMerges, "\n"),
 	}
 	space := h.space
-	must(h.write(func(meta core.MetaStore) error { return meta.CreateSpace(w.ctx, space) }))
+	must(h.write(func(meta core.MetaStore) error { return meta.CreateSpace(h.w.ctx, space) }))
 	h.running.life.joins = true
-	randomRun(w)
 }
 
 func (h *host) addMember(name string) core.UserID {

@@ -100,6 +100,8 @@ func (s *script) do(command string) {
 	switch who, args := words[0], words[1:]; who {
 	case "when":
 		s.addTrigger(command)
+	case "live":
+		s.host.goLive()
 	case "wait":
 		d, err := time.ParseDuration(args[0])
 		must(err)
@@ -229,10 +231,15 @@ func number(text string) int {
 	return int(n)
 }
 
-var conflictLabel = regexp.MustCompile(` \(conflict, (\w+), [\d -]+(?:, \d+)?\)`)
+var (
+	conflictLabel = regexp.MustCompile(` \(conflict, (\w+), [\d -]+(?:, \d+)?\)`)
+	clashLabel    = regexp.MustCompile(`~[0-9a-f]{6}`)
+)
 
-// spell writes a path as scripts do: "x (conflict, b, TIME).txt" is x(b).txt.
-func spell(path core.Path) string { return conflictLabel.ReplaceAllString(string(path), "($1)") }
+// spell writes a path as scripts do: "x (conflict, b, TIME).txt" is x(b).txt, and x~9c1e04 is x(~).
+func spell(path core.Path) string {
+	return clashLabel.ReplaceAllString(conflictLabel.ReplaceAllString(string(path), "($1)"), "(~)")
+}
 
 func wantWords(got, want []string) {
 	slices.Sort(got)

@@ -66,19 +66,26 @@ func (s selection) ignores(at core.Path, dir bool) bool {
 	if above := s.ignores(folder, true); above || names.IsRules(name) && !dir {
 		return above
 	}
-	former := folder.Names()
+	former := at.Names()
 	for i := range former {
 		former[i] = names.Unlabelled(former[i])
 	}
-	looksLikeCopy := false
-	for i := range former {
-		looksLikeCopy = looksLikeCopy || s.matches(folder, former[:i+1], true)
+	if ignored, found := s.matches(folder, former, dir); found && !ignored {
+		return false
 	}
-	return s.matches(folder, at.Names(), dir) || !looksLikeCopy && s.matches(folder, append(former, name), dir)
+	last := len(former) - 1
+	former[last] = name
+	before, _ := s.matches(folder, former, dir)
+	for i := range last {
+		looksLikeCopy, _ := s.matches(folder, former[:i+1], true)
+		before = before && !looksLikeCopy
+	}
+	now, _ := s.matches(folder, at.Names(), dir)
+	return before || now
 }
 
 // matches tries a path against the rules that are on the way to a folder.
-func (s selection) matches(folder core.Path, parts []string, dir bool) (ignored bool) {
+func (s selection) matches(folder core.Path, parts []string, dir bool) (ignored, found bool) {
 	for i := range parts {
 		for line := range strings.FieldsSeq(strings.ToLower(s.rulesIn(core.Path(strings.Join(folder.Names()[:i], "/"))))) {
 			pattern, negated := strings.CutPrefix(line, "!")
@@ -88,20 +95,20 @@ func (s selection) matches(folder core.Path, parts []string, dir bool) (ignored 
 				subject = strings.Join(parts[i:], "/")
 			}
 			if matches, _ := path.Match(strings.TrimPrefix(pattern, "/"), strings.ToLower(subject)); matches && (dir || !dirsOnly) {
-				ignored = !negated
+				ignored, found = !negated, true
 			}
 		}
 	}
-	return ignored
+	return ignored, found
 }
 
 // rulesIn joins a folder's own files of rules, conflict copies first.
 func (s selection) rulesIn(folder core.Path) (text string) {
 	files := slices.AppendSeq(slices.Collect(maps.Keys(s.here)), maps.Keys(s.there))
 	files = slices.DeleteFunc(files, func(at core.Path) bool { return !isRulesOf(folder, at) })
-	slices.Sort(files)
+	slices.SortFunc(files, func(a, b core.Path) int { return names.CompareRules(string(a), string(b)) })
 	for _, file := range slices.Compact(files) {
-		text = cmp.Or(s.here[file].Content, s.ledger.text(s.there[file].Version.Manifest)) + "\n" + text
+		text += cmp.Or(s.here[file].Content, s.ledger.text(s.there[file].Version.Manifest)) + "\n"
 	}
 	return text
 }

@@ -1,6 +1,9 @@
 package names
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Rules is the file that holds a folder's ignore rules.
 const Rules = ".craftignore"
@@ -10,3 +13,6 @@ const Rules = ".craftignore"
 func IsRules(name string) bool {
 	return len(name) >= len(Rules) && strings.EqualFold(name[:len(Rules)], Rules) && Unlabelled(name[len(Rules):]) == ""
 }
+
+// CompareRules orders a folder's files of rules so that each overrides those before it, and the original is last.
+func CompareRules(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) }

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -58,11 +59,7 @@ func (r *Rules) Judge(dir core.Path, name string, kind core.EntryType) (tree.Rea
 	if r.unread != nil {
 		return tree.Unruled, Rule{}
 	}
-	own, ignores, found := r.match(dir.Join(name), kind == core.TypeDir)
-	if former, was := r.ignoredBeforeClash(dir, name, kind); was && !ignores {
-		own, ignores, found = former, true, true
-	}
-	switch {
+	switch own, ignores, found := r.matchEitherPath(dir, name, kind == core.TypeDir); {
 	case found && !ignores:
 		return tree.Known, own
 	case found && reason != tree.Litter:
@@ -71,26 +68,29 @@ func (r *Rules) Judge(dir core.Path, name string, kind core.EntryType) (tree.Rea
 	return reason, rule
 }
 
-// ignoredBeforeClash reports whether a rule names an entry by the path that it had before a
-// folder above it got a conflict name. Nobody chose that name, so it must let nothing out.
-func (r *Rules) ignoredBeforeClash(dir core.Path, name string, kind core.EntryType) (Rule, bool) {
-	former := formerPath(dir)
-	if former == dir {
-		return Rule{}, false
+// matchEitherPath also tries the path that an entry had before it, or a folder above it,
+// got a conflict name. Nobody chose that name, so it must not change what syncs.
+func (r *Rules) matchEitherPath(dir core.Path, name string, isDir bool) (rule Rule, ignores, found bool) {
+	path := dir.Join(name)
+	if !names.MayBeLabelled(string(path)) {
+		return r.match(path, isDir)
 	}
-	if _, ignores, _ := r.match(former, true); ignores {
-		return Rule{}, false // nothing renames an ignored folder, so this one only looks like a copy
+	if rule, ignores, found = r.match(formerPath(path), isDir); found && !ignores {
+		return rule, false, true
 	}
-	rule, ignores, _ := r.match(former.Join(name), kind == core.TypeDir)
-	return rule, ignores
+	for _, dir := range slices.Compact([]core.Path{formerPath(dir), dir}) {
+		// The folder syncs, so a path under which it would not is no guide to what it holds.
+		if _, folderIgnored, _ := r.match(dir, true); folderIgnored && dir != "" {
+			rule, ignores, found = Rule{}, false, false
+		} else if rule, ignores, found = r.match(dir.Join(name), isDir); ignores {
+			break
+		}
+	}
+	return rule, ignores, found
 }
 
-func formerPath(dir core.Path) core.Path {
-	if !names.MayBeLabelled(string(dir)) {
-		return dir
-	}
-	var former core.Path
-	for _, name := range dir.Names() {
+func formerPath(path core.Path) (former core.Path) {
+	for _, name := range path.Names() {
 		former = former.Join(cmp.Or(names.Unlabelled(name), name))
 	}
 	return former

@@ -54,8 +54,8 @@ func (b *Rulebook) In(t *tree.Trees, dir core.NodeID) (rules *Rules) {
 	if local := t.Local.Get(dir); local != nil {
 		rules = b.In(t, local.Parent)
 	}
-	for _, file := range t.RulesIn(dir) {
-		rules = b.below(rules, t.PathOf(file.Place), file.Stat)
+	for _, id := range t.RulesIn(dir) {
+		rules = b.below(rules, t.LocalPath(id), t.Local.Get(id).Stat)
 	}
 	return rules
 }

@@ -113,18 +113,23 @@ func (s *scanner) look(dir *Entry, at spot) error {
 
 // rulesFor adds a folder's own rules to those from above.
 func (s *scanner) rulesFor(dir *Entry, at spot) *Rules {
-	rules := at.rules
+	var files []Entry
 	// A change to the rules has the whole folder listed, so otherwise they are as last seen.
-	if known := s.trees.RulesIn(at.node); known != nil && !dir.Listed {
-		for _, file := range known {
-			rules = s.book.below(rules, at.path.Join(file.Name), file.Stat)
+	if known := s.trees.RulesIn(at.node); len(known) > 0 && !dir.Listed {
+		for _, id := range known {
+			files = append(files, Entry{Name: s.trees.Local.Get(id).Name, Stat: s.trees.Local.Get(id).Stat})
 		}
-		return rules
+	} else {
+		for _, child := range dir.Children {
+			if names.IsRules(child.Name) && child.Stat.Type == core.TypeFile {
+				files = append(files, child)
+			}
+		}
 	}
-	for _, child := range slices.Backward(dir.Children) {
-		if names.IsRules(child.Name) && child.Stat.Type == core.TypeFile {
-			rules = s.book.below(rules, at.path.Join(child.Name), child.Stat)
-		}
+	slices.SortFunc(files, func(a, b Entry) int { return names.CompareRules(a.Name, b.Name) })
+	rules := at.rules
+	for _, file := range files {
+		rules = s.book.below(rules, at.path.Join(file.Name), file.Stat)
 	}
 	return rules
 }

@@ -9,6 +9,8 @@ import (
 
 func (p planner) decidePlace(n sides) Step {
 	switch {
+	case n.pullsMove() && p.RulesHoldBack(n.id):
+		return Step{Op: Split, Node: n.id} // these stay with what cannot follow, and the node lands anew
 	case n.pullsMove() && n.local.Place != n.synced.Place:
 		return p.toDisk(Step{Op: MoveLocal, Node: n.id, To: n.remote.Place, Cause: MoveUndone})
 	case n.pullsMove():
@@ -31,7 +33,7 @@ func (p planner) toDisk(step Step) Step {
 	}
 	if parent != p.Root && !p.Local.Has(parent) {
 		if p.Synced.Has(parent) && !p.Settling[parent] && len(p.Holders(parent)) == 0 {
-			return Step{Op: Forget, Node: parent} // deleted here, but something new needs it
+			return p.bringBack(parent) // something new needs it
 		}
 		if p.isCloudOnly(parent) && !p.Needed[parent] {
 			return Step{Op: Need, Node: parent}

@@ -163,15 +163,11 @@ func (p planner) deletedThere(n sides) Step {
 	case p.RulesLostFolder(n.id) && !p.Synced.Has(n.local.Parent):
 		return Step{Op: Forget, Node: n.id} // they come back with their folder
 	case p.RulesLostFolder(n.id) && p.holdsMoreThanRules(n.local.Parent):
-		return wait(n.id, nobody, Ordinary) // they go last, or what they leave out would go up
+		return wait(n.id, nobody, Ordinary)
 	case n.local.Racy:
 		return wait(n.id, nobody, Unsure)
 	}
 	return Step{Op: RemoveLocal, Node: n.id}
-}
-
-func (p planner) holdsMoreThanRules(dir core.NodeID) bool {
-	return p.AnyLocalChild(dir, func(id core.NodeID) bool { return p.Local.Get(id).Unknown != tree.Litter && !p.RulesLostFolder(id) })
 }
 
 func (p planner) deletedHere(n sides) Step {
@@ -196,6 +192,8 @@ func (p planner) deletedHere(n sides) Step {
 		return wait(n.id, nobody, Ordinary)
 	case !p.RemoteIsEmpty(n.id):
 		return p.outlivedByUnseen(n.id)
+	case p.rulesGoWithFolder(n.id) && p.serverHasMoreThanRules(n.remote.Parent):
+		return wait(n.id, nobody, Ordinary)
 	}
 	return Step{Op: DeleteRemote, Node: n.id}
 }

@@ -67,11 +67,14 @@ func choose(id core.NodeID, choice tree.Choice) Step {
 // outlivedByUnseen settles a folder that was deleted here, while the server has
 // things in it that this disk never showed. They are not deleted with it.
 func (p planner) outlivedByUnseen(dir core.NodeID) Step {
+	holds := func(test func(core.NodeID) bool) bool {
+		return p.AnyRemoteChild(dir, func(id core.NodeID) bool { return test(id) && !p.rulesGoWithFolder(id) })
+	}
 	switch {
-	case p.AnyRemoteChild(dir, func(id core.NodeID) bool { return p.Local.Has(id) || p.Synced.Has(id) }):
+	case holds(p.Local.Has), holds(p.Synced.Has), !p.serverHasMoreThanRules(dir):
 		return wait(dir, nobody, Ordinary)
-	case p.AnyRemoteChild(dir, p.Wanted):
-		return Step{Op: Forget, Node: dir}
+	case holds(p.Wanted):
+		return p.bringBack(dir)
 	}
 	return choose(dir, tree.CloudOnly)
 }

@@ -1,7 +1,7 @@
 package tree
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/craft-cloud/craft-cloud/core"
@@ -41,14 +41,11 @@ func (t *Trees) RuleFiles() (ids []core.NodeID) {
 	return ids
 }
 
-// RulesIn returns a local folder's own, from the last name to the first. So conflict
-// copies come before their original, whose rules override theirs.
-func (t *Trees) RulesIn(dir core.NodeID) (files []*Local) {
-	for id := range t.localRules[dir] {
-		files = append(files, t.Local.Get(id))
-	}
-	slices.SortFunc(files, func(a, b *Local) int { return cmp.Compare(b.Name, a.Name) })
-	return files
+// RulesIn lists a local folder's own, in the order of [names.CompareRules].
+func (t *Trees) RulesIn(dir core.NodeID) []core.NodeID {
+	return slices.SortedFunc(maps.Keys(t.localRules[dir]), func(a, b core.NodeID) int {
+		return names.CompareRules(t.Local.Get(a).Name, t.Local.Get(b).Name)
+	})
 }
 
 // RemoteHasRules reports whether the server has any.
@@ -62,4 +59,13 @@ func (t *Trees) RulesLostFolder(id core.NodeID) bool {
 	dir := t.Local.Get(id).Parent
 	_, isRules := t.localRules[dir][id]
 	return isRules && dir != t.Root && !t.Remote.Has(dir)
+}
+
+// RulesHoldBack reports whether that is so, and the folder holds something ignored.
+func (t *Trees) RulesHoldBack(id core.NodeID) bool {
+	return t.RulesLostFolder(id) && t.holdsIgnored(t.Local.Get(id).Parent)
+}
+
+func (t *Trees) holdsIgnored(dir core.NodeID) bool {
+	return t.AnyLocalChild(dir, func(id core.NodeID) bool { return t.Local.Get(id).Unknown == Ignored || t.holdsIgnored(id) })
 }
