@@ -135,7 +135,7 @@ func (e *Engine) waitsFor(id core.NodeID) string {
 	case step.Op != plan.Wait, local == nil && !t.Synced.Has(id):
 		return "has a change on the server that is not here yet"
 	case local != nil && t.RulesHoldBack(id):
-		return "was deleted elsewhere with its folder, and stays until the ignored files in that are gone"
+		return "was deleted elsewhere with its folder, and stays for as long as that holds anything ignored or skipped"
 	case step.Cause == plan.Ordinary && local != nil && local.Dir() && (t.Remote.Has(id) == t.Synced.Has(id)):
 		return "" // it only follows what it holds
 	}

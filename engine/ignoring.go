@@ -132,22 +132,31 @@ func (e *Engine) followRules(id core.NodeID, before *tree.Local) {
 	}
 }
 
-// keepRules follows news. It has the rules go up again that were deleted
-// with a folder, if the folder has stayed or come back without them.
-func (e *Engine) keepRules(before []tree.Row[tree.Node], outlived []core.NodeID) {
+// keepRules follows news, given as the remote rows that it replaced. A folder can be deleted and yet stand,
+// without its rules: another's work revives it. If ignored files here need those rules, they go up again.
+func (e *Engine) keepRules(before []tree.Row[tree.Node]) {
 	t := e.trees
 	if !t.HasRules() {
 		return
 	}
-	files := slices.Clone(outlived)
+	// Nothing else tells that from rules which were dropped on purpose, but those go alone.
+	var suspects tree.Set
 	for _, row := range before {
-		if row.Value == nil {
-			files = append(files, t.RulesIn(row.ID)...)
+		switch local := t.Local.Get(row.ID); {
+		case local == nil:
+		case row.Value == nil:
+			suspects.Add(row.ID)
+		case !t.Remote.Has(row.ID) && !names.IsRules(local.Name):
+			for folder := range t.LastSeen(local.Parent) {
+				suspects.Add(folder)
+			}
 		}
 	}
-	for _, id := range files {
-		if local := t.Local.Get(id); local != nil && names.IsRules(local.Name) && !t.Remote.Has(id) {
-			plan.Record(t, plan.Step{Op: plan.Forget, Node: id}, plan.Outcome{})
+	for _, folder := range suspects.All() {
+		for _, id := range t.RulesIn(folder) {
+			if t.Remote.Has(folder) && !t.Remote.Has(id) && t.HoldsUnknown(folder) {
+				plan.Record(t, plan.Step{Op: plan.Forget, Node: id}, plan.Outcome{})
+			}
 		}
 	}
 }

@@ -42,8 +42,6 @@ type Changes struct {
 	Previews []api.Preview
 	// Withdrawals are in order. The remote accepts no commit from an engine that has yet to hear one.
 	Withdrawals []Withdrawal
-	// Outlived lists those of Nodes that were deleted with a folder which has stayed, for another's work in it.
-	Outlived []core.NodeID
 	// Renewed means that Space may have a new answer, and that what failed with [ErrAway] may work.
 	Renewed bool
 }

@@ -71,10 +71,7 @@ func (r *Replica) Changes(ctx context.Context, since int64, known core.CommitID,
 		}
 		changes.Head, changes.Renewed = s.Head, s.Renewed > since
 		for _, row := range s.rows(`seq > ?`, since) {
-			node := s.node(row)
-			if changes.Nodes = append(changes.Nodes, node); node.Deleted && s.ops.Outlived(node.ID) {
-				changes.Outlived = append(changes.Outlived, node.ID)
-			}
+			changes.Nodes = append(changes.Nodes, s.node(row))
 		}
 		if s.Withdrew > since {
 			for _, text := range s.column(`SELECT json FROM withdrawals WHERE seq > ? ORDER BY seq`, since) {

@@ -170,7 +170,11 @@ func (s *script) addActor(name string, kinds []string) {
 	if disk.ReuseIDs = s.reuseIDs; !known {
 		fail("there is no such disk")
 	}
-	s.actors[name] = newActor(s.addMachine(name, disk), s.contents)
+	m := s.addMachine(name, disk)
+	if m.seat != nil {
+		m.seat.limits.OfflineOps = 0 // the default, so that what a script does offline is recorded
+	}
+	s.actors[name] = newActor(m, s.contents)
 }
 
 var triggerForm = regexp.MustCompile(`^when (\w+) (.+?)(?: #(\d+))?: (.+)$`)

@@ -107,18 +107,6 @@ func (s *State) Manifests() iter.Seq[core.BlobID] {
 	}
 }
 
-// Outlived reports whether a node was deleted no later than its folder, which is revived.
-func (s *State) Outlived(id core.NodeID) bool {
-	e := s.entries[id]
-	if e == nil || e.alive {
-		return false
-	}
-	folder := s.entries[e.at.Parent]
-	return folder != nil && folder.alive && slices.ContainsFunc(folder.places, func(p placeHead) bool {
-		return p.deletes && e.winner().op.Compare(p.op) < 0
-	})
-}
-
 // ConflictKind is how concurrent ops met.
 type ConflictKind string
 

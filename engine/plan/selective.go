@@ -28,7 +28,11 @@ func (p planner) decideCloudOnly(n sides) (step Step, decided bool) {
 // on this disk. Without them, what they leave out would go up.
 func (p planner) rulesApply(n sides) bool {
 	folder := n.remote.Parent
-	return names.IsRules(n.remote.Name) && !n.remote.Dir && (folder == p.Root || p.Local.Has(folder) && p.folderStays(folder, p.RemoteRulesIn(folder)))
+	if !names.IsRules(n.remote.Name) || n.remote.Dir {
+		return false
+	}
+	unwanted := slices.DeleteFunc(p.RemoteRulesIn(folder), p.Wanted)
+	return folder == p.Root || p.Local.Has(folder) && p.folderStays(folder, unwanted)
 }
 
 // folderStays reports whether a local folder has a reason to be here, other than some nodes in it.

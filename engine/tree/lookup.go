@@ -50,6 +50,14 @@ func (t *Trees) HoldsOnlyLitter(dir core.NodeID) bool {
 	return !t.AnyLocalChild(dir, func(id core.NodeID) bool { return t.Local.Get(id).Unknown != Litter })
 }
 
+// HoldsUnknown reports whether anything below a local folder is ignored or otherwise unknown, litter apart.
+func (t *Trees) HoldsUnknown(dir core.NodeID) bool {
+	return t.AnyLocalChild(dir, func(id core.NodeID) bool {
+		unknown := t.Local.Get(id).Unknown
+		return unknown != Known && unknown != Litter || t.HoldsUnknown(id)
+	})
+}
+
 // AnyLocalChild reports whether a pure test holds for something in a local folder.
 func (t *Trees) AnyLocalChild(dir core.NodeID, test func(core.NodeID) bool) bool {
 	return t.localNames.anyWithin(dir, test)

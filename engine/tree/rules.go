@@ -61,11 +61,7 @@ func (t *Trees) RulesLostFolder(id core.NodeID) bool {
 	return isRules && dir != t.Root && !t.Remote.Has(dir)
 }
 
-// RulesHoldBack reports whether that is so, and the folder holds something ignored.
+// RulesHoldBack reports whether that is so, and something that does not sync keeps the folder here.
 func (t *Trees) RulesHoldBack(id core.NodeID) bool {
-	return t.RulesLostFolder(id) && t.holdsIgnored(t.Local.Get(id).Parent)
-}
-
-func (t *Trees) holdsIgnored(dir core.NodeID) bool {
-	return t.AnyLocalChild(dir, func(id core.NodeID) bool { return t.Local.Get(id).Unknown == Ignored || t.holdsIgnored(id) })
+	return t.RulesLostFolder(id) && t.HoldsUnknown(t.Local.Get(id).Parent)
 }
