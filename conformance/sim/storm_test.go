@@ -13,6 +13,9 @@ import (
 
 const roomy = 1 << 30
 
+// maxStrikes ends a chain reaction, in which each strike makes work that draws more than one other.
+const maxStrikes = 200
+
 // storm is one random run.
 type storm struct {
 	*world
@@ -30,7 +33,8 @@ type storm struct {
 	// filled means that a disk has been full, so that its agent may have been unable to record its work.
 	filled bool
 	// marked is a machine that crashes within its next few calls.
-	marked *person
+	marked  *person
+	strikes int
 }
 
 func randomRun(w *world) {
@@ -150,6 +154,9 @@ func (s *storm) at(name string) *person { return s.people[name[0]-'a'] }
 
 // strike acts on a machine in the middle of a step, often on that step's own file.
 func (s *storm) strike(p *person, paths string) {
+	if s.strikes++; s.strikes > maxStrikes {
+		return
+	}
 	path, _, _ := strings.Cut(paths, " .craft-cloud")
 	switch file, err := p.user.ReadFile(core.Path(path)); {
 	case s.handsOff, s.chance(0.3):

@@ -288,17 +288,17 @@ func (p *person) tidy() {
 	for range 2 * len(p.later) {
 		p.acting(p.finishLater)
 	}
-	for _, item := range p.items() { // a power cut may have undone a mend
-		if item.Type == core.TypeLink {
-			p.removeItem(item)
-		}
-	}
-	for _, item := range p.disk.Snapshot() {
+	for _, item := range p.disk.Snapshot() { // a power cut may have undone a mend
 		if strings.HasPrefix(string(item.Path), outside) && len(item.Path.Names()) == 2 {
 			p.acting(func() { p.bringBack(item.Path) })
 		}
 	}
 	p.unlock()
+	for _, item := range p.items() { // last, since what came back may hold some
+		if item.Type == core.TypeLink {
+			p.removeItem(item)
+		}
+	}
 }
 
 // dropLitter removes what never syncs, and reports whether there was any.
