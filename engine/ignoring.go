@@ -139,7 +139,7 @@ func (e *Engine) keepRules(before []tree.Row[tree.Node]) {
 	if !t.HasRules() {
 		return
 	}
-	// Nothing else tells that from rules which were dropped on purpose, but those go alone.
+	// The sign is that other things went too, or that the folder is back. Rules dropped on purpose go alone.
 	var suspects tree.Set
 	for _, row := range before {
 		switch local := t.Local.Get(row.ID); {
@@ -154,7 +154,7 @@ func (e *Engine) keepRules(before []tree.Row[tree.Node]) {
 	}
 	for _, folder := range suspects.All() {
 		for _, id := range t.RulesIn(folder) {
-			if t.Remote.Has(folder) && !t.Remote.Has(id) && t.HoldsUnknown(folder) {
+			if t.Remote.Has(folder) && len(t.RemoteRulesIn(folder)) == 0 && !t.Remote.Has(id) && t.HoldsUnknown(folder) {
 				plan.Record(t, plan.Step{Op: plan.Forget, Node: id}, plan.Outcome{})
 			}
 		}

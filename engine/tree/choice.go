@@ -1,8 +1,6 @@
 package tree
 
-import (
-	"github.com/craft-cloud/craft-cloud/core"
-)
+import "github.com/craft-cloud/craft-cloud/core"
 
 // Choice says whether a node, and all below it that has no choice of its own, is kept on this disk.
 type Choice uint8

@@ -61,7 +61,7 @@ func (t *Trees) RulesLostFolder(id core.NodeID) bool {
 	return isRules && dir != t.Root && !t.Remote.Has(dir)
 }
 
-// RulesHoldBack reports whether that is so, and something that does not sync keeps the folder here.
+// RulesHoldBack reports whether [Trees.RulesLostFolder] holds, and something that does not sync keeps that folder here.
 func (t *Trees) RulesHoldBack(id core.NodeID) bool {
 	return t.RulesLostFolder(id) && t.HoldsUnknown(t.Local.Get(id).Parent)
 }
