@@ -148,7 +148,8 @@ func (s selection) checkNode(at core.Path, node core.Node) string {
 	case s.ignores(at, dir), s.explained(at):
 	case due && (!has || dir != (item.Type == core.TypeDir)):
 		return "is missing"
-	case !due && has && (item.Type != core.TypeDir || !s.occupied(at)): // a folder of ignored files may have a cloud-only file's name
+	case !due && item.Type == core.TypeDir && (s.occupied(at) || s.ignores(at, true)): // even at a cloud-only file's name
+	case !due && has:
 		return "should be cloud-only"
 	}
 	return ""
