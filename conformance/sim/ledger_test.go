@@ -246,9 +246,10 @@ func (l *ledger) submits(m *machine, commit api.Commit) {
 }
 
 // keepsAsBackup reports whether a content is in a save's backup, which becomes a file of its own when the save ends.
+// Any file that the user has renamed becomes such a backup, if another soon takes the name that it left.
 func (m *machine) keepsAsBackup(content string) bool {
 	return slices.ContainsFunc(m.items(), func(item memfs.Item) bool {
-		return item.Content == content && strings.HasSuffix(string(item.Path), "~")
+		return item.Content == content && (strings.HasSuffix(string(item.Path), "~") || m.renamed[item.ID])
 	})
 }
 

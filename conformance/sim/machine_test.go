@@ -61,6 +61,8 @@ type machine struct {
 	resolving bool
 	// takenOut holds the places in its own folder where the agent has put files of the user's.
 	takenOut map[core.Path]core.FileID
+	// renamed holds the files to which the user has given another name in the same folder.
+	renamed map[core.FileID]bool
 }
 
 type request = func(context.Context, *engine.Engine) error
@@ -88,7 +90,7 @@ func newMachine(w *world, name string, disk memfs.Options) *machine {
 }
 
 func blankMachine(w *world, name string, disk memfs.Options) *machine {
-	m := &machine{w: w, name: name, takenOut: map[core.Path]core.FileID{}, dice: rand.New(rand.NewPCG(w.dice.Uint64(), 0))}
+	m := &machine{w: w, name: name, takenOut: map[core.Path]core.FileID{}, renamed: map[core.FileID]bool{}, dice: rand.New(rand.NewPCG(w.dice.Uint64(), 0))}
 	disk.OnHint = func(hint core.Hint) {
 		if m.agent != nil && m.agent.watcher != nil {
 			m.hints = append(m.hints, hint)

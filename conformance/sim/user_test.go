@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -122,7 +123,11 @@ func (p *person) write(path core.Path, content string) bool {
 }
 
 func (p *person) rename(from, to core.Path) bool {
-	return p.did(fmt.Sprintf("rename %s %s", from, to), p.user.Rename(from, to))
+	ok := p.did(fmt.Sprintf("rename %s %s", from, to), p.user.Rename(from, to))
+	if ok && path.Dir(string(from)) == path.Dir(string(to)) && !isScratch(from) {
+		p.renamed[p.itemAt(to).ID] = true
+	}
+	return ok
 }
 
 func (p *person) withFile(action func(memfs.Item)) {
