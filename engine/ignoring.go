@@ -19,6 +19,8 @@ type ignoring struct {
 	stale bool
 	// applied is the trees' count of changes to the rules, at the last scan.
 	applied int
+	// provisional means that something was passed over only because its rules could not be read.
+	provisional bool
 	// rejudged means that a node has just been passed over, or has ceased to be, which bears on others' steps.
 	rejudged bool
 }
@@ -61,6 +63,7 @@ func (e *Engine) leftOut(id core.NodeID) bool {
 		return true
 	case remote.Parent == e.Root || t.Local.Has(remote.Parent):
 		reason, _ := e.ruleAt(remote.Place, entryType(remote.Dir))
+		e.ignoring.provisional = e.ignoring.provisional || reason == tree.Unruled
 		return reason != tree.Known
 	}
 	return false
@@ -161,20 +164,20 @@ func (e *Engine) keepRules(before []tree.Row[tree.Node]) {
 	}
 }
 
-// rulesApplied follows a scan. If the rules or the paths have changed, what was passed over is judged again.
+// rulesApplied follows a scan. If the rules or the paths have changed, or the rules may be readable again, what was passed over is judged again.
 func (e *Engine) rulesApplied(changes []match.Change) {
 	t, i := e.trees, &e.ignoring
 	movesFolder := func(c match.Change) bool {
 		last := t.Last(c.Node)
 		return last != nil && last.Dir() && c.Kind != match.Written
 	}
-	if len(t.PassedOver) > 0 && (i.stale || i.applied != t.RuleChanges() || slices.ContainsFunc(changes, movesFolder)) {
+	if len(t.PassedOver) > 0 && (i.stale || i.provisional || i.applied != t.RuleChanges() || slices.ContainsFunc(changes, movesFolder)) {
 		for _, id := range tree.SortedKeys(t.PassedOver) {
 			t.Agenda.Add(id)
 		}
 		clear(t.PassedOver)
 	}
-	i.stale, i.applied = false, t.RuleChanges()
+	i.stale, i.provisional, i.applied = false, false, t.RuleChanges()
 }
 
 // Ignored is something that a rule leaves out.
