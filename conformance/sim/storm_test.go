@@ -271,12 +271,28 @@ func (s *storm) disagreement() error {
 	return nil
 }
 
+// unheard says which user's command an agent has yet to take up. It may change what its disk should hold.
+func (s *storm) unheard() error {
+	for _, m := range s.machines {
+		if m.agent != nil && len(m.agent.requests) > 0 {
+			return fmt.Errorf("%s does not take up its user's command", m.name)
+		}
+	}
+	return nil
+}
+
 func (s *storm) converge() { s.convergeOn(s.disagreement) }
 
 func (s *storm) convergeOn(flaw func() error) {
 	// Long enough for the slowest retry, and too short for the scan that would hide a missed event.
 	deadline := time.Now().Add(7 * time.Minute)
+	// No deadline holds while faults go on, so they pause in time for that retry.
+	calm := time.Now().Add(time.Minute)
+	defer func(rate float64) { s.faultRate = rate }(s.faultRate)
 	for agreed := 0; agreed < 2; {
+		if time.Now().After(calm) {
+			s.faultRate = 0
+		}
 		s.runFor(5 * time.Second)
 		s.checkAlive()
 		for _, p := range s.people {
@@ -286,7 +302,7 @@ func (s *storm) convergeOn(flaw func() error) {
 				}
 			})
 		}
-		if err := cmp.Or(s.unsent(), flaw()); err == nil {
+		if err := cmp.Or(s.unheard(), s.unsent(), flaw()); err == nil {
 			agreed++
 		} else if agreed = 0; time.Now().After(deadline) {
 			must(err)
