@@ -5,6 +5,8 @@ import (
 	"slices"
 )
 
+const pausedByUser = "paused until `craft-cloud-agent resume`"
+
 // Pause stops all transfers at once. It lasts until [Agent.Resume], across restarts.
 func (a *Agent) Pause(ctx context.Context) error {
 	if _, err := a.home.account(); err != nil {
@@ -13,7 +15,7 @@ func (a *Agent) Pause(ctx context.Context) error {
 	return a.exclusively(ctx, func() error {
 		err := writeDocument(a.home.path(pauseFile), thisFormat)
 		if err == nil && a.shift != nil {
-			a.log.Info("paused until `craft-cloud-agent resume`")
+			a.log.Info(pausedByUser)
 			a.haltAll(Paused)
 		}
 		return err

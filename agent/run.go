@@ -27,17 +27,28 @@ func (a *Agent) Run(ctx context.Context, awaitLogin bool) error {
 	if _, err := a.home.account(); err != nil && (!awaitLogin || codeOf(err) != CodeNotSignedIn) {
 		return err
 	}
+	// A stop is no failure, even one that comes while another command has the home.
+	if err := a.runShift(ctx); err != nil && ctx.Err() == nil {
+		return err
+	}
+	a.log.Info("stopped")
+	return nil
+}
+
+func (a *Agent) runShift(ctx context.Context) error {
 	working, err := a.beginShift(ctx, true, everySpace)
 	if err != nil {
 		return err
 	}
 	defer working.shift.end()
+	if a.home.has(pauseFile) {
+		a.log.Info(pausedByUser)
+	}
 	for starting := true; ctx.Err() == nil; starting = false {
 		if _, err := working.shift.untilErrand(ctx, func(ctx context.Context) error { return working.runAll(ctx, starting) }); err != nil {
 			return err
 		}
 	}
-	a.log.Info("stopped")
 	return nil
 }
 

@@ -160,11 +160,13 @@ func (r *rig) wait(name string) int {
 
 var servingAt = regexp.MustCompile(`url=(\S+)\s`)
 
-// start NAME... starts `run` on a machine, or `serve`, which sets $URL.
+// start NAME... starts `run` on a machine, or `serve`, which sets $URL. It waits for `run` to log
+// a line, by when that handles signals and, unless it waits for another command, takes calls.
 func (r *rig) start(names []string) {
 	for _, name := range names {
 		if !serves(name) {
 			r.spawn(name, "run")
+			r.await(func() error { return r.logged([]string{name, `\n`}) })
 			continue
 		}
 		r.spawn(name, "serve")

@@ -50,6 +50,12 @@ func (b *faultyBlobs) Put(ctx context.Context, key core.Key, data []byte) error 
 		if !strings.Contains(string(key), "/") {
 			return errors.New("no folder")
 		}
+	case "stops-the-server":
+		server, err := os.FindProcess(os.Getppid())
+		if err != nil || server.Signal(os.Interrupt) != nil {
+			return errors.New("cannot signal the server")
+		}
+		fallthrough
 	case "hangs":
 		<-ctx.Done()
 	case "read-only":

@@ -47,8 +47,15 @@ run. People can still sign in, and manage their passwords, tokens and keys.`,
 	return cmd
 }
 
-func (p *program) serve(ctx context.Context, cfg config.Config, readOnly bool, log hclog.Logger) (err error) {
-	pair, err := stores.Choose(cfg, log).Open(ctx)
+func (p *program) serve(wanted context.Context, cfg config.Config, readOnly bool, log hclog.Logger) (err error) {
+	starting := true
+	defer func() {
+		if starting && wanted.Err() != nil { // a stop is no failure, however early it comes
+			log.Info("stopped while starting")
+			err = nil
+		}
+	}()
+	pair, err := stores.Choose(cfg, log).Open(wanted)
 	if err != nil {
 		return p.suggestInit(err)
 	}
@@ -60,7 +67,7 @@ func (p *program) serve(ctx context.Context, cfg config.Config, readOnly bool, l
 	defer lock.Close()
 	var upkeep sync.WaitGroup
 	defer upkeep.Wait()
-	ctx, stop := context.WithCancel(ctx)
+	ctx, stop := context.WithCancel(wanted)
 	defer stop()
 	if readOnly {
 		log.Info("read-only: changes are refused, and gc does not run")
@@ -85,6 +92,7 @@ func (p *program) serve(ctx context.Context, cfg config.Config, readOnly bool, l
 	if !readOnly {
 		upkeep.Go(func() { collectDaily(ctx, cfg, pair, log) })
 	}
+	starting = false
 	return s.Serve(ctx, listener)
 }
 
