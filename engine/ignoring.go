@@ -135,21 +135,21 @@ func (e *Engine) followRules(id core.NodeID, before *tree.Local) {
 	}
 }
 
-// keepRules follows news, given as the remote rows that it replaced. A folder can be deleted and yet stand,
-// without its rules: another's work revives it. If ignored files here need those rules, they go up again.
-func (e *Engine) keepRules(before []tree.Row[tree.Node]) {
+// keepRules follows news. A folder can be deleted and yet stand, without its rules:
+// another's work revives it. If ignored files here need those rules, they go up again.
+func (e *Engine) keepRules(news []core.Node) {
 	t := e.trees
 	if !t.HasRules() {
 		return
 	}
-	// The sign is that other things went too, or that the folder is back. Rules dropped on purpose go alone.
+	// The sign is news of the folder itself, or that other things went too. Rules dropped on purpose go alone.
 	var suspects tree.Set
-	for _, row := range before {
-		switch local := t.Local.Get(row.ID); {
+	for _, node := range news {
+		switch local := t.Local.Get(node.ID); {
 		case local == nil:
-		case row.Value == nil:
-			suspects.Add(row.ID)
-		case !t.Remote.Has(row.ID) && !names.IsRules(local.Name):
+		case !node.Deleted && node.Seq > e.journal.Seen.Seq:
+			suspects.Add(node.ID)
+		case node.Deleted && !names.IsRules(local.Name):
 			for folder := range t.LastSeen(local.Parent) {
 				suspects.Add(folder)
 			}

@@ -20,8 +20,8 @@ type Remote interface {
 	transfer.Store
 	// Tree returns the whole tree.
 	Tree(ctx context.Context) (Changes, error)
-	// Changes returns all that changed after since. With wait, it may first wait
-	// a while for there to be something.
+	// Changes returns all that changed after since, even a folder that was deleted and
+	// stands as it did. With wait, it may first wait a while for there to be something.
 	Changes(ctx context.Context, since int64, known core.CommitID, wait bool) (Changes, error)
 	// Commit submits operations, which are accepted or refused as one. It is safe
 	// to repeat. If the remote merges them with other work, the result is a later change.

@@ -58,11 +58,23 @@ func (s *store) adopt(base *oplog.Replica, snapshot []byte, at core.Position, wh
 	s.setBase(snapshot)
 	if s.At = at; s.hasBase() && follows && why != restored {
 		s.rebuild(base)
-		s.tell(s.allDifferences())
+		differences := s.allDifferences()
+		s.tell(s.retelling(bereft(differences), differences))
 		return nil
 	}
 	s.reconcile(base, had, why == restored)
 	return nil
+}
+
+// bereft returns the folders that have lost something. A base does not say which of them were deleted meanwhile.
+func bereft(differences []difference) map[core.NodeID]bool {
+	folders := map[core.NodeID]bool{}
+	for _, d := range differences {
+		if d.now.deleted {
+			folders[d.was.Parent] = true
+		}
+	}
+	return folders
 }
 
 // acknowledgeShared spares a copied replica the rescue of what its original has sent from the same outbox.

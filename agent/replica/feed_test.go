@@ -26,3 +26,24 @@ func TestAReplicaThatIsPutBackRevertsNobodysSave(t *testing.T) {
 		t.expect(got["poster"] == "\x00new", "all have %q", slices.Sorted(maps.Values(got)))
 	})
 }
+
+func TestABaseDoesNotHideThatAFolderOutlivedItsRules(t *testing.T) {
+	inTeam(t, func(t *team, ana, bo *member) {
+		t.must(ana.disk.User().MkdirAll("film"))
+		ana.write("film/.craftignore", "private")
+		t.converge(ana, bo)
+		bo.goOffline()
+		bo.save("film/private", "notes")
+		ana.remove("film")
+		t.must(ana.sync())
+		t.must(ana.disk.User().MkdirAll("film"))
+		ana.write("film/cut", "first")
+		t.must(ana.sync())
+		sayBehind(bo)
+		bo.goOnline()
+		t.must(bo.sync())
+		t.must(ana.sync())
+		want := map[string]string{"film/.craftignore": "private", "film/cut": "first"}
+		t.expect(maps.Equal(ana.files(), want), "ana has %q", ana.files())
+	})
+}

@@ -117,6 +117,20 @@ func (s *store) allDifferences() (all []difference) {
 	return all
 }
 
+// retelling adds those of some folders that stand, though they look as they did. So the engine
+// hears of one that has outlived a delete, as it does from a personal space.
+func (s *store) retelling(folders map[core.NodeID]bool, all []difference) []difference {
+	for _, d := range all {
+		delete(folders, d.now.id)
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(folders), core.NodeID.Compare) {
+		if now := s.projected(id); !now.deleted && now.revision == nil {
+			all = append(all, difference{now, now})
+		}
+	}
+	return all
+}
+
 // tell gives differences the feed's next position, if there are any.
 func (s *store) tell(differences []difference) {
 	if len(differences) > 0 {

@@ -25,14 +25,16 @@ func (r *Replica) take(ctx context.Context, frame oplog.Frame) error {
 	blobs := slices.DeleteFunc(frame.Blobs, func(blob core.Blob) bool { return core.HashBlob(blob.Data) != blob.ID })
 	return r.with(ctx, d, func(s *store) (refusal error) {
 		s.put(fromServer, blobs...)
-		news := false
+		news, deleted := false, map[core.NodeID]bool{}
 		for i := 0; i < len(ops) && refusal == nil; i++ {
 			var applied bool
 			applied, refusal = s.take(ops[i], frame.Ops[i])
-			news = news || applied
+			if news = news || applied; applied && ops[i].Kind == oplog.Delete {
+				deleted[ops[i].Node] = true
+			}
 		}
 		if s.forgetDelivered(); news {
-			s.tell(s.differences())
+			s.tell(s.retelling(deleted, s.differences()))
 		}
 		if refusal == nil {
 			s.At = frame.At // or else the commits come again, and what was taken of them is passed over
