@@ -99,7 +99,7 @@ func (e *Engine) updateRemote(changes Changes) error {
 		remote.Restore(before)
 		return fmt.Errorf("%w: %w", ErrDamagedData, err)
 	}
-	e.keepRules(changes.Nodes)
+	e.keepRules(changes.Nodes, before)
 	for _, withdrawal := range changes.Withdrawals {
 		e.withdraw(withdrawal)
 	}

@@ -135,31 +135,40 @@ func (e *Engine) followRules(id core.NodeID, before *tree.Local) {
 	}
 }
 
-// keepRules follows news. A folder can be deleted and yet stand, without its rules:
-// another's work revives it. If ignored files here need those rules, they go up again.
-func (e *Engine) keepRules(news []core.Node) {
+// keepRules follows news, and the remote rows that it replaced. A folder can be deleted and yet stand, without
+// its rules, since another's work revives it. Rules that are dropped on purpose go alone.
+func (e *Engine) keepRules(news []core.Node, before []tree.Row[tree.Node]) {
 	t := e.trees
 	if !t.HasRules() {
 		return
 	}
-	// The sign is news of the folder itself, or that other things went too. Rules dropped on purpose go alone.
-	var suspects tree.Set
 	for _, node := range news {
-		switch local := t.Local.Get(node.ID); {
-		case local == nil:
-		case !node.Deleted && node.Seq > e.journal.Seen.Seq:
-			suspects.Add(node.ID)
-		case node.Deleted && !names.IsRules(local.Name):
-			for folder := range t.LastSeen(local.Parent) {
-				suspects.Add(folder)
+		if node.Seq > e.journal.Seen.Seq {
+			e.resendRules(node.ID)
+		}
+	}
+	// A folder that is emptied, or soon replaced, is never deleted itself.
+	var thinned tree.Set
+	for _, row := range before {
+		if row.Value != nil && !t.Remote.Has(row.ID) && !names.IsRules(row.Value.Name) {
+			for folder := row.Value.Parent; t.Remote.Has(folder); folder = t.Remote.Get(folder).Parent {
+				thinned.Add(folder)
 			}
 		}
 	}
-	for _, folder := range suspects.All() {
-		for _, id := range t.RulesIn(folder) {
-			if t.Remote.Has(folder) && len(t.RemoteRulesIn(folder)) == 0 && !t.Remote.Has(id) && t.HoldsUnknown(folder) {
-				plan.Record(t, plan.Step{Op: plan.Forget, Node: id}, plan.Outcome{})
-			}
+	for _, folder := range thinned.All() {
+		if len(t.RemoteRulesIn(folder)) == 0 {
+			e.resendRules(folder)
+		}
+	}
+}
+
+// resendRules has the rules that a folder has lost on the server go up again, if something here may need them.
+func (e *Engine) resendRules(folder core.NodeID) {
+	t := e.trees
+	for _, id := range t.RulesIn(folder) {
+		if t.Remote.Has(folder) && !t.Remote.Has(id) && t.HoldsUnknown(folder) {
+			plan.Record(t, plan.Step{Op: plan.Forget, Node: id}, plan.Outcome{})
 		}
 	}
 }

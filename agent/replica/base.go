@@ -59,19 +59,19 @@ func (s *store) adopt(base *oplog.Replica, snapshot []byte, at core.Position, wh
 	if s.At = at; s.hasBase() && follows && why != restored {
 		s.rebuild(base)
 		differences := s.allDifferences()
-		s.tell(s.retelling(bereft(differences), differences))
+		s.tell(s.retelling(s.mayHaveOutlived(had, differences), differences))
 		return nil
 	}
 	s.reconcile(base, had, why == restored)
 	return nil
 }
 
-// bereft returns the folders that have lost something. A base does not say which of them were deleted meanwhile.
-func bereft(differences []difference) map[core.NodeID]bool {
+// mayHaveOutlived returns the folders that have lost something, and have been deleted or moved, since an earlier state.
+func (s *store) mayHaveOutlived(had *oplog.Replica, differences []difference) map[core.NodeID]bool {
 	folders := map[core.NodeID]bool{}
 	for _, d := range differences {
-		if d.now.deleted {
-			folders[d.was.Parent] = true
+		if folder := d.was.Parent; d.now.deleted && !slices.Equal(had.PlacedBy(folder), s.ops.PlacedBy(folder)) {
+			folders[folder] = true
 		}
 	}
 	return folders

@@ -27,23 +27,29 @@ func TestAReplicaThatIsPutBackRevertsNobodysSave(t *testing.T) {
 	})
 }
 
-func TestABaseDoesNotHideThatAFolderOutlivedItsRules(t *testing.T) {
-	inTeam(t, func(t *team, ana, bo *member) {
-		t.must(ana.disk.User().MkdirAll("film"))
-		ana.write("film/.craftignore", "private")
-		t.converge(ana, bo)
-		bo.goOffline()
-		bo.save("film/private", "notes")
-		ana.remove("film")
-		t.must(ana.sync())
-		t.must(ana.disk.User().MkdirAll("film"))
-		ana.write("film/cut", "first")
-		t.must(ana.sync())
-		sayBehind(bo)
-		bo.goOnline()
-		t.must(bo.sync())
-		t.must(ana.sync())
-		want := map[string]string{"film/.craftignore": "private", "film/cut": "first"}
-		t.expect(maps.Equal(ana.files(), want), "ana has %q", ana.files())
-	})
+func TestABaseTellsRulesThatWentWithTheirFolderFromThoseDropped(t *testing.T) {
+	for removed, want := range map[string]map[string]string{
+		"film":              {"film/cut": "first", "film/.craftignore": "private"},
+		"film/.craftignore": {"film/cut": "first", "film/private": "notes"},
+	} {
+		t.Run(removed, func(t *testing.T) {
+			inTeam(t, func(t *team, ana, bo *member) {
+				t.must(ana.disk.User().MkdirAll("film"))
+				ana.write("film/.craftignore", "private")
+				t.converge(ana, bo)
+				bo.goOffline()
+				bo.save("film/private", "notes")
+				ana.remove(removed)
+				t.must(ana.sync())
+				t.must(ana.disk.User().MkdirAll("film"))
+				ana.write("film/cut", "first")
+				t.must(ana.sync())
+				sayBehind(bo)
+				bo.goOnline()
+				t.must(bo.sync())
+				t.must(ana.sync())
+				t.expect(maps.Equal(ana.files(), want), "ana has %q", ana.files())
+			})
+		})
+	}
 }

@@ -87,6 +87,14 @@ func (s *State) Heads(id core.NodeID) (places int, contents []core.BlobID) {
 	return len(e.places), contents
 }
 
+// PlacedBy returns the heads of a node's place, in order. Every move and delete changes them.
+func (s *State) PlacedBy(id core.NodeID) []core.OpID {
+	if e := s.entries[id]; e != nil {
+		return e.placeIDs()
+	}
+	return nil
+}
+
 // Manifests yields the content that the tree shows or that a later merge may read, with repeats.
 func (s *State) Manifests() iter.Seq[core.BlobID] {
 	return func(yield func(core.BlobID) bool) {
