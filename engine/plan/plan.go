@@ -198,15 +198,12 @@ func (p planner) deletedHere(n sides) Step {
 	return Step{Op: DeleteRemote, Node: n.id}
 }
 
-// followedUnrecorded reports whether a new entry just like a node that is gone stands where the server
-// has that node. On a disk whose IDs do not last, that is all a move leaves of itself after a crash.
+// followedUnrecorded reports whether a new entry just like a node that is gone stands where the server has that node.
+// That is all a move leaves of itself after a crash, if the disk's IDs do not last or the new name is ignored.
 func (p planner) followedUnrecorded(id core.NodeID) bool {
 	last := p.Last(id)
-	if last == nil || last.Stat.Lacks&core.LacksLastingID == 0 {
-		return false
-	}
 	other, local := p.LocalAtPath(p.RemotePath(id))
-	return local != nil && !p.Synced.Has(other) && tree.SameBytes(last.Stat, local.Stat)
+	return last != nil && local != nil && !p.Synced.Has(other) && tree.SameBytes(last.Stat, local.Stat)
 }
 
 // goesWithSettlingFolder reports whether a folder above a deleted node has vanished too
