@@ -176,7 +176,7 @@ func (p planner) deletedHere(n sides) Step {
 		return wait(n.id, nobody, Doubtful)
 	case n.remote.Content != n.synced.Content:
 		return Step{Op: Forget, Node: n.id} // their edit wins over the delete
-	case p.followedUnrecorded(n.id):
+	case p.followedUnrecorded(n):
 		return Step{Op: Forget, Node: n.id}
 	case p.rescued(n):
 		// What it holds comes first, while this still shows that it was moved.
@@ -200,10 +200,13 @@ func (p planner) deletedHere(n sides) Step {
 
 // followedUnrecorded reports whether a new entry just like a node that is gone stands where the server has that node.
 // That is all a move leaves of itself after a crash, if the disk's IDs do not last or the new name is ignored.
-func (p planner) followedUnrecorded(id core.NodeID) bool {
-	last := p.Last(id)
-	other, local := p.LocalAtPath(p.RemotePath(id))
-	return last != nil && local != nil && !p.Synced.Has(other) && tree.SameBytes(last.Stat, local.Stat)
+func (p planner) followedUnrecorded(n sides) bool {
+	last := p.Last(n.id)
+	if last == nil || last.Stat.Lacks&core.LacksLastingID == 0 && n.remote.Place == n.synced.Place {
+		return false // there was no move to follow, but for a folder's, which its ID shows
+	}
+	other, local := p.LocalAtPath(p.RemotePath(n.id))
+	return local != nil && !p.Synced.Has(other) && tree.SameBytes(last.Stat, local.Stat)
 }
 
 // goesWithSettlingFolder reports whether a folder above a deleted node has vanished too
